@@ -1,0 +1,19 @@
+#ifndef RESULT_STATS_H
+#define RESULT_STATS_H
+
+#include <stddef.h>
+
+/* NAN for no values, or no memory to sort them in. `values` keep their order. */
+double stats_median(const double *values, size_t count);
+
+/* Starts as all zeros. */
+struct geomean {
+    double log_sum;
+    size_t count;
+};
+
+/* Leaves out anything that is not a positive, finite number. */
+void geomean_add(struct geomean *mean, double value);
+double geomean_value(const struct geomean *mean); /* NAN for no values */
+
+#endif

@@ -1,0 +1,21 @@
+# One cmocka program to each tests/test_*.c or .cu, linked with tests/support/ and all but main.
+TEST_SOURCES    := $(filter-out $(OWN_RULE_SOURCES),$(call usable,$(wildcard tests/test_*.c tests/test_*.cu)))
+SUPPORT_SOURCES := $(filter-out $(OWN_RULE_SOURCES),$(call usable,$(call under,tests/support,%.c %.cu)))
+CMOCKA_PROGRAMS := $(addprefix $(BUILD)/,$(basename $(TEST_SOURCES)))
+TEST_PROGRAMS   += $(CMOCKA_PROGRAMS)
+SETTING_support := $(SUPPORT_SOURCES)
+
+$(call objects_of,$(TEST_SOURCES) $(SUPPORT_SOURCES)): private FILE_FLAGS := -Itests
+$(call objects_of,$(TEST_SOURCES) $(SUPPORT_SOURCES)): | $(NEED_CMOCKA)
+
+$(BUILD)/libsupport.a: $(call objects_of,$(SUPPORT_SOURCES)) $(SETTINGS)/support
+
+$(foreach s,$(TEST_SOURCES),$(eval $(BUILD)/$(basename $s): $(call objects_of,$s)))
+$(CMOCKA_PROGRAMS): $(BUILD)/libsupport.a $(ARCHIVES) $(SETTINGS)/link
+	$(call say,LINK) $(LINK) $(filter %.o,$^) $(filter %.a,$^) -lcmocka $(LIBRARIES) -o $@
+
+.PHONY: test test-programs
+test-programs: $(PROGRAM) $(TEST_PROGRAMS)
+
+test: test-programs
+	@INNORM_BENCH=$(PROGRAM) scripts/run-tests.sh $(sort $(TEST_PROGRAMS))

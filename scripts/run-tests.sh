@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Runs test programs from the top of the tree and ends with "N passed, N failed, N skipped".
+# With no arguments it runs every one under $BUILD/tests (build/tests), so it needs no make.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+
+INNORM_BENCH=$(realpath "${INNORM_BENCH:-innorm-bench}")
+export INNORM_BENCH CMOCKA_MESSAGE_OUTPUT=TAP
+
+programs=("$@")
+if [ $# -eq 0 ]; then
+    mapfile -t programs < <(find "${BUILD:-build}/tests" -type f -name 'test_*' ! -name '*.*' | sort)
+fi
+
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+passed=0 failed=0 skipped=0
+
+for program in "${programs[@]}"; do
+    began=$SECONDS
+    timeout --foreground "${TEST_TIMEOUT:-600}" "$program" >"$log" 2>&1 </dev/null
+    status=$?
+    read -r good bad skips < <(awk '
+        /^(not )?ok [0-9]+.*# SKIP/ { skips++; next }
+        /^ok [0-9]+/ { good++ }
+        /^not ok [0-9]+/ { bad++ }
+        END { print good + 0, bad + 0, skips + 0 }' "$log")
+    # A crash, a leak or an empty run fails even where no single test did.
+    if [ "$bad" -eq 0 ] && { [ "$status" -ne 0 ] || [ $((good + skips)) -eq 0 ]; }; then
+        bad=1
+    fi
+    if [ "$bad" -gt 0 ]; then
+        grep -av '^ok ' "$log"
+        echo "$program exited with status $status"
+    fi
+    printf '%-28s %4d ok %3d bad %3d not run %4d s\n' \
+        "${program##*/}" "$good" "$bad" "$skips" $((SECONDS - began))
+    passed=$((passed + good)) failed=$((failed + bad)) skipped=$((skipped + skips))
+done
+
+echo "$passed passed, $failed failed, $skipped skipped"
+[ "$failed" -eq 0 ] && [ "${#programs[@]}" -gt 0 ]

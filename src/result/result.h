@@ -100,7 +100,8 @@ bool case_result_derive(struct case_result *record);
 
 void case_result_free(struct case_result *record);
 
-/* Moves `record` to the end of `result`, which starts as all zeros. On failure it frees `record`. */
+/* Moves `record` to the end of `result`, which starts as all zeros. On failure it frees `record`.
+ */
 bool result_add_case(struct result *result, struct case_result *record);
 
 void result_free(struct result *result);

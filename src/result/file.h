@@ -1,0 +1,16 @@
+/* A whole record as a result file. */
+#ifndef RESULT_FILE_H
+#define RESULT_FILE_H
+
+#include "result/result.h"
+
+#include <stdio.h>
+
+/* One line to each case and each row, so that files diff well. False if memory runs out. */
+bool result_print(FILE *out, const struct result *result);
+
+/* On failure there is nothing to free. */
+bool result_parse(struct result *result, const char *text, size_t size, struct error *err);
+bool result_load(struct result *result, const char *path, struct error *err);
+
+#endif

@@ -1,0 +1,35 @@
+#include "result/standing.h"
+
+#include <math.h>
+#include <string.h>
+
+bool row_is_faulty(const struct row *row) {
+    return row->status == ROW_WRONG || row->status == ROW_CRASHED || row->status == ROW_TIMEOUT;
+}
+
+bool row_is_cudnn(const struct row *row) {
+    return strncmp(row->provider, "cudnn", strlen("cudnn")) == 0;
+}
+
+double row_time(const struct row *row) {
+    return row && row->status == ROW_OK && row->timing.median_us > 0 ? row->timing.median_us : NAN;
+}
+
+static const struct row *fastest(const struct case_result *record, bool cudnn_only) {
+    const struct row *best = NULL;
+    for (size_t i = 0; i < record->row_count; i++) {
+        const struct row *row = &record->rows[i];
+        if ((!cudnn_only || row_is_cudnn(row)) &&
+            row_time(row) < (best ? row_time(best) : INFINITY))
+            best = row;
+    }
+    return best;
+}
+
+const struct row *case_winner(const struct case_result *record) {
+    return fastest(record, false);
+}
+
+double case_speedup(const struct case_result *record, const struct row *row) {
+    return row_time(fastest(record, true)) / row_time(row);
+}

@@ -1,0 +1,21 @@
+/* What the rows of a case say about one another. Only a correct, timed row has a standing. */
+#ifndef RESULT_STANDING_H
+#define RESULT_STANDING_H
+
+#include "result/result.h"
+
+/* Wrong, crashed or timed out: the provider's fault, unlike a refusal or a lack of memory. */
+bool row_is_faulty(const struct row *row);
+
+bool row_is_cudnn(const struct row *row);
+
+/* The median of a correct row. NAN for any other, and for NULL. */
+double row_time(const struct row *row);
+
+/* The fastest correct row, or NULL. */
+const struct row *case_winner(const struct case_result *record);
+
+/* The time of the fastest correct cuDNN row over that of `row`, or NAN. */
+double case_speedup(const struct case_result *record, const struct row *row);
+
+#endif

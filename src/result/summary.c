@@ -1,0 +1,88 @@
+#include "result/summary.h"
+
+#include "result/standing.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct group_summary *group_for(struct summary *summary, const struct case_result *record) {
+    const char *dtype = case_text(record, "dtype");
+    const char *format = case_text(record, "format");
+    struct group_summary *groups = summary->groups;
+    for (size_t i = 0; i < summary->group_count; i++)
+        if (strcmp(groups[i].dtype, dtype) == 0 && strcmp(groups[i].format, format) == 0)
+            return &groups[i];
+    groups = reallocarray(groups, summary->group_count + 1, sizeof *groups);
+    if (!groups)
+        return NULL;
+    summary->groups = groups;
+    groups[summary->group_count] = (struct group_summary){.dtype = dtype, .format = format};
+    return &groups[summary->group_count++];
+}
+
+static struct provider_summary *entry_for(struct group_summary *group, const char *provider) {
+    struct provider_summary *entries = group->providers;
+    for (size_t i = 0; i < group->provider_count; i++)
+        if (strcmp(entries[i].provider, provider) == 0)
+            return &entries[i];
+    entries = reallocarray(entries, group->provider_count + 1, sizeof *entries);
+    if (!entries)
+        return NULL;
+    group->providers = entries;
+    entries[group->provider_count] = (struct provider_summary){.provider = provider};
+    return &entries[group->provider_count++];
+}
+
+static bool add_case(struct group_summary *group, const struct case_result *record) {
+    double count = case_number(record, "count", 1);
+    group->cases++;
+    group->copy_total_us += count * record->copy.timing.median_us;
+
+    double ratio = row_time(case_find_row(record, "16x2")) / row_time(case_find_row(record, "8x4"));
+    geomean_add(&group->classic_ratio, ratio);
+    group->wins_16x2 += ratio < 1;
+    group->wins_8x4 += ratio > 1;
+
+    for (size_t i = 0; i < record->row_count; i++) {
+        const struct row *row = &record->rows[i];
+        struct provider_summary *entry = entry_for(group, row->provider);
+        if (!entry)
+            return false;
+        if (isnan(row_time(row)))
+            continue;
+        entry->cases++;
+        entry->wins += row == case_winner(record);
+        entry->total_us += count * row_time(row);
+        geomean_add(&entry->vs_copy, row->vs_copy);
+        geomean_add(&entry->speedup, case_speedup(record, row));
+    }
+    return true;
+}
+
+bool summary_make(struct summary *summary, const struct result *result) {
+    *summary = (struct summary){0};
+    for (size_t i = 0; i < result->case_count; i++) {
+        const struct case_result *record = &result->cases[i];
+        struct group_summary *group = group_for(summary, record);
+        if (!group || !add_case(group, record))
+            return false;
+        summary->mismatches += record->mismatch != NULL;
+        for (size_t j = 0; j < record->row_count; j++)
+            summary->rows[record->rows[j].status]++;
+    }
+    /* A total with a layer missing would look like a fast one. */
+    for (size_t i = 0; i < summary->group_count; i++) {
+        const struct group_summary *group = &summary->groups[i];
+        for (size_t j = 0; j < group->provider_count; j++)
+            if (group->providers[j].cases != group->cases)
+                group->providers[j].total_us = NAN;
+    }
+    return true;
+}
+
+void summary_free(struct summary *summary) {
+    for (size_t i = 0; i < summary->group_count; i++)
+        free(summary->groups[i].providers);
+    free(summary->groups);
+}

@@ -1,0 +1,42 @@
+/* The built-in providers, and the choice among them that --providers makes. */
+#ifndef PROVIDERS_REGISTRY_H
+#define PROVIDERS_REGISTRY_H
+
+#include "base/error.h"
+#include "providers/provider.h"
+
+/* The provider that the others' outputs are compared with. */
+#define PROVIDER_BASELINE "cudnn-bn"
+
+struct provider_table {
+    const struct provider *const *providers;
+    size_t count;
+};
+
+/* Every built-in, those that this build cannot run included, in the order of a case's rows. */
+extern const struct provider_table provider_builtins;
+
+/* The limit on `device`: a provider whose candidates copy x to y. Its problem is uint8 with
+ * n = c = 1, so `spatial` is the number of bytes; x and y are distinct and aligned to 256. */
+const struct provider *provider_copy_limit(innorm_device device);
+
+struct provider_choice {
+    const struct provider *provider;
+    char *name;          /* of its row: "tuned", or "tuned:KEY=VALUE" */
+    const char *options; /* within `name`, after the first colon; or NULL */
+    bool named;          /* by the user: it gets a row even on a device that is not its own */
+};
+
+struct provider_list {
+    struct provider_choice *choices;
+    size_t count;
+};
+
+/* `names` is "a,b:options", "all", or NULL for the defaults. The list covers every device; a run
+ * leaves out those of another device, unless they were named. On failure, a usage error, there is
+ * nothing to free. */
+bool provider_list_parse(struct provider_list *list, const struct provider_table *table,
+                         const char *names, struct error *err);
+void provider_list_free(struct provider_list *list);
+
+#endif

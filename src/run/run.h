@@ -1,0 +1,61 @@
+/* Runs providers on cases: checks each, times it, and reports every finished case. */
+#ifndef RUN_RUN_H
+#define RUN_RUN_H
+
+#include "config/case.h"
+#include "device/device.h"
+#include "providers/registry.h"
+#include "result/result.h"
+
+enum { RUN_DEFAULT_TIMEOUT_S = 60 };
+
+/* All zeros is a cold, timed run on the `auto` device. */
+struct run_options {
+    struct device_request device;
+    int threads;      /* 0 for as many as the process may use */
+    double timeout_s; /* for any one step of a provider; 0 for the default */
+    bool check_only;
+    bool hot;
+    bool in_process;      /* no worker, so no timeout; the process must not run a worker later */
+    const char *dump_dir; /* or NULL */
+    const char *program;  /* the first word of a `reproduce` command; NULL for "innorm-bench" */
+};
+
+/* Called in the caller's process. Any may be NULL. One that returns false ends the run with its
+ * error. */
+struct run_listener {
+    void *context;
+    /* Once, before any case. Takes `environment`, which has all but the command line: device,
+     * device_kind ("cpu" or "cuda"), device_reason, cache, method, commit, kernels_hash, ... */
+    bool (*started)(void *context, cJSON *environment, struct error *err);
+    /* Now at cases[index], with `provider`, or with the tool's own work if that is NULL. */
+    void (*progress)(void *context, size_t index, const char *provider);
+    /* Once for each case, in order, with its figures derived. It may move `record` away with
+     * result_add_case(); whatever is left is freed. */
+    bool (*finished)(void *context, size_t index, struct case_result *record, struct error *err);
+};
+
+struct run_request {
+    struct run_options options;
+    const struct bench_case *cases; /* already filtered and sharded */
+    size_t case_count;
+    const struct provider_list *providers; /* from provider_builtins, or from a table of your own */
+    struct run_listener listener;
+};
+
+/* Returns true once every case is reported, whatever its rows say. Otherwise *stop_signal is SIGINT
+ * or SIGTERM, which the caller raises again after saving what it has; or it is 0, and `err` says
+ * what the machine could not do. The caller must not have used CUDA or OpenMP. */
+bool run_cases(const struct run_request *request, int *stop_signal, struct error *err);
+
+/* The same, into `result`, which starts as all zeros and which the caller frees in any event. Of
+ * the request's listener only `progress` is called. */
+bool run_collect(const struct run_request *request, struct result *result, int *stop_signal,
+                 struct error *err);
+
+/* For `list`: whether `provider` can run on this machine, and if not, why. `device` picks the GPU.
+ * It starts CUDA in this process, which must not run a worker afterwards. */
+bool run_provider_available(const struct provider *provider, struct device_request device,
+                            struct error *why);
+
+#endif

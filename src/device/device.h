@@ -30,7 +30,8 @@ struct device_recording {
     bool (*launch)(void *context, int index, struct error *err);
     void *context;
     int launches;
-    void *graph; /* the device's own form of it; NULL where a replay calls `launch` again */
+    void *graph;    /* the device's own form of it; NULL where a replay calls `launch` again */
+    double last_us; /* of the last timed replay; 0 before the first */
 };
 
 struct device;
@@ -62,15 +63,14 @@ struct device_ops {
     void (*forget)(struct device *device, struct device_recording *recording);
     bool (*replay)(struct device *device, const struct device_recording *recording,
                    struct error *err);
-    /* Waits, and gives the time of one replay. */
-    bool (*time)(struct device *device, const struct device_recording *recording, double *us,
-                 struct error *err);
+    /* Times one replay, into `last_us`, and waits. */
+    bool (*time)(struct device *device, struct device_recording *recording, struct error *err);
 };
 
 struct device {
     const struct device_ops *ops;
     innorm_device kind;
-    char flag[24];      /* "cpu" or "cuda:0", as --device takes it */
+    char flag[24];      /* "cpu", "cuda" or "cuda:1", as --device takes it */
     char name[256];     /* the maker's */
     char reason[256];   /* why this device was taken */
     size_t cache_bytes; /* of the last level */

@@ -1,0 +1,285 @@
+/* An NVIDIA GPU as a device: one stream, CUDA graphs as recordings, events as the timer. */
+#include "base/version.h"
+#include "device/backends.h"
+#include "device/host.h"
+
+#include <cuda_runtime_api.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* In a replay this long, the few microseconds of starting a graph are lost. */
+enum { LONG_REPLAY_US = 3000 };
+/* Pinning costs more than it saves on one download of a larger tensor. */
+enum { MAX_PINNED_BYTES = 1 << 30 };
+
+struct gpu {
+    int index;
+    struct cudaDeviceProp properties;
+    cudaEvent_t start, stop;
+    uint64_t *sums; /* DEVICE_MAX_SPANS digests, on the device */
+    struct device_span staging;
+    cudaError_t failure; /* the first since the last wait */
+};
+
+static bool keep(struct device *device, cudaError_t status) {
+    struct gpu *gpu = device->state;
+    if (gpu->failure == cudaSuccess)
+        gpu->failure = status;
+    return status == cudaSuccess;
+}
+
+static bool cuda_wait(struct device *device, struct error *err) {
+    struct gpu *gpu = device->state;
+    keep(device, cudaDeviceSynchronize());
+    cudaGetLastError(); /* or one provider's refused call would show in the next one's launch */
+    cudaError_t failure = gpu->failure;
+    gpu->failure = cudaSuccess;
+    return failure == cudaSuccess || FAIL(err, "CUDA: %s", cudaGetErrorString(failure));
+}
+
+static void free_staging(struct gpu *gpu) {
+    if (gpu->staging.bytes > MAX_PINNED_BYTES)
+        free(gpu->staging.data);
+    else
+        cudaFreeHost(gpu->staging.data);
+    gpu->staging = (struct device_span){0};
+}
+
+static void cuda_close(struct device *device) {
+    struct gpu *gpu = device->state;
+    free_staging(gpu);
+    cudaFree(gpu->sums);
+    if (gpu->start)
+        cudaEventDestroy(gpu->start);
+    if (gpu->stop)
+        cudaEventDestroy(gpu->stop);
+    if (device->stream)
+        cudaStreamDestroy(device->stream);
+    free(gpu);
+    device->state = device->stream = NULL;
+}
+
+static void add_version(cJSON *environment, const char *key, int major, int minor) {
+    char text[32];
+    snprintf(text, sizeof text, "%d.%d", major, minor);
+    cJSON_AddStringToObject(environment, key, text);
+}
+
+static void cuda_describe(const struct device *device, cJSON *environment) {
+    static const struct {
+        const char *key;
+        enum cudaDeviceAttr attribute;
+        double divisor;
+    } numbers[] = {
+        {"multiprocessors", cudaDevAttrMultiProcessorCount, 1},
+        {"max_clock_mhz", cudaDevAttrClockRate, 1000},
+        {"max_memory_clock_mhz", cudaDevAttrMemoryClockRate, 1000},
+        {"memory_bus_bits", cudaDevAttrGlobalMemoryBusWidth, 1},
+    };
+    const struct gpu *gpu = device->state;
+    char driver[64];
+    int value;
+    add_version(environment, "compute_capability", gpu->properties.major, gpu->properties.minor);
+    cJSON_AddNumberToObject(environment, "memory_bytes", (double)gpu->properties.totalGlobalMem);
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        if (cudaDeviceGetAttribute(&value, numbers[i].attribute, gpu->index) == cudaSuccess)
+            cJSON_AddNumberToObject(environment, numbers[i].key, value / numbers[i].divisor);
+    host_nvidia_driver(driver, sizeof driver);
+    if (driver[0])
+        cJSON_AddStringToObject(environment, "driver", driver);
+    if (cudaDriverGetVersion(&value) == cudaSuccess)
+        add_version(environment, "driver_cuda", value / 1000, value % 1000 / 10);
+    add_version(environment, "cuda", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+    cJSON_AddStringToObject(environment, "cuda_arch", version_cuda_arch);
+    cJSON_AddStringToObject(environment, "timer", "CUDA events around a graph replay");
+}
+
+static size_t cuda_free_bytes(struct device *device) {
+    size_t available = 0;
+    size_t total;
+    keep(device, cudaMemGetInfo(&available, &total));
+    return available;
+}
+
+static void *cuda_allocate(struct device *device, size_t bytes) {
+    (void)device;
+    void *data;
+    if (cudaMalloc(&data, bytes) == cudaSuccess)
+        return data;
+    cudaGetLastError();
+    return NULL;
+}
+
+static void cuda_release(struct device *device, void *data) {
+    keep(device, cudaFree(data));
+}
+
+static void cuda_fill(struct device *device, struct device_span span, int byte) {
+    if (span.bytes)
+        keep(device, cudaMemsetAsync(span.data, byte, span.bytes, device->stream));
+}
+
+static void cuda_copy(struct device *device, struct device_span to, const void *from) {
+    if (to.bytes)
+        keep(device, cudaMemcpyAsync(to.data, from, to.bytes, cudaMemcpyDefault, device->stream));
+}
+
+static bool grow_staging(struct gpu *gpu, size_t bytes) {
+    if (gpu->staging.data && bytes <= gpu->staging.bytes)
+        return true;
+    free_staging(gpu);
+    size_t size = 1 << 20;
+    while (size < bytes && size <= MAX_PINNED_BYTES)
+        size *= 2;
+    void *data = NULL;
+    if (size > MAX_PINNED_BYTES)
+        data = malloc(size = bytes);
+    else if (cudaMallocHost(&data, size) != cudaSuccess)
+        return false;
+    gpu->staging = (struct device_span){data, size};
+    return data != NULL;
+}
+
+static const void *cuda_view(struct device *device, struct device_span span, struct error *err) {
+    struct gpu *gpu = device->state;
+    if (!grow_staging(gpu, span.bytes)) {
+        error_set(err, "no host memory for %zu bytes of output", span.bytes);
+        return NULL;
+    }
+    cuda_copy(device, (struct device_span){gpu->staging.data, span.bytes}, span.data);
+    return cuda_wait(device, err) ? gpu->staging.data : NULL;
+}
+
+static bool cuda_digest(struct device *device, const struct device_span *spans, int count,
+                        uint64_t *digests, struct error *err) {
+    struct gpu *gpu = device->state;
+    size_t bytes = (size_t)count * sizeof *digests;
+    cuda_fill(device, (struct device_span){gpu->sums, bytes}, 0);
+    keep(device, (cudaError_t)device_digest_cuda(spans, count, gpu->sums, device->stream));
+    cuda_copy(device, (struct device_span){digests, bytes}, gpu->sums);
+    return cuda_wait(device, err);
+}
+
+static void cuda_record(struct device *device, struct device_recording *recording) {
+    struct error ignored; /* a launch that fails outside a capture too is reported then */
+    cudaGraph_t graph = NULL;
+    cudaGraphExec_t executable = NULL;
+    if (cudaStreamBeginCapture(device->stream, cudaStreamCaptureModeThreadLocal) == cudaSuccess) {
+        bool launched = device_launch_all(recording, &ignored);
+        size_t nodes = 0;
+        if (cudaStreamEndCapture(device->stream, &graph) == cudaSuccess && launched &&
+            cudaGraphGetNodes(graph, NULL, &nodes) == cudaSuccess && nodes > 0 &&
+            cudaGraphInstantiateWithFlags(&executable, graph, 0) == cudaSuccess)
+            recording->graph = executable;
+    }
+    if (graph)
+        cudaGraphDestroy(graph);
+    cudaGetLastError();
+}
+
+static void cuda_forget(struct device *device, struct device_recording *recording) {
+    keep(device, cudaGraphExecDestroy(recording->graph));
+    recording->graph = NULL;
+}
+
+static bool cuda_replay(struct device *device, const struct device_recording *recording,
+                        struct error *err) {
+    if (!recording->graph)
+        return device_launch_all(recording, err);
+    keep(device, cudaGraphLaunch(recording->graph, device->stream));
+    return true;
+}
+
+/* An untimed replay keeps the GPU busy while the host queues the timed one behind it, so that the
+ * host's latency stays out of the sample. The first call, the warm-up, needs none. */
+static bool cuda_time(struct device *device, struct device_recording *recording,
+                      struct error *err) {
+    struct gpu *gpu = device->state;
+    bool lead_in = recording->last_us > 0 && recording->last_us < LONG_REPLAY_US;
+    if (lead_in && !cuda_replay(device, recording, err))
+        return false;
+    keep(device, cudaEventRecord(gpu->start, device->stream));
+    if (!cuda_replay(device, recording, err))
+        return false;
+    keep(device, cudaEventRecord(gpu->stop, device->stream));
+    float ms = 0;
+    if (keep(device, cudaEventSynchronize(gpu->stop)))
+        keep(device, cudaEventElapsedTime(&ms, gpu->start, gpu->stop));
+    recording->last_us = ms * 1e3;
+    return cuda_wait(device, err);
+}
+
+static const struct device_ops cuda_ops = {
+    .close = cuda_close,
+    .describe = cuda_describe,
+    .free_bytes = cuda_free_bytes,
+    .allocate = cuda_allocate,
+    .release = cuda_release,
+    .fill = cuda_fill,
+    .copy = cuda_copy,
+    .upload = cuda_copy,
+    .view = cuda_view,
+    .digest = cuda_digest,
+    .wait = cuda_wait,
+    .record = cuda_record,
+    .forget = cuda_forget,
+    .replay = cuda_replay,
+    .time = cuda_time,
+};
+
+static bool explain(cudaError_t status, const struct gpu *gpu, struct error *err) {
+    const char *cause = cudaGetErrorString(status);
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (status == cudaErrorInsufficientDriver || status == cudaErrorUnsupportedPtxVersion)
+        return FAIL(err,
+                    "the NVIDIA driver is missing or too old for CUDA %d.%d: install a newer one "
+                    "(a container needs --gpus all), or build with an older toolkit",
+                    CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+    if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction)
+        return FAIL(err, "this build is for %s, not for the %s: run make CUDA_ARCH=%d%d",
+                    version_cuda_arch, gpu->properties.name, gpu->properties.major,
+                    gpu->properties.minor);
+    if (visible && (status == cudaErrorNoDevice || status == cudaErrorInvalidDevice))
+        return FAIL(err, "%s: check CUDA_VISIBLE_DEVICES, which is \"%s\"", cause, visible);
+    return FAIL(err, "%s: see what nvidia-smi says of the driver and of other processes", cause);
+}
+
+/* Ends with a launch, which shows whether this build has code for the card. */
+static bool start(struct device *device, struct error *err) {
+    struct gpu *gpu = device->state;
+    int count = 0;
+    if (keep(device, cudaGetDeviceCount(&count)) && gpu->index >= count)
+        return FAIL(err, "there is no cuda:%d, as CUDA sees %d GPU%s, numbered from 0", gpu->index,
+                    count, count == 1 ? "" : "s");
+    cudaStream_t stream = NULL;
+    const struct device_span nothing = {0};
+    bool ok = gpu->failure == cudaSuccess && keep(device, cudaSetDevice(gpu->index)) &&
+              keep(device, cudaGetDeviceProperties(&gpu->properties, gpu->index)) &&
+              keep(device, cudaStreamCreate(&stream)) &&
+              keep(device, cudaEventCreate(&gpu->start)) &&
+              keep(device, cudaEventCreate(&gpu->stop)) &&
+              keep(device, cudaMalloc((void **)&gpu->sums, DEVICE_MAX_SPANS * sizeof *gpu->sums)) &&
+              keep(device, (cudaError_t)device_digest_cuda(&nothing, 1, gpu->sums, stream)) &&
+              keep(device, cudaDeviceSynchronize());
+    device->stream = stream;
+    return ok || explain(gpu->failure, gpu, err);
+}
+
+bool device_open_cuda(struct device *device, int index, struct error *err) {
+    struct gpu *gpu = calloc(1, sizeof *gpu);
+    if (!gpu)
+        return FAIL(err, "out of memory");
+    gpu->index = index;
+    device->state = gpu;
+    if (!start(device, err)) {
+        cuda_close(device);
+        return false;
+    }
+    device->ops = &cuda_ops;
+    device->kind = INNORM_CUDA;
+    device->cache_bytes = (size_t)gpu->properties.l2CacheSize;
+    snprintf(device->flag, sizeof device->flag, index ? "cuda:%d" : "cuda", index);
+    snprintf(device->name, sizeof device->name, "%s", gpu->properties.name);
+    return true;
+}

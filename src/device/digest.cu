@@ -1,0 +1,43 @@
+/* Digests of device memory, so that unchanged inputs, intact guards and repeated outputs are
+ * recognized without a copy to the host. One row of the grid works on each span. */
+#include "device/backends.h"
+#include "device/digest.h"
+
+#include <algorithm>
+
+namespace {
+
+constexpr unsigned THREADS = 256;
+constexpr size_t WORDS_PER_THREAD = 8, MAX_BLOCKS = 1024;
+
+struct span_list {
+    device_span spans[DEVICE_MAX_SPANS];
+};
+
+__global__ void digest_kernel(span_list list, unsigned long long *sums) {
+    device_span span = list.spans[blockIdx.y];
+    size_t words = digest_words(span);
+    size_t stride = size_t{gridDim.x} * THREADS;
+    unsigned long long sum = 0;
+    for (size_t i = size_t{blockIdx.x} * THREADS + threadIdx.x; i < words; i += stride)
+        sum += digest_term(span, i);
+    for (int lanes = 16; lanes > 0; lanes /= 2)
+        sum += __shfl_xor_sync(~0U, sum, lanes);
+    if (threadIdx.x % 32 == 0 && sum != 0)
+        atomicAdd(&sums[blockIdx.y], sum);
+}
+
+} // namespace
+
+int device_digest_cuda(const device_span *spans, int count, uint64_t *sums, void *stream) {
+    span_list list = {};
+    size_t words = 0;
+    for (int i = 0; i < count; i++) {
+        list.spans[i] = spans[i];
+        words = std::max(words, digest_words(spans[i]));
+    }
+    dim3 grid(std::min(words / (THREADS * WORDS_PER_THREAD) + 1, MAX_BLOCKS), count);
+    void *arguments[] = {&list, &sums};
+    return cudaLaunchKernel(digest_kernel, grid, dim3(THREADS), arguments, 0,
+                            static_cast<cudaStream_t>(stream));
+}

@@ -1,0 +1,28 @@
+/* Facts about this machine that Linux gives, with no need for CUDA. */
+#ifndef DEVICE_HOST_H
+#define DEVICE_HOST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Microseconds on a clock that never goes back. */
+double host_now_us(void);
+
+void host_cpu_name(char *text, size_t size);
+
+/* The processors in the affinity mask, or the container's CPU quota if that is less. */
+int host_usable_threads(void);
+
+/* The last-level caches of the processors in the affinity mask, added up. */
+size_t host_cache_bytes(void);
+
+/* What can be allocated without swapping, within the container's limit. */
+size_t host_free_bytes(void);
+
+/* Whether an NVIDIA GPU shows as a device file or on the PCI bus, whatever its driver's state. */
+bool host_has_nvidia_gpu(void);
+
+/* Such as "580.65.06"; "" if no NVIDIA kernel module is loaded. */
+void host_nvidia_driver(char *text, size_t size);
+
+#endif

@@ -1,0 +1,17 @@
+/* The tables that registry.c lists. Each is defined in its provider's file. */
+#ifndef PROVIDERS_BUILTIN_H
+#define PROVIDERS_BUILTIN_H
+
+#include "providers/provider.h"
+
+extern const struct provider provider_16x2, provider_8x4, provider_tree16, provider_tree8;
+extern const struct provider provider_tuned, provider_cpu;
+
+/* For `unavailable`. */
+#ifdef INNORM_WITH_CUDA
+#define UNLESS_CUDA NULL
+#else
+#define UNLESS_CUDA "built without CUDA"
+#endif
+
+#endif

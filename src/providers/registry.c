@@ -1,0 +1,15 @@
+#include "providers/registry.h"
+
+#include "providers/builtin.h"
+
+static const struct provider *const builtins[] = {
+    &provider_16x2,  &provider_8x4,   &provider_tree16,
+    &provider_tree8, &provider_tuned, &provider_cpu,
+};
+
+const struct provider_table provider_builtins = {builtins, sizeof builtins / sizeof builtins[0]};
+
+const struct provider *provider_copy_limit(innorm_device device) {
+    (void)device;
+    return NULL;
+}

@@ -1,0 +1,101 @@
+/* From an instance's moments to stored outputs. Kernels come in two classes: FULL ones take a
+ * residual and every curve; the others take only piecewise linear curves, in fewer registers. */
+#pragma once
+
+#include "cuda/moments.cuh"
+#include "cuda/operation.h"
+#include "cuda/packed.cuh"
+
+/* x * gain + offset */
+struct __align__(8) Affine {
+    float gain, offset;
+};
+
+__device__ __forceinline__ Affine channel_affine(const operation &op, int64_t channel) {
+    return {op.scale ? op.scale[channel] : 1.0f, op.bias ? op.bias[channel] : 0.0f};
+}
+
+/* Folds the normalization into the channel's scale and bias. Moments and result are both in terms
+ * of element(), so 8-bit values are never scaled one by one. With `save`, this thread also writes
+ * the statistics of `instance` (n * C + c), if they are wanted. */
+__device__ __forceinline__ Affine normalizer(const operation &op, Moments m, Affine channel,
+                                             bool save, int64_t instance) {
+    float variance = m.m2 * op.inverse_count * op.input_scale * op.input_scale;
+    float rstd = rsqrtf(variance + op.epsilon);
+    if (save && op.mean)
+        op.mean[instance] = m.mean * op.input_scale;
+    if (save && op.rstd)
+        op.rstd[instance] = rstd;
+    /* With no gain, a constant instance gives exactly the bias. */
+    bool constant = m.m2 == 0 && op.epsilon > 0;
+    float gain = channel.gain * (constant ? 0.0f : rstd * op.input_scale);
+    return {gain, fmaf(-m.mean, gain, channel.offset)};
+}
+
+__device__ __forceinline__ float sigmoid(float y, float slope) {
+    return fast_reciprocal(1.0f + fast_exp2(slope * y));
+}
+
+/* y * Phi(y) = max(y, 0) - |y| * Phi(-|y|). The polynomial is a minimax fit of log2 Phi(-a) on
+ * [0, 6], weighted so that Phi is within 0.7 * 2^-24; past 6, Phi is below 1e-9. */
+__device__ __forceinline__ float gelu(float y) {
+    float a = fminf(fabsf(y), 6.0f);
+    float p = fmaf(a, 8.858381989e-06f, -5.769683048e-05f);
+    p = fmaf(a, p, -4.069808347e-04f);
+    p = fmaf(a, p, 7.363126148e-03f);
+    p = fmaf(a, p, -5.266660824e-02f);
+    p = fmaf(a, p, -4.591643214e-01f);
+    p = fmaf(a, p, -1.151108861e+00f);
+    return fmaf(-a, fast_exp2(fmaf(a, p, -1.0f)), max_nan(y, 0.0f));
+}
+
+template <int V, class F> __device__ __forceinline__ void map_each(float (&y)[V], F f) {
+#pragma unroll
+    for (int j = 0; j < V; j++)
+        y[j] = f(y[j]);
+}
+
+/* NaN passes through every curve. */
+template <bool FULL, int V>
+__device__ __forceinline__ void activate(const operation &op, float (&y)[V]) {
+    if (op.curve == CURVE_NONE)
+        return;
+    if (op.curve == CURVE_LEAKY) {
+        map_each(y, [&](float v) { return max_nan(v, v * op.slope); });
+    } else if (!FULL || op.curve <= CURVE_CLAMP) {
+        map_each(y, [&](float v) { return max_nan(v, op.low); });
+        if (op.curve == CURVE_CLAMP)
+            map_each(y, [&](float v) { return min_nan(v, op.high); });
+    } else if (op.curve == CURVE_GELU) {
+        map_each(y, [](float v) { return gelu(v); });
+    } else {
+        bool gated = op.curve == CURVE_GATED;
+        map_each(y, [&](float v) { return sigmoid(v, op.slope) * (gated ? v : 1.0f); });
+    }
+}
+
+template <class In, int V>
+__device__ __forceinline__ void add_residual(const operation &op, const Packed<In, V> &residual,
+                                             float (&y)[V]) {
+#pragma unroll
+    for (int j = 0; j < V; j++)
+        y[j] = fmaf(element(residual, j, op.signed_input), op.input_scale, y[j]);
+}
+
+/* Activates and converts. Bit j of `padding` makes element j zero. */
+template <class Out, bool FULL, int V>
+__device__ __forceinline__ Packed<Out, V> finish(const operation &op, float (&y)[V],
+                                                 unsigned padding) {
+    activate<FULL>(op, y);
+    if constexpr (sizeof(Out) == 1) /* int8 stops at -127; uint8 saturates at 0 by itself */
+        map_each(y, [&](float v) { return max_nan(v * op.inverse_output_scale, -127.0f); });
+    Packed<Out, V> out = pack<Out>(y, op.signed_output);
+    if (padding) {
+        constexpr int BITS = 8 * (int)sizeof(Out);
+#pragma unroll
+        for (int j = 0; j < V; j++)
+            if (padding >> j & 1)
+                out.word[j * BITS / 32] &= ~(0xffffffffu >> (32 - BITS) << j * BITS % 32);
+    }
+    return out;
+}

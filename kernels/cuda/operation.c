@@ -1,0 +1,46 @@
+#include "cuda/operation.h"
+
+#define LOG2_E 1.4426950408889634F
+
+struct operation operation_of(const innorm_problem *problem) {
+    const struct {
+        enum curve curve;
+        float slope, low, high;
+    } curves[] = {
+        [INNORM_IDENTITY] = {CURVE_NONE, 0, 0, 0},
+        [INNORM_RELU] = {CURVE_FLOOR, 0, 0, 0},
+        [INNORM_LEAKY_RELU] = {CURVE_LEAKY, problem->alpha, 0, 0},
+        [INNORM_CLAMP] = {CURVE_CLAMP, 0, problem->min, problem->max},
+        [INNORM_SIGMOID] = {CURVE_SIGMOID, -LOG2_E, 0, 0},
+        [INNORM_SILU] = {CURVE_GATED, -LOG2_E, 0, 0},
+        [INNORM_WSILU] = {CURVE_GATED, -4 * LOG2_E, 0, 0},
+        [INNORM_GELU] = {CURVE_GELU, 0, 0, 0},
+    };
+    return (struct operation){
+        .epsilon = (float)problem->epsilon,
+        .inverse_count = (float)(1 / (double)innorm_max(problem->spatial, 1)),
+        .input_scale = innorm_is_8bit(problem->dtype) ? problem->input_scale : 1,
+        .inverse_output_scale =
+            innorm_is_8bit(problem->output_dtype) ? 1 / problem->output_scale : 1,
+        .slope = curves[problem->activation].slope,
+        .low = curves[problem->activation].low,
+        .high = curves[problem->activation].high,
+        .curve = curves[problem->activation].curve,
+        .signed_input = problem->dtype == INNORM_INT8,
+        .signed_output = problem->output_dtype == INNORM_INT8,
+    };
+}
+
+void operation_bind(struct operation *op, const innorm_tensors *tensors) {
+    op->x = tensors->x;
+    op->y = tensors->y;
+    op->residual = tensors->residual;
+    op->scale = tensors->scale;
+    op->bias = tensors->bias;
+    op->mean = tensors->mean;
+    op->rstd = tensors->rstd;
+}
+
+bool operation_is_full(const struct operation *op) {
+    return op->residual || op->curve > CURVE_CLAMP;
+}

@@ -1,0 +1,47 @@
+/* The operation as a kernel receives it: the tensors, and the constants of the epilogue. */
+#ifndef INNORM_OPERATION_H
+#define INNORM_OPERATION_H
+
+#include "problem.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum curve {
+    CURVE_NONE,
+    CURVE_FLOOR,   /* max(y, low) */
+    CURVE_LEAKY,   /* max(y, slope * y) */
+    CURVE_CLAMP,   /* min(max(y, low), high); the last that is piecewise linear */
+    CURVE_SIGMOID, /* 1 / (1 + 2^(slope * y)) */
+    CURVE_GATED,   /* y times that */
+    CURVE_GELU
+};
+
+struct operation {
+    const void *x;
+    void *y;
+    const void *residual;
+    const float *scale, *bias;
+    float *mean, *rstd;
+    float epsilon;
+    float inverse_count;        /* 1 / S */
+    float input_scale;          /* 1 unless the input is 8-bit */
+    float inverse_output_scale; /* 1 unless the output is 8-bit */
+    float slope, low, high;
+    enum curve curve;
+    bool signed_input, signed_output;
+};
+
+/* Everything but the tensors, which operation_bind adds for each call. */
+struct operation operation_of(const innorm_problem *problem);
+void operation_bind(struct operation *op, const innorm_tensors *tensors);
+
+/* Whether the epilogue needs the kernels that can add a residual or take a smooth curve. */
+bool operation_is_full(const struct operation *op);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

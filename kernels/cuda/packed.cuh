@@ -1,0 +1,130 @@
+/* V adjacent elements as they lie in memory, and their conversion to and from floats. An element is
+ * float, __half, __nv_bfloat16 or uint8_t; whether a byte is signed is decided at run time. */
+#pragma once
+
+#include "cuda/ptx.cuh"
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <type_traits>
+
+template <class T, int V> struct Packed {
+    static constexpr int BYTES = V * (int)sizeof(T);
+    static constexpr int WORDS = (BYTES + 3) / 4;
+    uint32_t word[WORDS];
+};
+
+/* One access, from global or shared memory, aligned to the whole vector. */
+template <int V, class T> __device__ __forceinline__ Packed<T, V> load_packed(const T *from) {
+    constexpr int BYTES = Packed<T, V>::BYTES;
+    if constexpr (BYTES == 16) {
+        uint4 v = *reinterpret_cast<const uint4 *>(from);
+        return {{v.x, v.y, v.z, v.w}};
+    } else if constexpr (BYTES == 8) {
+        uint2 v = *reinterpret_cast<const uint2 *>(from);
+        return {{v.x, v.y}};
+    } else if constexpr (BYTES == 4) {
+        return {{*reinterpret_cast<const uint32_t *>(from)}};
+    } else if constexpr (BYTES == 2) {
+        return {{*reinterpret_cast<const uint16_t *>(from)}};
+    } else {
+        return {{*reinterpret_cast<const uint8_t *>(from)}};
+    }
+}
+
+template <class T, int V> __device__ __forceinline__ void store_packed(T *to, Packed<T, V> p) {
+    constexpr int BYTES = Packed<T, V>::BYTES;
+    if constexpr (BYTES == 16)
+        *reinterpret_cast<uint4 *>(to) = make_uint4(p.word[0], p.word[1], p.word[2], p.word[3]);
+    else if constexpr (BYTES == 8)
+        *reinterpret_cast<uint2 *>(to) = make_uint2(p.word[0], p.word[1]);
+    else if constexpr (BYTES == 4)
+        *reinterpret_cast<uint32_t *>(to) = p.word[0];
+    else if constexpr (BYTES == 2)
+        *reinterpret_cast<uint16_t *>(to) = (uint16_t)p.word[0];
+    else
+        *reinterpret_cast<uint8_t *>(to) = (uint8_t)p.word[0];
+}
+
+/* The same for global memory, with a cache_policy() that 16-byte accesses honour. */
+template <int V, class T>
+__device__ __forceinline__ Packed<T, V> load_global(const T *from, uint64_t policy) {
+    if constexpr (Packed<T, V>::BYTES == 16) {
+        uint4 v = load_global16(from, policy);
+        return {{v.x, v.y, v.z, v.w}};
+    } else {
+        return load_packed<V>(from);
+    }
+}
+
+template <class T, int V>
+__device__ __forceinline__ void store_global(T *to, Packed<T, V> p, uint64_t policy) {
+    if constexpr (Packed<T, V>::BYTES >= 16) {
+#pragma unroll
+        for (int w = 0; w < p.WORDS; w += 4)
+            store_global16(reinterpret_cast<uint32_t *>(to) + w,
+                           make_uint4(p.word[w], p.word[w + 1], p.word[w + 2], p.word[w + 3]),
+                           policy);
+    } else {
+        store_packed(to, p);
+    }
+}
+
+/* Flipping each sign bit turns signed bytes into unsigned ones that are 128 higher. */
+__device__ __forceinline__ uint32_t as_unsigned_bytes(uint32_t word, bool is_signed) {
+    return word ^ (is_signed ? 0x80808080u : 0u);
+}
+
+/* Element `j`, a constant once unrolled. A byte comes out as its integer value, unscaled. */
+template <class T, int V>
+__device__ __forceinline__ float element(const Packed<T, V> &p, int j, bool is_signed) {
+    uint32_t word = p.word[j * (int)sizeof(T) / 4];
+    if constexpr (std::is_same_v<T, float>) {
+        return __uint_as_float(word);
+    } else if constexpr (std::is_same_v<T, __half>) {
+        return __half2float(__ushort_as_half((uint16_t)(j % 2 ? word >> 16 : word)));
+    } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {
+        return __uint_as_float(j % 2 ? word & 0xffff0000u : word << 16);
+    } else {
+        /* The byte becomes the low bits of 2^23, at four times the rate of a real conversion. */
+        uint32_t bits =
+            __byte_perm(as_unsigned_bytes(word, is_signed), 0x4b000000u, 0x7650 + j % 4);
+        return __uint_as_float(bits) - (is_signed ? 0x1p23f + 128 : 0x1p23f);
+    }
+}
+
+template <class Pair> __device__ __forceinline__ uint32_t bits_of(Pair pair) {
+    uint32_t bits;
+    memcpy(&bits, &pair, sizeof bits);
+    return bits;
+}
+
+template <bool SIGNED, int V>
+__device__ __forceinline__ Packed<uint8_t, V> pack_bytes(const float (&v)[V]) {
+    Packed<uint8_t, V> p;
+#pragma unroll
+    for (int j = 0; j < V; j += 4)
+        p.word[j / 4] =
+            round_to_bytes<SIGNED>(v[j], v[(j + 1) % V], v[(j + 2) % V], v[(j + 3) % V]);
+    return p;
+}
+
+/* Rounds to nearest even. Bytes saturate to their type's whole range, and NaN becomes 0. */
+template <class T, int V>
+__device__ __forceinline__ Packed<T, V> pack(const float (&v)[V], bool is_signed) {
+    if constexpr (std::is_same_v<T, uint8_t>) {
+        return is_signed ? pack_bytes<true>(v) : pack_bytes<false>(v);
+    } else {
+        Packed<T, V> p;
+#pragma unroll
+        for (int w = 0; w < p.WORDS; w++) {
+            if constexpr (std::is_same_v<T, float>)
+                p.word[w] = __float_as_uint(v[w]);
+            else if constexpr (std::is_same_v<T, __half>)
+                p.word[w] = bits_of(__floats2half2_rn(v[2 * w], v[(2 * w + 1) % V]));
+            else
+                p.word[w] = bits_of(__floats2bfloat162_rn(v[2 * w], v[(2 * w + 1) % V]));
+        }
+        return p;
+    }
+}

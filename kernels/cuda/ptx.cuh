@@ -1,0 +1,134 @@
+/* Every line of inline PTX, each with a plain form for the cards that lack the instruction. */
+#pragma once
+
+#include <cuda_runtime.h>
+#include <stdint.h>
+
+__device__ __forceinline__ unsigned char *shared_memory() {
+    extern __shared__ __align__(16) unsigned char dynamic_shared[];
+    return dynamic_shared;
+}
+
+/* How soon L2 should give up a line. */
+enum class Eviction { normal, first, last };
+
+__device__ __forceinline__ uint64_t cache_policy(Eviction eviction) {
+    uint64_t policy = 0;
+#if __CUDA_ARCH__ >= 800
+    if (eviction == Eviction::first)
+        asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+    else if (eviction == Eviction::last)
+        asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+    else
+        asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(policy));
+#endif
+    return policy;
+}
+
+/* Coherent, since y may be x; past L1, since no thread reads a line twice soon. */
+__device__ __forceinline__ uint4 load_global16(const void *from, uint64_t policy) {
+#if __CUDA_ARCH__ >= 800
+    uint4 v;
+    asm volatile("ld.global.L1::no_allocate.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], %5;"
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                 : "l"(from), "l"(policy));
+    return v;
+#else
+    return __ldcg(static_cast<const uint4 *>(from));
+#endif
+}
+
+__device__ __forceinline__ void store_global16(void *to, uint4 v, uint64_t policy) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("st.global.L2::cache_hint.v4.u32 [%0], {%1, %2, %3, %4}, %5;" ::"l"(to), "r"(v.x),
+                 "r"(v.y), "r"(v.z), "r"(v.w), "l"(policy));
+#else
+    __stcs(static_cast<uint4 *>(to), v);
+#endif
+}
+
+/* Starts a copy from global to shared memory, in the group that the next commit closes. */
+__device__ __forceinline__ void copy_async16(void *to, const void *from, uint64_t policy) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(
+                     (uint32_t)__cvta_generic_to_shared(to)),
+                 "l"(from), "l"(policy)
+                 : "memory");
+#else
+    *static_cast<uint4 *>(to) = load_global16(from, policy);
+#endif
+}
+
+__device__ __forceinline__ void copy_async_commit() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/* Waits until no more than this thread's newest PENDING groups are in flight. */
+template <int PENDING> __device__ __forceinline__ void copy_async_wait() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
+}
+
+__device__ __forceinline__ void prefetch_l2(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/* Whole 8-byte accesses that every block of the grid sees. */
+__device__ __forceinline__ uint64_t load_relaxed(const uint64_t *from) {
+    uint64_t v;
+    asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(v) : "l"(from) : "memory");
+    return v;
+}
+
+__device__ __forceinline__ void store_relaxed(uint64_t *to, uint64_t v) {
+    asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(v) : "memory");
+}
+
+/* Unlike fmaxf and fminf, these keep a NaN in `a`. */
+__device__ __forceinline__ float max_nan(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+#else
+    return a < b ? b : a;
+#endif
+}
+
+__device__ __forceinline__ float min_nan(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+#else
+    return a > b ? b : a;
+#endif
+}
+
+/* One instruction each, good to an ulp or two; subnormals count as zero. */
+__device__ __forceinline__ float fast_reciprocal(float x) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+__device__ __forceinline__ float fast_exp2(float x) {
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+/* Rounds to nearest even, NaN to 0, and saturates; `a` lands in the lowest byte. */
+template <bool SIGNED>
+__device__ __forceinline__ uint32_t round_to_bytes(float a, float b, float c, float d) {
+    uint32_t high, all;
+    int ia = __float2int_rn(a), ib = __float2int_rn(b);
+    int ic = __float2int_rn(c), id = __float2int_rn(d);
+    if (SIGNED) {
+        asm("cvt.pack.sat.s8.s32.b32 %0, %1, %2, 0;" : "=r"(high) : "r"(id), "r"(ic));
+        asm("cvt.pack.sat.s8.s32.b32 %0, %1, %2, %3;" : "=r"(all) : "r"(ib), "r"(ia), "r"(high));
+    } else {
+        asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(high) : "r"(id), "r"(ic));
+        asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(all) : "r"(ib), "r"(ia), "r"(high));
+    }
+    return all;
+}

@@ -1,0 +1,47 @@
+/* The little that host code needs of the CUDA runtime: what the device and a kernel can do, and a
+ * launch. A kernel is known by its address, and takes one struct. */
+#ifndef INNORM_RUNTIME_H
+#define INNORM_RUNTIME_H
+
+#include "problem.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct gpu_properties {
+    int multiprocessors;
+    int threads_per_multiprocessor;
+    int blocks_per_multiprocessor;
+    int registers_per_multiprocessor;
+    int shared_per_multiprocessor; /* bytes */
+    int shared_per_block;          /* the most that a kernel can opt in to */
+    int shared_reserved_per_block; /* what the driver adds to each block */
+    int l2_bytes;
+};
+
+struct gpu_grid {
+    const void *kernel;
+    uint32_t blocks;
+    int threads;
+    int shared_bytes;
+    bool cooperative; /* all blocks resident at once, so that they may wait for one another */
+};
+
+innorm_status gpu_read_properties(struct gpu_properties *gpu, innorm_message *why);
+
+/* Lets the kernel use all of a block's shared memory, and gives its registers a thread. */
+innorm_status gpu_prepare_kernel(const void *kernel, const struct gpu_properties *gpu,
+                                 int *registers, innorm_message *why);
+
+/* The blocks of a prepared kernel that one multiprocessor holds; 0 if not even one fits. */
+int gpu_occupancy(const void *kernel, int threads, int shared_bytes);
+
+innorm_status gpu_launch(const struct gpu_grid *grid, void *parameters, void *stream,
+                         innorm_message *why);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

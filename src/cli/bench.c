@@ -1,0 +1,192 @@
+/* The timed run and `check`: run the cases, print each as it finishes, save, and judge. */
+#include "base/printable.h"
+#include "cli/output.h"
+#include "cli/selection.h"
+#include "cli/verdict.h"
+#include "report/table.h"
+#include "result/file.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+struct bench {
+    const struct options *options;
+    struct run_options run;
+    struct config config;
+    struct provider_list providers;
+    unsigned defaulted;  /* see select_providers() */
+    char stem[PATH_MAX]; /* of the new file that a timed run writes without --output, or "" */
+    struct page page;
+    bool shows_progress;
+    struct result result;
+};
+
+static void clear_progress(const struct bench *bench) {
+    if (bench->shows_progress)
+        fputs("\r\033[K", stderr);
+}
+
+static void on_progress(void *context, size_t index, const char *provider) {
+    const struct bench *bench = context;
+    if (!bench->shows_progress)
+        return;
+    char line[2 * CASE_ID_SIZE];
+    snprintf(line, sizeof line, "[%zu/%zu] %s %s", index + 1, bench->config.case_count,
+             bench->config.cases[index].id, provider ? provider : "");
+    /* A line that wrapped could not be erased. */
+    struct winsize window = {0};
+    ioctl(fileno(stderr), TIOCGWINSZ, &window);
+    clear_progress(bench);
+    printable_write(stderr, line, printable_fit(line, (window.ws_col ? window.ws_col : 80) - 1));
+}
+
+static bool on_start(void *context, cJSON *environment, struct error *err) {
+    struct bench *bench = context;
+    bench->result.environment = environment;
+    if (!cJSON_AddStringToObject(environment, "command_line", bench->options->command_line) ||
+        !cJSON_AddStringToObject(environment, "config", bench->config.name))
+        return FAIL(err, "out of memory");
+    if (bench->options->quiet)
+        return true;
+    clear_progress(bench);
+    table_heading(&bench->page, environment);
+    fflush(bench->page.out);
+    const char *kind = cJSON_GetStringValue(cJSON_GetObjectItem(environment, "device_kind"));
+    bool on_cpu = kind && strcmp(kind, "cpu") == 0;
+    if (bench->defaulted & 1U << (on_cpu ? INNORM_CPU : INNORM_CUDA))
+        cli_say("the config's providers (%s) do not run on a %s, so the default ones run instead",
+                bench->config.providers, on_cpu ? "CPU" : "GPU");
+    return true;
+}
+
+static bool on_case(void *context, size_t index, struct case_result *record, struct error *err) {
+    struct bench *bench = context;
+    (void)index;
+    clear_progress(bench);
+    if (!bench->options->quiet || verdict_of_case(record, bench->options->strict) != EXIT_OK)
+        table_case(&bench->page, record);
+    fflush(bench->page.out);
+    return result_add_case(&bench->result, record) || FAIL(err, "out of memory");
+}
+
+static bool print_result(FILE *out, const void *result) {
+    return result_print(out, result);
+}
+
+/* A run's minutes are not to be lost to a disk that filled up meanwhile. */
+static void rescue(struct content content) {
+    const char *folder = getenv("TMPDIR");
+    char stem[PATH_MAX], path[PATH_MAX];
+    struct error err;
+    output_stem(stem, folder && *folder ? folder : P_tmpdir, "innorm-bench");
+    if (output_write_new(stem, content, path, &err))
+        cli_say("the results are in %s instead", path);
+}
+
+static bool save(const struct bench *bench) {
+    const char *output = bench->options->output;
+    struct content content = {print_result, &bench->result};
+    char path[PATH_MAX];
+    struct error err;
+    if (!output && !bench->stem[0])
+        return true;
+    if (!(output ? output_write(output, content, &err)
+                 : output_write_new(bench->stem, content, path, &err))) {
+        cli_say("%s", err.text);
+        if (!output_is_stdout(output))
+            rescue(content);
+        return false;
+    }
+    if (!bench->options->quiet && !output_is_stdout(output))
+        cli_say("wrote %s", output ? output : path);
+    return true;
+}
+
+/* A second Ctrl-C waits until the file is whole. */
+static bool save_undisturbed(const struct bench *bench) {
+    sigset_t stops, before;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    sigprocmask(SIG_BLOCK, &stops, &before);
+    bool saved = save(bench);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return saved;
+}
+
+static int run_and_judge(struct bench *bench) {
+    const struct options *options = bench->options;
+    struct run_request request = {
+        .options = bench->run,
+        .cases = bench->config.cases,
+        .case_count = bench->config.case_count,
+        .providers = &bench->providers,
+        .listener = {bench, on_start, on_progress, on_case},
+    };
+    struct result *result = &bench->result;
+    struct error err;
+    int stop_signal = 0;
+    result->complete = run_cases(&request, &stop_signal, &err);
+    clear_progress(bench);
+    if (result->case_count > 0 && !options->quiet)
+        table_summary(&bench->page, result);
+    if (!result->complete && !stop_signal)
+        cli_say("%s", err.text);
+    if (result->case_count == 0 && !(stop_signal && options->output))
+        return stop_signal ? -stop_signal : EXIT_MACHINE;
+
+    bool saved = save_undisturbed(bench);
+    if (stop_signal)
+        return -stop_signal;
+    enum exit_code code = verdict_of_run(result, &bench->providers, options->strict, &err);
+    if (code != EXIT_OK)
+        return cli_fail(code, &err);
+    return result->complete && saved ? EXIT_OK : EXIT_MACHINE;
+}
+
+static int run_selection(struct bench *bench) {
+    const struct options *options = bench->options;
+    if (!options->output && !bench->run.check_only)
+        output_stem(bench->stem, "results", options->config ? bench->config.name : "shape");
+    const char *destination = bench->stem[0] ? bench->stem : options->output;
+    struct error err;
+    if (destination && !output_check(destination, &err))
+        return cli_fail(EXIT_MACHINE, &err);
+    bench->page = page_on(output_is_stdout(options->output) ? stderr : stdout);
+    bench->shows_progress = !options->quiet && page_is_terminal(stderr);
+    /* The table's reader going away must not cost the result file. */
+    signal(SIGPIPE, SIG_IGN);
+    int code = run_and_judge(bench);
+    result_free(&bench->result);
+    return code;
+}
+
+static int run_command(const struct options *options, bool check_only) {
+    struct bench bench = {.options = options};
+    struct error err;
+    if (!output_spares(options->output, options->config, &err) ||
+        !select_run_options(&bench.run, options, &err) ||
+        !select_cases(&bench.config, options, &err))
+        return cli_fail(EXIT_USAGE, &err);
+    bench.run.check_only = check_only;
+    int code;
+    if (select_providers(&bench.providers, &bench.defaulted, options, bench.config.providers,
+                         &err)) {
+        code = run_selection(&bench);
+        provider_list_free(&bench.providers);
+    } else {
+        code = cli_fail(EXIT_USAGE, &err);
+    }
+    config_free(&bench.config);
+    return code;
+}
+
+int command_bench(const struct options *options) {
+    return run_command(options, false);
+}
+
+int command_check(const struct options *options) {
+    return run_command(options, true);
+}

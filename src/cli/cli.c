@@ -1,0 +1,149 @@
+#include "base/printable.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/command.h"
+#include "config/config.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    RUN_OPTIONS = OPTIONS_CASES | OPTIONS_DEVICE | OPTIONS_PROVIDERS | OPTIONS_CHECK |
+                  OPTIONS_WORKER | OPTIONS_TIMING | OPTIONS_OUTPUT
+};
+
+/* The first is what runs when no command is named. */
+static const struct command {
+    const char *name;
+    const char *usage;
+    int (*run)(const struct options *options);
+    unsigned groups;
+    bool takes_files;
+    const char *help;
+} commands[] = {
+    {"", "--config FILE | --shape NxCxHxW", command_bench, RUN_OPTIONS, false,
+     "check, time, print a table, write JSON"},
+    {"check", " --config FILE", command_check, RUN_OPTIONS, false, "check only"},
+    {"list", " [--config FILE]", command_list, OPTIONS_CASES | OPTIONS_DEVICE | OPTIONS_JSON, false,
+     "the providers, or a config's cases"},
+    {"report", " RESULT.json...", command_report, OPTIONS_FORM | OPTIONS_OUTPUT, true,
+     "print saved results"},
+};
+enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
+
+void cli_say(const char *format, ...) {
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    text_vset(&text, format, arguments);
+    va_end(arguments);
+    const char *line = text ? text : "out of memory";
+    fflush(stdout);
+    fputs("innorm-bench: ", stderr);
+    printable_write(stderr, line, strlen(line));
+    fputc('\n', stderr);
+    free(text);
+}
+
+int cli_fail(enum exit_code code, const struct error *err) {
+    cli_say("%s", err->text);
+    return (int)code;
+}
+
+static void print_help(FILE *out, const struct command *command) {
+    enum { HELP_COLUMN = 50 };
+    bool all = command == commands;
+    unsigned groups = OPTIONS_ALWAYS;
+    if (all)
+        fputs("Checks and times instance normalization kernels, beside cuDNN and a plain copy.\n\n",
+              out);
+    fputs("Usage:\n", out);
+    for (const struct command *row = commands; row < commands + COMMAND_COUNT; row++) {
+        if (!all && row != command)
+            continue;
+        int used = fprintf(out, "  innorm-bench %s%s", row->name, row->usage);
+        fprintf(out, "%*s%s\n", HELP_COLUMN - used, "", row->help);
+        groups |= row->groups;
+    }
+    fputs("\nOptions:\n", out);
+    options_print_help(out, groups);
+    if (groups & OPTIONS_CASES) {
+        fputs("\nKeys, for a config or --set:\n", out);
+        config_print_keys(out);
+    }
+    fputs(
+        "\nExit status: 0 all well; 1 a provider was wrong, crashed or timed out; 2 bad flags or\n"
+        "files; 3 the machine could not do it.\n",
+        out);
+}
+
+static void print_version(void) {
+    printf("innorm-bench %s (commit %s, kernels %s, %s%s)\n", version_number, version_commit,
+           version_kernels_hash, *version_cuda_arch ? "CUDA for " : "CPU only", version_cuda_arch);
+}
+
+static bool find_command(const struct words *operands, const struct command **command,
+                         struct error *err) {
+    *command = commands;
+    if (operands->count == 0)
+        return true;
+    const char *word = operands->items[0];
+    struct suggestion nearest = {.word = word};
+    while (++*command < commands + COMMAND_COUNT) {
+        if (strcmp(word, (*command)->name) == 0)
+            return true;
+        suggestion_offer(&nearest, (*command)->name);
+    }
+    return FAIL(err, "unknown command \"%s\"%s", word,
+                strchr(word, '.') ? "; a config goes after --config" : suggestion_text(&nearest));
+}
+
+static bool check_usage(const struct command *command, const struct options *options,
+                        struct error *err) {
+    const char *name = command == commands ? "a timed run" : command->name;
+    const char *stray = options_outside(options, command->groups | OPTIONS_ALWAYS);
+    if (stray)
+        return FAIL(err, "--%s is not an option of %s", stray, name);
+    if (options->operands.count > 0 && !command->takes_files)
+        return FAIL(err, "%s does not take \"%s\"; a config goes after --config", name,
+                    options->operands.items[0]);
+    return true;
+}
+
+/* `options` is a copy, whose operands lose the command's name. */
+static int dispatch(struct options options) {
+    const struct command *command;
+    struct error err;
+    if (!find_command(&options.operands, &command, &err))
+        return cli_fail(EXIT_USAGE, &err);
+    if (command != commands)
+        options.operands = (struct words){options.operands.items + 1, options.operands.count - 1};
+    if (options.help)
+        print_help(stdout, command);
+    else if (options.version)
+        print_version();
+    else
+        return check_usage(command, &options, &err) ? command->run(&options)
+                                                    : cli_fail(EXIT_USAGE, &err);
+    return EXIT_OK;
+}
+
+int cli_main(int argc, char **argv) {
+    if (argc < 2) {
+        print_help(stderr, commands);
+        return EXIT_USAGE;
+    }
+    struct options options;
+    struct error err;
+    int code =
+        options_parse(&options, argc, argv, &err) ? dispatch(options) : cli_fail(EXIT_USAGE, &err);
+    options_free(&options);
+    /* A reader that left early, as `head` does, is no failure. */
+    if (fflush(stdout) != 0 && errno != EPIPE && code == EXIT_OK) {
+        cli_say("cannot write standard output: %s", strerror(errno));
+        return EXIT_MACHINE;
+    }
+    return code;
+}

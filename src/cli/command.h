@@ -1,0 +1,28 @@
+/* The commands. Each is one file, and one row of the table in cli.c. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "cli/options.h"
+
+enum exit_code {
+    EXIT_OK = 0,
+    EXIT_FAULT = 1,  /* a provider was wrong, crashed or timed out */
+    EXIT_USAGE = 2,  /* bad flags, config or result file; nothing ran */
+    EXIT_MACHINE = 3 /* the machine could not do it */
+};
+
+/* Each returns an exit code, or minus the signal that stopped it, which main raises again. */
+int command_bench(const struct options *options);
+int command_check(const struct options *options);
+int command_list(const struct options *options);
+int command_report(const struct options *options);
+
+int cli_main(int argc, char **argv);
+
+/* One line on standard error. */
+void cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Says `err` and returns `code`. */
+int cli_fail(enum exit_code code, const struct error *err);
+
+#endif

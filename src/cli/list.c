@@ -1,0 +1,106 @@
+/* `list`: the providers and why any is unavailable, or a config's expanded cases. */
+#include "base/printable.h"
+#include "cli/command.h"
+#include "cli/selection.h"
+#include "problem.h"
+#include "report/page.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Prints and frees one item of a JSON list of `count`, on a line of its own. */
+static bool print_item(cJSON *item, size_t index, size_t count) {
+    char *text = cJSON_PrintUnformatted(item);
+    cJSON_Delete(item);
+    if (!text)
+        return false;
+    mend_utf8(text);
+    printf("%c%s%s\n", index ? ' ' : '[', text, index + 1 < count ? "," : "]");
+    cJSON_free(text);
+    return true;
+}
+
+static cJSON *provider_json(const struct provider *provider, const char *unavailable) {
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "name", provider->name);
+    cJSON_AddStringToObject(json, "device", provider->device == INNORM_CPU ? "cpu" : "cuda");
+    cJSON_AddBoolToObject(json, "default", provider->by_default);
+    cJSON_AddBoolToObject(json, "peer", provider->peer);
+    cJSON_AddBoolToObject(json, "available", !unavailable);
+    if (unavailable)
+        cJSON_AddStringToObject(json, "reason", unavailable);
+    cJSON_AddStringToObject(json, "summary", provider->summary);
+    return json;
+}
+
+#define PROVIDER_COLUMNS "%-13s%-8s%-9s%s"
+enum { SUMMARY_COLUMN = 13 + 8 + 9 };
+
+static void print_provider(const struct page *page, const struct provider *provider,
+                           const char *unavailable) {
+    page_paragraph(page, STYLE_PLAIN, 0, PROVIDER_COLUMNS, provider->name,
+                   provider->device == INNORM_CPU ? "CPU" : "GPU",
+                   provider->by_default ? "yes" : "no", provider->summary);
+    if (unavailable)
+        page_paragraph(page, STYLE_WARNING, SUMMARY_COLUMN, "unavailable: %s", unavailable);
+}
+
+static bool list_providers(struct device_request device, bool as_json) {
+    struct page page = page_on(stdout);
+    if (!as_json)
+        page_paragraph(&page, STYLE_BOLD, 0, PROVIDER_COLUMNS, "provider", "device", "default",
+                       "what");
+    for (size_t i = 0; i < provider_builtins.count; i++) {
+        const struct provider *provider = provider_builtins.providers[i];
+        struct error why;
+        const char *unavailable = run_provider_available(provider, device, &why) ? NULL : why.text;
+        if (!as_json)
+            print_provider(&page, provider, unavailable);
+        else if (!print_item(provider_json(provider, unavailable), i, provider_builtins.count))
+            return false;
+    }
+    return true;
+}
+
+static bool list_cases_as_json(const struct config *config) {
+    for (size_t i = 0; i < config->case_count; i++) {
+        cJSON *json = case_to_json(&config->cases[i]);
+        cJSON_AddStringToObject(json, "id", config->cases[i].id);
+        if (!print_item(json, i, config->case_count))
+            return false;
+    }
+    return true;
+}
+
+/* No heading and no wrapping, so that `cut` and `wc` work on it. */
+static bool list_cases(const struct config *config) {
+    int id_width = 0;
+    for (size_t i = 0; i < config->case_count; i++)
+        id_width = (int)innorm_max(id_width, (int64_t)strlen(config->cases[i].id));
+    for (const struct bench_case *c = config->cases; c < config->cases + config->case_count; c++) {
+        printf("%-*s  x%-*" PRId64, id_width, c->id, *c->name ? 4 : 0, c->count);
+        if (*c->name)
+            putchar(' ');
+        printable_write(stdout, c->name, strlen(c->name));
+        putchar('\n');
+    }
+    return true;
+}
+
+int command_list(const struct options *options) {
+    struct run_options run;
+    struct error err;
+    if (!select_run_options(&run, options, &err))
+        return cli_fail(EXIT_USAGE, &err);
+    bool listed;
+    if (options->config || options->overrides.count > 0 || options->filters.count > 0) {
+        struct config config;
+        if (!select_cases(&config, options, &err))
+            return cli_fail(EXIT_USAGE, &err);
+        listed = options->json ? list_cases_as_json(&config) : list_cases(&config);
+        config_free(&config);
+    } else {
+        listed = list_providers(run.device, options->json);
+    }
+    return listed ? EXIT_OK : cli_fail(EXIT_MACHINE, &(struct error){"out of memory"});
+}

@@ -1,0 +1,56 @@
+/* The command line. One table in options.c makes the parser, --help and "did you mean". */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "base/error.h"
+
+#include <stdio.h>
+
+/* A command takes whole groups of options. */
+enum option_group {
+    OPTIONS_CASES = 1 << 0,     /* --config, --shape, --dtype, --format, --set, --filter */
+    OPTIONS_DEVICE = 1 << 1,    /* --device, --threads */
+    OPTIONS_PROVIDERS = 1 << 2, /* --providers */
+    OPTIONS_CHECK = 1 << 3,     /* --strict, --dump */
+    OPTIONS_WORKER = 1 << 4,    /* --timeout, --in-process */
+    OPTIONS_TIMING = 1 << 5,    /* --cache */
+    OPTIONS_OUTPUT = 1 << 6,    /* --output */
+    OPTIONS_JSON = 1 << 7,      /* --json */
+    OPTIONS_FORM = 1 << 8,      /* --as */
+    OPTIONS_ALWAYS = 1 << 9     /* --quiet, --help, --version */
+};
+
+struct words {
+    char **items;
+    size_t count;
+};
+
+/* What is not given is NULL or 0. */
+struct options {
+    const char *config;
+    struct words overrides; /* "KEY=VALUE" from --set, --shape, --dtype and --format, in order */
+    struct words filters;
+    const char *device;
+    const char *providers;
+    const char *dump;
+    const char *output;
+    const char *form;
+    int threads;
+    double timeout_s;
+    bool hot_cache, strict, in_process, json, quiet, help, version;
+
+    struct words operands;        /* the words that are not options */
+    char *command_line;           /* as typed, quoted for a shell */
+    unsigned long long rows_used; /* one bit to each row of the table */
+};
+
+/* Free the options whether or not this succeeds. */
+bool options_parse(struct options *options, int argc, char **argv, struct error *err);
+void options_free(struct options *options);
+
+/* The name of an option that was given but is in none of `groups`, or NULL. */
+const char *options_outside(const struct options *options, unsigned groups);
+
+void options_print_help(FILE *out, unsigned groups);
+
+#endif

@@ -1,0 +1,102 @@
+#include "cli/selection.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The plain comparison is for names with brackets in them. */
+static bool matches(const char *glob, const char *text) {
+    return strcmp(glob, text) == 0 || fnmatch(glob, text, 0) == 0;
+}
+
+static bool is_wanted(const struct bench_case *c, const struct words *filters) {
+    for (size_t i = 0; i < filters->count; i++)
+        if (matches(filters->items[i], c->id) || matches(filters->items[i], c->name))
+            return true;
+    return filters->count == 0;
+}
+
+static bool filter_cases(struct config *config, const struct words *filters, struct error *err) {
+    size_t kept = 0;
+    for (size_t i = 0; i < config->case_count; i++)
+        if (is_wanted(&config->cases[i], filters))
+            config->cases[kept++] = config->cases[i];
+    if (kept == 0)
+        return FAIL(err,
+                    "--filter \"%s\" matches no case. It must match a whole id (such as %s) or "
+                    "name; * stands for any text",
+                    filters->items[0], config->cases[0].id);
+    config->case_count = kept;
+    return true;
+}
+
+static bool check_tolerances(const struct config *config, struct error *err) {
+    const char **names = calloc(provider_builtins.count, sizeof *names);
+    if (!names)
+        return FAIL(err, "out of memory");
+    for (size_t i = 0; i < provider_builtins.count; i++)
+        names[i] = provider_builtins.providers[i]->name;
+    bool ok = config_check_tolerances(config, names, provider_builtins.count, err);
+    free(names);
+    return ok;
+}
+
+bool select_cases(struct config *config, const struct options *options, struct error *err) {
+    struct config_overrides overrides = {(const char *const *)options->overrides.items,
+                                         options->overrides.count};
+    if (!options->config && overrides.count == 0)
+        return FAIL(err, "no cases: give --config FILE, or a --shape such as 32x64x56x56");
+    if (!config_load(config, options->config, &overrides, err))
+        return false;
+    if (check_tolerances(config, err) && filter_cases(config, &options->filters, err))
+        return true;
+    config_free(config);
+    return false;
+}
+
+static bool has_device(const struct provider_list *list, innorm_device device) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->choices[i].provider->device == device)
+            return true;
+    return false;
+}
+
+bool select_providers(struct provider_list *list, unsigned *defaulted,
+                      const struct options *options, const char *from_config, struct error *err) {
+    *defaulted = 0;
+    if (options->providers || !from_config)
+        return provider_list_parse(list, &provider_builtins, options->providers, err) ||
+               FAIL_IN(err, "--providers");
+    if (!provider_list_parse(list, &provider_builtins, from_config, err))
+        return FAIL_IN(err, "%s: \"providers\"", options->config);
+
+    char *names = strdup(from_config);
+    for (size_t i = 0; names && i < provider_builtins.count; i++) {
+        const struct provider *provider = provider_builtins.providers[i];
+        if (provider->by_default && !has_device(list, provider->device)) {
+            text_append(&names, ",", provider->name);
+            *defaulted |= 1U << provider->device;
+        }
+    }
+    provider_list_free(list);
+    bool ok = names ? provider_list_parse(list, &provider_builtins, names, err)
+                    : FAIL(err, "out of memory");
+    free(names);
+    for (size_t i = 0; ok && i < list->count; i++)
+        list->choices[i].named = false;
+    return ok;
+}
+
+bool select_run_options(struct run_options *run, const struct options *options, struct error *err) {
+    *run = (struct run_options){
+        .threads = options->threads,
+        .timeout_s = options->timeout_s,
+        .hot = options->hot_cache,
+        .in_process = options->in_process,
+        .dump_dir = options->dump,
+        .program = program_invocation_name,
+    };
+    return !options->device || device_request_parse(&run->device, options->device, err) ||
+           FAIL_IN(err, "--device");
+}

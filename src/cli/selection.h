@@ -1,0 +1,20 @@
+/* From the options to what is to run. Any failure here is a usage error, with nothing to free. */
+#ifndef CLI_SELECTION_H
+#define CLI_SELECTION_H
+
+#include "cli/options.h"
+#include "config/config.h"
+#include "run/run.h"
+
+/* The cases of --config or --shape, overridden and filtered. */
+bool select_cases(struct config *config, const struct options *options, struct error *err);
+
+/* Those of --providers, else of `from_config`, else the defaults. A config may be run on any
+ * machine, so a device for which it lists nothing gets its default providers; `defaulted` then has
+ * the bit 1 << device. */
+bool select_providers(struct provider_list *list, unsigned *defaulted,
+                      const struct options *options, const char *from_config, struct error *err);
+
+bool select_run_options(struct run_options *run, const struct options *options, struct error *err);
+
+#endif

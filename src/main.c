@@ -1,0 +1,13 @@
+#include "cli/command.h"
+
+#include <signal.h>
+
+int main(int argc, char **argv) {
+    int code = cli_main(argc, argv);
+    if (code >= 0)
+        return code;
+    /* Dying of the signal, unlike exiting with its number, also stops a calling shell's loop. */
+    signal(-code, SIG_DFL);
+    raise(-code);
+    return 128 - code;
+}

@@ -41,8 +41,9 @@ static void add_row(struct case_result *record, const struct sample *sample, int
         row->max_diff_vs_cudnn = 0.00390625;
 }
 
-void sample_result(struct result *result) {
-    *result = (struct result){
+int sample_make(void **state) {
+    static struct result result;
+    result = (struct result){
         .complete = true,
         .environment = cJSON_Parse("{\"device\":\"Some GPU\",\"cudnn\":\"9.1\"}"),
     };
@@ -54,6 +55,13 @@ void sample_result(struct result *result) {
         for (int j = 0; j < PROVIDERS; j++)
             add_row(&record, &samples[i], j);
         case_result_derive(&record);
-        result_add_case(result, &record);
+        result_add_case(&result, &record);
     }
+    *state = &result;
+    return 0;
+}
+
+int sample_free(void **state) {
+    result_free(*state);
+    return 0;
 }

@@ -1,0 +1,209 @@
+/* The program as its users meet it: exit codes, the two streams, and files. */
+#include "result/file.h"
+#include "support/sandbox.h"
+
+#define SMALL " --device cpu --threads 1 --cache hot --shape 2x4x5x5 "
+
+static void load(struct result *result, const char *path) {
+    struct error err;
+    if (!result_load(result, path, &err))
+        fail_msg("%s", err.text);
+}
+
+static void help_and_version(void **state) {
+    (void)state;
+    const struct outcome *run = expect_exit(0, "bench --help");
+    assert_contains(run->out, "--providers");
+    assert_contains(run->out, "activation");
+    assert_string_equal(expect_exit(0, "bench --help | awk 'length > 100'")->out, "");
+    assert_lacks(expect_exit(0, "bench report --help")->out, "--providers");
+    assert_contains(expect_exit(0, "bench --version")->out, "innorm-bench ");
+    assert_contains(expect_exit(2, "bench")->err, "Usage");
+}
+
+static void bad_usage_is_2_and_leaves_nothing(void **state) {
+    (void)state;
+    static const char *const mistakes[][2] = {
+        {"bench --confg x", "did you mean \"--config\""},
+        {"bench chekc", "did you mean \"check\""},
+        {"bench a.json", "after --config"},
+        {"bench check a.json", "after --config"},
+        {"bench check", "give --config"},
+        {"bench --config", "needs a value"},
+        {"bench --config --strict", "needs a value"},
+        {"bench --strict=yes", "takes no value"},
+        {"bench --config a --config b", "takes one FILE"},
+        {"bench --config absent.json", "absent.json"},
+        {"bench --shape 2x3x4 --device tpu", "--device"},
+        {"bench" SMALL "--threads 0", "--threads"},
+        {"bench" SMALL "--timeout nan", "--timeout"},
+        {"bench" SMALL "--cache warm", "cold|hot"},
+        {"bench" SMALL "--dtype fp17", "fp16"},
+        {"bench" SMALL "--providers tund", "tuned"},
+        {"bench" SMALL "--filter nothing", "matches no case"},
+        {"bench" SMALL "--json", "not an option of a timed run"},
+        {"bench" SMALL "--set $'\\e=1'", "innorm-bench: "},
+        {"bench report", "needs a result file"},
+        {"bench report absent.json", "absent.json"},
+        {"bench report /dev/null", "empty"},
+        {"bench report x --as tabel", "table"},
+    };
+    for (size_t i = 0; i < sizeof mistakes / sizeof *mistakes; i++) {
+        const struct outcome *run = expect_exit(2, mistakes[i][0]);
+        assert_contains(run->err, mistakes[i][1]);
+        assert_lacks(run->err, "\033");
+        assert_string_equal(run->out, "");
+    }
+    assert_string_equal(expect_exit(0, "ls -A")->out, "");
+}
+
+static void a_timed_run_prints_and_saves(void **state) {
+    (void)state;
+    const struct outcome *run =
+        expect_exit(0, "bench" SMALL "--dtype fp32 --output r.json | tee t");
+    assert_contains(run->out, "  * cpu ");
+    assert_contains(run->out, "Summary of fp32 nchw");
+    assert_string_equal(run->err, "innorm-bench: wrote r.json\n");
+
+    struct result result;
+    load(&result, "r.json");
+    assert_true(result.complete);
+    assert_contains(cJSON_GetStringValue(cJSON_GetObjectItem(result.environment, "command_line")),
+                    "--dtype fp32");
+    assert_near(case_number(result.cases, "H", 0), 5);
+    const struct row *cpu = case_find_row(result.cases, "cpu");
+    assert_int_equal(cpu->status, ROW_OK);
+    assert_true(cpu->timing.sample_count > 0 && cpu->vs_copy > 0 && cpu->error_units <= 16);
+    result_free(&result);
+
+    expect_exit(0, "bench report r.json --as table --output again && cmp t again");
+    expect_exit(2, "bench report r.json --output ./r.json");
+}
+
+static void standard_output_can_be_the_json_alone(void **state) {
+    (void)state;
+    const struct outcome *run = expect_exit(0, "bench" SMALL "--output - --quiet");
+    assert_string_equal(run->err, "");
+    struct result result;
+    struct error err;
+    assert_true(result_parse(&result, run->out, strlen(run->out), &err));
+    result_free(&result);
+    assert_string_equal(expect_exit(0, "bench check" SMALL ">/dev/null; ls -A")->out, "");
+}
+
+static void a_default_name_never_replaces_a_file(void **state) {
+    (void)state;
+    expect_exit(0, "mkdir results; for s in $(seq 0 60); do"
+                   " echo old > results/shape-$(date -d \"$s sec\" +%Y%m%d-%H%M%S).json; done");
+    assert_contains(expect_exit(0, "bench" SMALL)->err, "-2.json");
+    expect_exit(0, "test $(grep -L old results/* | wc -l) = 1 && bench report results/*-2.json");
+}
+
+static void outputs_go_through_links_and_survive_a_closed_pipe(void **state) {
+    (void)state;
+    expect_exit(0, "echo old > real; ln -s real link; bench" SMALL "--output link | true");
+    expect_exit(0, "test -L link && bench report real");
+    expect_exit(0, "mkfifo pipe; cat pipe > piped & bench" SMALL "--output pipe; wait;"
+                   "test -p pipe && bench report piped");
+}
+
+static void what_the_machine_cannot_do_is_3(void **state) {
+    (void)state;
+    const struct outcome *run = expect_exit(3, "bench" SMALL "--output no/such/folder/r.json");
+    assert_contains(run->err, "cannot write no/such/folder/r.json");
+    assert_string_equal(run->out, "");
+    expect_exit(3, "bench" SMALL "--output .");
+    expect_exit(3, "bench check --shape 2x3x4 --device cuda:99");
+    assert_contains(expect_exit(3, "bench check" SMALL "--providers cpu,tuned")->err, "tuned");
+    assert_contains(expect_exit(3, "bench check --device cpu --shape 1024x1024x1024x512")->out,
+                    "skipped");
+}
+
+static void results_that_cannot_be_written_are_rescued(void **state) {
+    (void)state;
+    const struct outcome *run = expect_exit(3, "TMPDIR=. bench" SMALL "--output /dev/full");
+    assert_contains(run->err, "No space");
+    expect_exit(0, "bench report innorm-bench-*.json");
+}
+
+static void a_wrong_row_is_1_even_beside_a_3(void **state) {
+    (void)state;
+    const struct outcome *run = expect_exit(
+        1, "bench check" SMALL "--dtype fp32 --set tolerance=1e-9 --providers cpu,tuned --quiet");
+    assert_contains(run->out, "wrong");
+    expect_exit(1, "bench check" SMALL "--dtype fp32 --set tolerance=1e-9 > t;"
+                   "sed -n '/to reproduce:/,/^$/p' t | tail -n +2 | bash");
+}
+
+static void a_config_is_listed_filtered_and_run_anywhere(void **state) {
+    (void)state;
+    sandbox_write("c.json", "{\"providers\": [\"16x2\"], \"defaults\": {\"W\": 6}, \"cases\": ["
+                            "{\"name\": \"a[0]\", \"C\": [2, 3]}, {\"name\": \"b\", \"C\": 4}]}");
+    assert_string_equal(expect_exit(0, "bench list --config c.json | wc -l")->out, "3\n");
+    assert_string_equal(expect_exit(0, "bench list --config c.json --filter 'a[0]' | wc -l")->out,
+                        "2\n");
+    cJSON *list = cJSON_Parse(
+        expect_exit(0, "bench list --config c.json --filter 'b*' --dtype bf16 --json")->out);
+    assert_int_equal(cJSON_GetArraySize(list), 1);
+    assert_contains(cJSON_GetStringValue(cJSON_GetObjectItem(list->child, "id")), "bf16");
+    cJSON_Delete(list);
+
+    const struct outcome *run = expect_exit(0, "bench check --config c.json --device cpu");
+    assert_contains(run->err, "do not run on a CPU");
+    assert_contains(run->out, "3 cases; rows: 3 ok\n");
+    expect_exit(2, "bench --config c.json --output c.json");
+}
+
+static void providers_are_listed(void **state) {
+    (void)state;
+    assert_contains(expect_exit(0, "bench list")->out, "cudnn-bn");
+    assert_contains(expect_exit(0, "bench list --json | grep '\"name\":\"cpu\"'")->out,
+                    "\"available\":true");
+}
+
+static void colour_and_progress_need_a_terminal(void **state) {
+    (void)state;
+#define ON_TERMINAL " TERM=xterm script -qec '\"$INNORM_BENCH\" check" SMALL "' /dev/null"
+    const struct outcome *run = expect_exit(0, "NO_COLOR=" ON_TERMINAL);
+    assert_contains(run->out, "\033[0;1m");
+    assert_contains(run->out, "[1/1]");
+    assert_lacks(expect_exit(0, "NO_COLOR=1" ON_TERMINAL)->out, "\033[0");
+}
+
+static void a_signal_saves_the_finished_cases(void **state) {
+    (void)state;
+    /* Job control, because otherwise a background job ignores SIGINT. */
+#define STOPPED_BY(signal)                                                                         \
+    "set -m; : > t; \"$INNORM_BENCH\"" SMALL "--set seed=$(seq -s, 5000) --output r.json > t & "   \
+    "until grep -q verdict t || ! kill -0 $!; do sleep 0.02; done; kill -" signal " $!; wait $!"
+    const char *commands[] = {STOPPED_BY("INT"), STOPPED_BY("TERM")};
+    const int statuses[] = {130, 143};
+    for (int i = 0; i < 2; i++) {
+        struct result result;
+        expect_exit(statuses[i], commands[i]);
+        load(&result, "r.json");
+        assert_false(result.complete);
+        assert_in_range(result.case_count, 1, 4999);
+        result_free(&result);
+        remove("r.json");
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SANDBOXED(help_and_version),
+        SANDBOXED(bad_usage_is_2_and_leaves_nothing),
+        SANDBOXED(a_timed_run_prints_and_saves),
+        SANDBOXED(standard_output_can_be_the_json_alone),
+        SANDBOXED(a_default_name_never_replaces_a_file),
+        SANDBOXED(outputs_go_through_links_and_survive_a_closed_pipe),
+        SANDBOXED(what_the_machine_cannot_do_is_3),
+        SANDBOXED(results_that_cannot_be_written_are_rescued),
+        SANDBOXED(a_wrong_row_is_1_even_beside_a_3),
+        SANDBOXED(a_config_is_listed_filtered_and_run_anywhere),
+        SANDBOXED(providers_are_listed),
+        SANDBOXED(colour_and_progress_need_a_terminal),
+        SANDBOXED(a_signal_saves_the_finished_cases),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,81 @@
+#include "base/printable.h"
+#include "base/shell.h"
+#include "report/table.h"
+#include "support/sample_result.h"
+#include "support/testing.h"
+
+#include <stdlib.h>
+
+/* Lasts until the next call. No line may be wider than the page. */
+static const char *table_of(const struct result *result) {
+    static char text[1 << 15];
+    FILE *out = fmemopen(text, sizeof text, "w");
+    assert_true(table_report(out, result, 1));
+    fclose(out);
+    for (const char *line = text; *line; line += strcspn(line, "\n") + 1)
+        assert_in_range(printable_width(line, strcspn(line, "\n")), 0, PAGE_WIDTH);
+    return text;
+}
+
+static void a_case_shows_every_figure_and_the_winner(void **state) {
+    const char *text = table_of(*state);
+    assert_contains(text, "a  stem  (3 in the model)\n"
+                          "    provider       time (us)     GB/s   vs copy  speed-up  error units  "
+                          "diff vs cuDNN  verdict\n"
+                          "    16x2               40.00      600     4.00x     3.00x         0.75  "
+                          "       0.0039  ok\n"
+                          "    8x4                20.00     1200     2.00x     6.00x         0.75  "
+                          "       0.0039  ok\n"
+                          "  * tuned              12.00     2000     1.20x     10.0x         0.75  "
+                          "       0.0039  ok\n"
+                          "    cudnn-bn           120.0      200     12.0x     1.00x         0.75  "
+                          "            -  ok\n"
+                          "    cudnn-graph        60.00      400     6.00x         -         4096  "
+                          "            -  wrong\n"
+                          "        why cudnn-graph is not ok\n"
+                          "    copy (limit)       10.00     2400\n");
+    assert_contains(text, "Device: Some GPU");
+    assert_lacks(text, "\033");
+}
+
+static void the_summary_follows(void **state) {
+    struct result *result = *state;
+    result->complete = false;
+    result->cases[1].rows[1].timing.median_us = 25;
+    const char *text = table_of(result);
+    assert_contains(
+        text, "  * tuned                2/2        1     1.34x     4.47x             186.0\n");
+    assert_contains(text, "8x4 is 4.00x as fast overall; 16x2 wins 0 cases and 8x4 wins 2");
+    assert_contains(text, "3 cases; rows: 11 ok, 2 wrong, 1 unsupported, 1 crashed");
+    assert_contains(text, "incomplete");
+}
+
+static void any_text_stays_text_and_fits(void **state) {
+    const struct result *result = *state;
+    struct row *row = &result->cases[0].rows[0];
+    cJSON_ReplaceItemInObject(result->cases[0].keys, "name",
+                              cJSON_CreateString("\033[2J%s\n\xc2\x9b\xff caf\xc3\xa9"));
+    text_set(&row->provider, "%0150d", 1);
+    text_set(&row->reason, "%0300d", 2);
+    for (int i = 0; i < 60; i++)
+        row_add_note(row, "\xe5\xb1\xa4\t");
+    shell_append(&row->reproduce, "innorm-bench");
+    for (int i = 0; i < 9; i++) {
+        shell_append(&row->reproduce, "--set");
+        shell_append(&row->reproduce, "name=it's --odd");
+    }
+    row->error_units = row->timing.median_us = row->vs_copy = 1.5e300;
+    const char *text = table_of(result);
+    assert_contains(text, "\\x1b[2J%s\\x0a\\xc2\\x9b\\xff caf\xc3\xa9");
+    assert_contains(text, "--set 'name=it'\\''s --odd' \\\n");
+    assert_contains(text, " 1.5e+300x");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        WITH_SAMPLE(a_case_shows_every_figure_and_the_winner),
+        WITH_SAMPLE(the_summary_follows),
+        WITH_SAMPLE(any_text_stays_text_and_fits),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -41,11 +41,11 @@ static void a_case_shows_every_figure_and_the_winner(void **state) {
 static void the_summary_follows(void **state) {
     struct result *result = *state;
     result->complete = false;
-    result->cases[1].rows[1].timing.median_us = 25;
+    result->cases[1].rows[1].timing.median_us = 160;
     const char *text = table_of(result);
     assert_contains(
-        text, "  * tuned                2/2        1     1.34x     4.47x             186.0\n");
-    assert_contains(text, "8x4 is 4.00x as fast overall; 16x2 wins 0 cases and 8x4 wins 2");
+        text, "  * tuned                2/2        2     1.34x     4.47x             186.0\n");
+    assert_contains(text, "8x4 is 1.58x as fast overall; 16x2 wins 0 cases and 8x4 wins 2");
     assert_contains(text, "3 cases; rows: 11 ok, 2 wrong, 1 unsupported, 1 crashed");
     assert_contains(text, "incomplete");
 }

@@ -32,11 +32,18 @@ static bool read_switch(const struct option_row *row, const char *value, void *m
 
 static bool read_text(const struct option_row *row, const char *value, void *member,
                       struct error *err) {
-    const char **text = member;
-    if (*text && strcmp(*text, value) != 0)
-        return FAIL(err, "takes one %s, but got \"%s\" and \"%s\"", row->value, *text, value);
-    *text = value;
+    (void)row, (void)err;
+    *(const char **)member = value;
     return true;
+}
+
+/* For an option whose repeat is meant to add to it rather than to replace it. */
+static bool read_once(const struct option_row *row, const char *value, void *member,
+                      struct error *err) {
+    const char *earlier = *(const char **)member;
+    if (earlier)
+        return FAIL(err, "takes one %s, but got \"%s\" and \"%s\"", row->value, earlier, value);
+    return read_text(row, value, member, err);
 }
 
 static bool add_word(struct words *words, const char *key, const char *value, struct error *err) {
@@ -96,7 +103,7 @@ static bool read_seconds(const struct option_row *row, const char *value, void *
     { name, value, OPTIONS_##group, read_##read, offsetof(struct options, member), help }
 
 static const struct option_row rows[] = {
-    OPTION("config", "FILE", CASES, text, config, "the cases to run"),
+    OPTION("config", "FILE", CASES, once, config, "the cases to run"),
     OPTION("shape", "NxCx...", CASES, override, overrides,
            "NxCxW, NxCxHxW or NxCxDxHxW; needs no config"),
     OPTION("dtype", "DTYPE", CASES, override, overrides, "fp32, fp16, bf16, int8 or uint8"),
@@ -108,7 +115,7 @@ static const struct option_row rows[] = {
     OPTION("device", "DEVICE", DEVICE, text, device, "auto (the default), cpu, cuda or cuda:N"),
     OPTION("threads", "N", DEVICE, threads, threads,
            "CPU threads (default: all that the process may use)"),
-    OPTION("providers", "LIST", PROVIDERS, text, providers,
+    OPTION("providers", "LIST", PROVIDERS, once, providers,
            "names with commas between, or all; `list` shows them"),
     OPTION("cache", "cold|hot", TIMING, cache, hot_cache,
            "rotate over buffers larger than the cache (default), or reuse one"),

@@ -1,0 +1,72 @@
+/* The vector layer for AVX-512 F, BW and VL. A full mask compiles to a plain access. */
+#ifdef __x86_64__
+#define LANES 16
+#include "vector.h"
+
+#include <immintrin.h>
+
+INLINE vfloat v_all(float value) {
+    return _mm512_set1_ps(value);
+}
+
+INLINE vfloat v_fma(vfloat a, vfloat b, vfloat c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+INLINE vfloat v_min(vfloat a, vfloat b) {
+    return _mm512_min_ps(a, b);
+}
+
+INLINE vfloat v_max(vfloat a, vfloat b) {
+    return _mm512_max_ps(a, b);
+}
+
+INLINE vfloat v_if_negative(vfloat test, vfloat then, vfloat otherwise) {
+    __mmask16 negative = _mm512_cmp_ps_mask(test, _mm512_setzero_ps(), _CMP_LT_OQ);
+    return _mm512_mask_blend_ps(negative, otherwise, then);
+}
+
+INLINE float v_sum(vfloat v) {
+    return _mm512_reduce_add_ps(v);
+}
+
+INLINE __mmask16 mask_of(int count) {
+    return (__mmask16)((1U << count) - 1);
+}
+
+INLINE vfloat load_floats(const void *from, int count) {
+    return _mm512_maskz_loadu_ps(mask_of(count), from);
+}
+
+INLINE vfloat load_halves(const void *from, int count) {
+    return _mm512_cvtph_ps(_mm256_maskz_loadu_epi16(mask_of(count), from));
+}
+
+INLINE vbits load_words(const void *from, int count) {
+    return (vbits)_mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(mask_of(count), from));
+}
+
+INLINE vint load_bytes(const void *from, int count, bool is_signed) {
+    __m128i bytes = _mm_maskz_loadu_epi8(mask_of(count), from);
+    return (vint)(is_signed ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes));
+}
+
+INLINE void store_floats(void *to, int count, vfloat v) {
+    _mm512_mask_storeu_ps(to, mask_of(count), v);
+}
+
+INLINE void store_halves(void *to, int count, vfloat v) {
+    _mm256_mask_storeu_epi16(to, mask_of(count), _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+}
+
+INLINE void store_words(void *to, int count, vbits v) {
+    _mm512_mask_cvtepi32_storeu_epi16(to, mask_of(count), (__m512i)v);
+}
+
+INLINE void store_bytes(void *to, int count, vbits v) {
+    _mm512_mask_cvtepi32_storeu_epi8(to, mask_of(count), (__m512i)v);
+}
+
+#define KERNELS innorm_cpu_avx512
+#include "kernels.h"
+#endif

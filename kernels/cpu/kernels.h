@@ -1,0 +1,43 @@
+/* Compiles both passes for each dtype and class of epilogue over the including file's vector layer,
+ * as the struct cpu_kernels that KERNELS names. */
+#include "measure.h"
+#include "write.h"
+
+#define EACH_INPUT(X) X(FP32) X(FP16) X(BF16) X(INT8) X(UINT8)
+
+/* clang-format off */
+#define EACH_CONVERSION(X)                                                                         \
+    X(FP32, FP32) X(FP16, FP16) X(BF16, BF16) X(INT8, INT8) X(UINT8, UINT8)                        \
+    X(FP16, INT8) X(FP16, UINT8) X(INT8, FP16) X(UINT8, FP16)
+/* clang-format on */
+
+#define DEFINE_MEASURE(FROM)                                                                       \
+    static void measure_##FROM(const struct cpu_plan *plan, const void *x,                         \
+                               const struct slab *slab, struct pixel_range pixels,                 \
+                               struct moments *channels) {                                         \
+        measure_as(INNORM_##FROM, plan, x, slab, pixels, channels);                                \
+    }
+
+#define DEFINE_WRITE(FROM, TO, CLASS)                                                              \
+    static void write_##FROM##_##TO##_##CLASS(                                                     \
+        const struct cpu_plan *plan, const innorm_tensors *t, const struct slab *slab,             \
+        struct pixel_range pixels, const struct coefficients *k) {                                 \
+        write_as(INNORM_##FROM, INNORM_##TO, CLASS, plan, t, slab, pixels, k);                     \
+    }
+
+#define DEFINE_WRITES(FROM, TO)                                                                    \
+    DEFINE_WRITE(FROM, TO, BARE) DEFINE_WRITE(FROM, TO, PIECEWISE) DEFINE_WRITE(FROM, TO, SMOOTH)
+
+#define MEASURE_ENTRY(FROM) [INNORM_##FROM] = measure_##FROM,
+#define WRITE_ENTRY(FROM, TO)                                                                      \
+    [INNORM_##FROM][INNORM_##TO] = {write_##FROM##_##TO##_BARE, write_##FROM##_##TO##_PIECEWISE,   \
+                                    write_##FROM##_##TO##_SMOOTH},
+
+EACH_INPUT(DEFINE_MEASURE)
+EACH_CONVERSION(DEFINE_WRITES)
+
+const struct cpu_kernels KERNELS = {
+    .lanes = LANES,
+    .measure = {EACH_INPUT(MEASURE_ENTRY)},
+    .write = {EACH_CONVERSION(WRITE_ENTRY)},
+};

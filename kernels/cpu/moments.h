@@ -1,0 +1,73 @@
+/* What the kernels produce and consume, and the float64 arithmetic between the two. */
+#ifndef INNORM_CPU_MOMENTS_H
+#define INNORM_CPU_MOMENTS_H
+
+#include "plan.h"
+
+/* Of stored values: an 8-bit input's scale comes in with the coefficients. */
+struct moments {
+    double mean;
+    double m2; /* the sum of squared distances from the mean */
+};
+
+/* y = (x - centre) * gain + shift, for each column of a row. Subtracting first is what gives a
+ * constant instance exactly its bias. */
+struct coefficients {
+    _Alignas(64) float centre[MAX_WIDTH];
+    float gain[MAX_WIDTH], shift[MAX_WIDTH];
+    int32_t keep[MAX_WIDTH]; /* -1, or 0 in padding */
+};
+
+/* What changes the second pass's inner loop. */
+enum epilogue_class {
+    BARE,      /* no activation, residual or padding */
+    PIECEWISE, /* a slope below zero, then a clamp */
+    SMOOTH
+};
+
+typedef void measure_pass(const struct cpu_plan *plan, const void *x, const struct slab *slab,
+                          struct pixel_range pixels, struct moments *channels);
+typedef void write_pass(const struct cpu_plan *plan, const innorm_tensors *tensors,
+                        const struct slab *slab, struct pixel_range pixels,
+                        const struct coefficients *k);
+
+/* The two passes, as compiled for one instruction set. */
+struct cpu_kernels {
+    int lanes;
+    measure_pass *measure[INNORM_UINT8 + 1];
+    write_pass *write[INNORM_UINT8 + 1][INNORM_UINT8 + 1][SMOOTH + 1]; /* from, to, class */
+};
+
+extern const struct cpu_kernels innorm_cpu_portable, innorm_cpu_avx2, innorm_cpu_avx512;
+
+/* From the sums of (x - centre) and of its square over 1 / `per_value` values. */
+static inline struct moments moments_about(double centre, double sum, double squares,
+                                           double per_value) {
+    double offset = sum * per_value;
+    return (struct moments){centre + offset, squares - sum * offset};
+}
+
+/* Adds `added` more values to `width` channels that have `seen` so far; none, if that is 0. */
+static inline void merge_moments(struct moments *total, int64_t seen, const struct moments *more,
+                                 int64_t added, int width) {
+    if (seen == 0) {
+        for (int i = 0; i < width; i++)
+            total[i] = more[i];
+        return;
+    }
+    double share = (double)added / (double)(seen + added);
+    double weight = share * (double)seen;
+#pragma omp simd
+    for (int i = 0; i < width; i++) {
+        double distance = more[i].mean - total[i].mean;
+        total[i].mean += distance * share;
+        total[i].m2 += more[i].m2 + distance * distance * weight;
+    }
+}
+
+/* Also writes the slab's saved statistics, if `save` and the tensors ask for them. */
+void innorm_cpu_coefficients(const struct cpu_plan *plan, const innorm_tensors *tensors,
+                             const struct slab *slab, const struct moments *channels, bool save,
+                             struct coefficients *k);
+
+#endif

@@ -1,0 +1,53 @@
+/* How the CPU backend divides a tensor.
+ *
+ * A slab is all the pixels of a run of channels: measured, then written while it is still in cache.
+ * Where B = 1 ("planar") it is a run of whole instances; otherwise it is a run of one channel
+ * block's columns. Its pixels are cut into parts, whose moments are merged in order. The parts
+ * depend on the problem alone, so the bits do not depend on which thread takes which. */
+#ifndef INNORM_CPU_PLAN_H
+#define INNORM_CPU_PLAN_H
+
+#include "problem.h"
+
+#define MAX_WIDTH 512 /* of a slab: its per-channel arrays are on the stack, and stay in L1 */
+#define CHUNK_ROWS 16 /* summed in registers between two updates of a column's centre */
+
+struct cpu_isa {
+    const char *name;
+    bool (*available)(void);
+    const struct cpu_kernels *kernels;
+};
+
+struct cpu_plan {
+    innorm_problem problem;
+    const struct cpu_isa *isa;
+    int threads;
+    int64_t block; /* B */
+    int width;     /* channels in a full slab */
+    int fold;      /* pixels read as one row, so that a narrow block fills whole vectors */
+    int64_t slabs;
+    int64_t parts, part_pixels;
+    int64_t wave; /* slabs whose parts the threads share at a time; 0: a slab to a thread */
+};
+
+struct slab {
+    int64_t offset;   /* of its first element */
+    int64_t instance; /* n * C + c of its first channel */
+    int width;        /* padding included */
+    int channels;     /* the rest of the width is padding */
+};
+
+struct pixel_range {
+    int64_t first, count;
+};
+
+/* Chooses all that follows from `problem`, `isa` and `threads`, which it may lower. */
+void innorm_cpu_divide(struct cpu_plan *plan);
+
+struct slab innorm_cpu_slab(const struct cpu_plan *plan, int64_t index);
+struct pixel_range innorm_cpu_part(const struct cpu_plan *plan, int64_t part);
+
+size_t innorm_cpu_workspace_size(const struct cpu_plan *plan);
+void innorm_cpu_run(const struct cpu_plan *plan, const innorm_tensors *tensors);
+
+#endif

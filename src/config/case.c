@@ -1,0 +1,62 @@
+#include "config/case.h"
+
+#include "config/scalar.h"
+#include "config/value.h"
+#include "config/write.h"
+
+#include <pthread.h>
+
+static struct bench_case defaults = {
+    .name = "",
+    .problem = {.size = sizeof(innorm_problem), .c = 1, .input_scale = 1, .output_scale = 1},
+    .rank = CASE_MAX_RANK,
+    .threshold = -1,
+};
+
+static void read_defaults(void) {
+    for (const struct key *key = keys; key < keys + KEY_TOTAL; key++) {
+        cJSON json = scalar_of_text(key->fallback);
+        struct value value;
+        struct error unused;
+        if (key->fallback && value_read(key, &json, NULL, &value, &unused))
+            key_set(key, &defaults, &value.as);
+    }
+    defaults.problem.output_dtype = defaults.problem.dtype;
+}
+
+const struct bench_case *case_defaults(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_defaults);
+    return &defaults;
+}
+
+void case_init(struct bench_case *c) {
+    *c = *case_defaults();
+}
+
+void case_finish(struct bench_case *c) {
+    c->problem.spatial = c->d * c->h * c->w;
+    case_write_id(c);
+}
+
+int case_dims(const struct bench_case *c, int64_t dims[CASE_MAX_RANK]) {
+    const int64_t space[] = {c->d, c->h, c->w};
+    dims[0] = c->problem.n;
+    dims[1] = c->problem.c;
+    for (int axis = 2; axis < c->rank; axis++)
+        dims[axis] = space[3 - c->rank + axis];
+    return c->rank;
+}
+
+int64_t case_elements(const struct bench_case *c) {
+    return c->problem.n * c->problem.c * c->problem.spatial;
+}
+
+double case_tolerance(const struct bench_case *c, const char *provider) {
+    char name[256];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(provider, ":"), provider);
+    for (size_t i = 0; i < c->tolerance.provider_count; i++)
+        if (same_word(c->tolerance.providers[i].provider, name))
+            return c->tolerance.providers[i].units;
+    return c->tolerance.units;
+}

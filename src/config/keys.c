@@ -1,0 +1,192 @@
+#include "config/keys.h"
+
+#include "base/suggest.h"
+#include "config/config.h"
+#include "config/scalar.h"
+#include "problem.h"
+
+#include <ctype.h>
+#include <float.h>
+
+static const struct word kind_words[] = {
+    [DATA_VARIED] = {"varied", {0}},
+    [DATA_NORMAL] = {"normal", {"gaussian"}},
+    [DATA_UNIFORM] = {"uniform", {0}},
+    [DATA_CONSTANT] = {"constant", {0}},
+    [DATA_CHECKERBOARD] = {"checkerboard", {0}},
+    [DATA_SPARSE] = {"sparse", {0}},
+    [DATA_OUTLIER] = {"outlier", {0}},
+    {0},
+};
+
+static bool is_leaky(const struct bench_case *c) {
+    return c->problem.activation == INNORM_LEAKY_RELU;
+}
+
+static bool is_clamp(const struct bench_case *c) {
+    return c->problem.activation == INNORM_CLAMP;
+}
+
+static bool has_input_scale(const struct bench_case *c) {
+    return c->input_scale_given && innorm_is_8bit(c->problem.dtype);
+}
+
+static bool has_output_scale(const struct bench_case *c) {
+    return c->output_scale_given && innorm_is_8bit(c->problem.output_dtype);
+}
+
+static bool is_generated(const struct bench_case *c) {
+    return !c->files.x;
+}
+
+static bool is_affine(const struct bench_case *c) {
+    return c->affine;
+}
+
+static bool has_threshold(const struct bench_case *c) {
+    return c->threshold >= 0;
+}
+
+#define FIELD(key_type, member)                                                                    \
+    .type = (key_type), .offset = offsetof(struct bench_case, member),                             \
+    .size = sizeof(((struct bench_case *)0)->member)
+#define RANGE(low, high, text) .min = (low), .max = (high), .expected = (text)
+#define EXTENT(member)                                                                             \
+    FIELD(TYPE_WHOLE, member), RANGE(1, CASE_MAX_ELEMENTS, "a whole number from 1 to 2^40")
+#define NOT_NEGATIVE RANGE(0, FLT_MAX, "a number, 0 or more, within fp32's range")
+#define POSITIVE RANGE(FLT_MIN, FLT_MAX, "a number above 0, within fp32's range")
+#define ANY_NUMBER "a number within fp32's range"
+
+// clang-format off
+const struct key keys[KEY_TOTAL] = {
+    [KEY_NAME] = {"name", FIELD(TYPE_TEXT, name), .synonym = "label",
+        .help = "a label, which --filter also matches"},
+    [KEY_SHAPE] = {"shape", .type = TYPE_SHAPE, .synonym = "dims",
+        .help = "NxCxW, NxCxHxW or NxCxDxHxW, in place of the next five"},
+    [KEY_N] = {"N", EXTENT(problem.n), .fallback = "1", .synonym = "batch", .help = "samples"},
+    [KEY_C] = {"C", EXTENT(problem.c), .synonym = "channels", .help = "channels; required"},
+    [KEY_D] = {"D", EXTENT(d), .fallback = "1", .synonym = "depth", .help = "depth"},
+    [KEY_H] = {"H", EXTENT(h), .fallback = "1", .synonym = "height", .help = "height"},
+    [KEY_W] = {"W", EXTENT(w), .fallback = "1", .synonym = "width",
+        .help = "width; give at least one of D, H and W"},
+    [KEY_DTYPE] = {"dtype", FIELD(TYPE_WORD, problem.dtype), .words = dtype_words,
+        .fallback = "fp16", .synonym = "precision"},
+    [KEY_FORMAT] = {"format", FIELD(TYPE_WORD, problem.format), .words = format_words,
+        .fallback = "nchw", .synonym = "layout"},
+    [KEY_OUTPUT_DTYPE] = {"output_dtype", FIELD(TYPE_WORD, problem.output_dtype),
+        .words = dtype_words, .tag = "to_",
+        .help = "dtype, unless 8-bit from fp16 or fp16 from 8-bit"},
+    [KEY_EPSILON] = {"epsilon", FIELD(TYPE_DOUBLE, problem.epsilon), NOT_NEGATIVE,
+        .fallback = "1e-5", .tag = "eps", .help = "added to the variance; 0 or more"},
+    [KEY_AFFINE] = {"affine", FIELD(TYPE_BOOL, affine), .fallback = "true", .tag = "noaffine",
+        .help = "false: no scale or bias"},
+    [KEY_RESIDUAL] = {"residual", FIELD(TYPE_RESIDUAL, residual), .fallback = "false",
+        .tag = "residual", .help = "true, or a .npy path: add a tensor before the activation"},
+    [KEY_ACTIVATION] = {"activation", FIELD(TYPE_WORD, problem.activation),
+        .words = activation_words, .fallback = "none", .tag = ""},
+    [KEY_ALPHA] = {"alpha", FIELD(TYPE_FLOAT, problem.alpha), RANGE(-1, 1, "a number from -1 to 1"),
+        .fallback = "0.01", .tag = "alpha", .in_use = is_leaky, .synonym = "negative_slope",
+        .help = "leaky_relu's slope, from -1 to 1"},
+    [KEY_MIN] = {"min", FIELD(TYPE_FLOAT, problem.min), RANGE(-INFINITY, FLT_MAX, ANY_NUMBER),
+        .fallback = "-inf", .tag = "min", .in_use = is_clamp, .help = "clamp's lower bound"},
+    [KEY_MAX] = {"max", FIELD(TYPE_FLOAT, problem.max), RANGE(-FLT_MAX, INFINITY, ANY_NUMBER),
+        .fallback = "inf", .tag = "max", .in_use = is_clamp, .help = "clamp's upper bound"},
+    [KEY_IN_PLACE] = {"in_place", FIELD(TYPE_BOOL, in_place), .fallback = "false",
+        .tag = "inplace", .help = "true: y is x"},
+    [KEY_OFFSET] = {"offset", FIELD(TYPE_WHOLE, offset),
+        RANGE(0, 0x1p30, "a whole number from 0 to 2^30"), .fallback = "0", .tag = "offset",
+        .help = "elements by which x and y are moved off their alignment"},
+    [KEY_SAVE_STATS] = {"save_stats", FIELD(TYPE_BOOL, save_stats), .fallback = "false",
+        .tag = "stats", .help = "true: also write and check the mean and 1/deviation"},
+    [KEY_INPUT_SCALE] = {"input_scale", FIELD(TYPE_FLOAT, problem.input_scale), POSITIVE,
+        .tag = "in", .in_use = has_input_scale,
+        .help = "the step of an 8-bit x; fitted to the data if not given"},
+    [KEY_OUTPUT_SCALE] = {"output_scale", FIELD(TYPE_FLOAT, problem.output_scale), POSITIVE,
+        .tag = "out", .in_use = has_output_scale,
+        .help = "the step of an 8-bit y; fitted to the data if not given"},
+    [KEY_KIND] = {DATA_PREFIX "kind", FIELD(TYPE_WORD, data.kind), .words = kind_words,
+        .fallback = "varied", .tag = "", .in_use = is_generated, .synonym = "kind"},
+    [KEY_MEAN] = {DATA_PREFIX "mean", FIELD(TYPE_DOUBLE, data.mean),
+        RANGE(-FLT_MAX, FLT_MAX, ANY_NUMBER), .fallback = "0", .tag = "mean",
+        .in_use = is_generated, .synonym = "mean", .help = "of the generated x"},
+    [KEY_STD] = {DATA_PREFIX "std", FIELD(TYPE_DOUBLE, data.std), NOT_NEGATIVE, .fallback = "1",
+        .tag = "std", .in_use = is_generated, .synonym = "std", .help = "of the generated x"},
+    [KEY_SEED] = {"seed", FIELD(TYPE_SEED, seed), .fallback = "2016", .tag = "seed",
+        .help = "of everything generated"},
+    [KEY_X] = {"x", FIELD(TYPE_PATH, files.x), .synonym = "input",
+        .help = ".npy input; supplies the shape, and the dtype unless one is given"},
+    [KEY_SCALE] = {"scale", FIELD(TYPE_PATH, files.scale), .in_use = is_affine,
+        .synonym = "gamma", .help = ".npy of C values"},
+    [KEY_BIAS] = {"bias", FIELD(TYPE_PATH, files.bias), .in_use = is_affine, .synonym = "beta",
+        .help = ".npy of C values"},
+    [KEY_EXPECTED] = {"expected", FIELD(TYPE_PATH, files.expected), .synonym = "output",
+        .help = ".npy output for x, to judge against the reference"},
+    [KEY_TOLERANCE] = {"tolerance", FIELD(TYPE_TOLERANCE, tolerance),
+        RANGE(0, DBL_MAX, "error units (0 or more), or an object from provider name to units"),
+        .fallback = "128", .help = "error units, or an object from provider name to units"},
+    [KEY_THRESHOLD] = {"threshold", FIELD(TYPE_DOUBLE, threshold),
+        RANGE(0, DBL_MAX, "a percentage, 0 or more"), .in_use = has_threshold,
+        .help = "percent, for the gate, in place of --threshold"},
+    [KEY_COUNT] = {"count", FIELD(TYPE_WHOLE, count),
+        RANGE(1, 1e9, "a whole number from 1 to 1e9"), .fallback = "1",
+        .help = "how often the layer occurs in its model"},
+};
+// clang-format on
+
+static int fold(char letter) {
+    return letter == '-' || letter == ' ' ? '_' : tolower((unsigned char)letter);
+}
+
+bool same_word(const char *a, const char *b) {
+    while (*a && fold(*a) == fold(*b))
+        a++, b++;
+    return !*a && !*b;
+}
+
+const struct key *key_find(const char *name) {
+    for (const struct key *key = keys; key < keys + KEY_TOTAL; key++)
+        if (same_word(name, key->name))
+            return key;
+    return NULL;
+}
+
+bool key_unknown(const char *name, const char *const *others, struct error *err) {
+    struct suggestion nearest = {.word = name};
+    for (const struct key *key = keys; key < keys + KEY_TOTAL; key++) {
+        suggestion_offer(&nearest, key->name);
+        if (key->synonym)
+            suggestion_offer(&nearest, key->synonym);
+        if (nearest.best == key->synonym)
+            nearest.best = key->name;
+    }
+    for (; *others; others++)
+        suggestion_offer(&nearest, *others);
+    return FAIL(err, "unknown key %s%s", quote_text(name).text, suggestion_text(&nearest));
+}
+
+const char *key_expected(const struct key *key, char buffer[KEY_EXPECTED_SIZE]) {
+    static const char *const by_type[] = {
+        [TYPE_SEED] = "a whole number from 0 (in quotes from 2^53 up to 2^64 - 1)",
+        [TYPE_BOOL] = "true or false",
+        [TYPE_TEXT] = "text",
+        [TYPE_PATH] = "the path of a .npy file",
+        [TYPE_RESIDUAL] = "true, false or the path of a .npy file",
+        [TYPE_SHAPE] = "NxCxW, NxCxHxW or NxCxDxHxW, each a whole number from 1 to 2^40",
+    };
+    if (!key->words)
+        return key->expected ? key->expected : by_type[key->type];
+    int length = 0;
+    for (const struct word *word = key->words; word->name; word++) {
+        const char *separator = word == key->words ? "" : word[1].name ? ", " : " or ";
+        length += snprintf(buffer + length, (size_t)(KEY_EXPECTED_SIZE - length), "%s%s", separator,
+                           word->name);
+    }
+    return buffer;
+}
+
+void config_print_keys(FILE *out) {
+    char buffer[KEY_EXPECTED_SIZE];
+    for (const struct key *key = keys; key < keys + KEY_TOTAL; key++)
+        fprintf(out, "  %-13s %-7s %s\n", key->name, key->fallback ? key->fallback : "",
+                key->help ? key->help : key_expected(key, buffer));
+}

@@ -1,0 +1,57 @@
+/* One value of one key, read and checked once however many cases it goes into. */
+#ifndef CONFIG_VALUE_H
+#define CONFIG_VALUE_H
+
+#include "config/keys.h"
+#include "config/pool.h"
+#include "tensor/npy.h"
+
+struct shape {
+    int rank;
+    int64_t extents[CASE_MAX_RANK]; /* N, C, D, H, W */
+};
+
+/* What a config needs to know of a .npy file. */
+struct tensor_file {
+    const char *path;
+    struct npy_array header; /* closed: only the type and the dimensions hold */
+    uint64_t hash;           /* of its values, whatever their type or order in the file */
+};
+
+struct value {
+    union { /* begins with the bytes of the key's field */
+        int64_t whole;
+        uint64_t seed;
+        double real;
+        float single;
+        bool truth;
+        int word;
+        const char *text;
+        struct shape shape;
+        struct case_tolerance tolerance;
+    } as;
+    const struct tensor_file *file; /* where the value is a path */
+    bool given;                     /* false for null */
+};
+
+struct value_reader {
+    struct pool **pool;
+    const char *folder; /* what relative paths start from: "", or text that ends in '/' */
+};
+
+bool value_read(const struct key *key, const cJSON *json, const struct value_reader *reader,
+                struct value *value, struct error *err);
+
+/* False unless there are 3 to 5 dimensions. */
+bool shape_from_dims(struct shape *shape, int rank, const int64_t *dims);
+
+#define HASH_START 0x9e3779b97f4a7c15U
+
+/* Ids are made of this, and must not change. */
+static inline uint64_t hash_add(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0xbf58476d1ce4e5b9U;
+    hash = (hash ^ hash >> 32) * 0x94d049bb133111ebU;
+    return hash ^ hash >> 29;
+}
+
+#endif

@@ -1,0 +1,212 @@
+#include "config/write.h"
+
+#include "config/value.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { NUMBER_SIZE = 32, HASH_DIGITS = 12 };
+
+struct dims_text dims_text(int rank, const int64_t *dims) {
+    struct dims_text out = {"()"};
+    for (int axis = 0, length = 0; axis < rank; axis++)
+        length += sprintf(out.text + length, "%s%" PRId64, axis ? "x" : "", dims[axis]);
+    return out;
+}
+
+struct dims_text case_shape_text(const struct bench_case *c) {
+    int64_t dims[CASE_MAX_RANK];
+    int rank = case_dims(c, dims);
+    return dims_text(rank, dims);
+}
+
+/* With the fewest digits that read back exactly, and no '+', which ids avoid. */
+static const char *real_text(double value, bool single, char buffer[NUMBER_SIZE]) {
+    for (int digits = 6; digits <= 17; digits++) {
+        snprintf(buffer, NUMBER_SIZE, "%.*g", digits, value);
+        double read = strtod(buffer, NULL);
+        if ((single ? (float)read : read) == value)
+            break;
+    }
+    char *plus = strchr(buffer, '+');
+    if (plus)
+        memmove(plus, plus + 1, strlen(plus));
+    return buffer;
+}
+
+/* The value as --set takes it; NULL if it has none. Of a tolerance, only the plain units. */
+static const char *key_text(const struct key *key, const struct bench_case *c,
+                            char buffer[NUMBER_SIZE]) {
+    struct value value = {0};
+    memcpy(&value.as, key_field(key, c), key->size);
+    switch (key->type) {
+    case TYPE_WHOLE:
+    case TYPE_SEED:
+        snprintf(buffer, NUMBER_SIZE, "%" PRIu64, value.as.seed);
+        return buffer;
+    case TYPE_DOUBLE:
+    case TYPE_TOLERANCE:
+        return real_text(value.as.real, false, buffer);
+    case TYPE_FLOAT:
+        return real_text(value.as.single, true, buffer);
+    case TYPE_RESIDUAL:
+    case TYPE_BOOL:
+        if (key->type == TYPE_RESIDUAL && c->files.residual)
+            return c->files.residual;
+        return value.as.truth ? "true" : "false";
+    case TYPE_WORD:
+        return key->words[value.as.word].name;
+    default:
+        return value.as.text;
+    }
+}
+
+/* Whether leaving the key out would give another case. */
+static bool differs(const struct key *key, const struct bench_case *c) {
+    if (!key_in_use(key, c))
+        return false;
+    if (key == &keys[KEY_OUTPUT_DTYPE])
+        return c->problem.output_dtype != c->problem.dtype;
+    if (key == &keys[KEY_INPUT_SCALE] || key == &keys[KEY_OUTPUT_SCALE])
+        return true; /* a scale of 1 is not a fitted one */
+    return memcmp(key_field(key, c), key_field(key, case_defaults()), key->size) != 0;
+}
+
+static uint64_t short_hash(uint64_t hash) {
+    return hash >> (64 - 4 * HASH_DIGITS);
+}
+
+void case_write_id(struct bench_case *c) {
+    struct bench_case plain = *c;
+    plain.rank = case_least_rank(c); /* "D": 1 is a default like any other */
+    char id[sizeof(struct dims_text) + KEY_TOTAL * 2 * (size_t)NUMBER_SIZE];
+    int length = sprintf(id, "%s-%s-%s", case_shape_text(&plain).text, dtype_name(c->problem.dtype),
+                         format_name(c->problem.format));
+    for (const struct key *key = keys; key < keys + KEY_TOTAL; key++) {
+        char buffer[NUMBER_SIZE];
+        bool tag_says_all = key->type == TYPE_BOOL || key->type == TYPE_RESIDUAL;
+        if (key->tag && differs(key, c))
+            length += sprintf(id + length, "-%s%s", key->tag,
+                              tag_says_all ? "" : key_text(key, c, buffer));
+    }
+    if (c->files.hash)
+        length += sprintf(id + length, "-npy%0*" PRIx64, HASH_DIGITS, short_hash(c->files.hash));
+    if (length >= CASE_ID_SIZE) {
+        uint64_t hash = HASH_START;
+        for (int i = 0; i < length; i++)
+            hash = hash_add(hash, (unsigned char)id[i]);
+        sprintf(id + CASE_ID_SIZE - HASH_DIGITS - 2, "-%0*" PRIx64, HASH_DIGITS, short_hash(hash));
+    }
+    memcpy(c->id, id, strlen(id) + 1);
+}
+
+static cJSON *tolerances_to_json(const struct case_tolerance *tolerance) {
+    cJSON *object = cJSON_CreateObject();
+    for (size_t i = 0; i < tolerance->provider_count; i++) {
+        const struct provider_tolerance *row = &tolerance->providers[i];
+        if (!cJSON_AddNumberToObject(object, row->provider, row->units)) {
+            cJSON_Delete(object);
+            return NULL;
+        }
+    }
+    return object;
+}
+
+/* cJSON may round a number to 15 digits, so a longer one goes as a string. */
+static cJSON *number_to_json(const char *text) {
+    char printed[NUMBER_SIZE];
+    double number = strtod(text, NULL);
+    snprintf(printed, sizeof printed, "%.15g", number);
+    bool exact = strtod(printed, NULL) == number && strspn(text, "0123456789") <= 15;
+    return exact ? cJSON_CreateNumber(number) : cJSON_CreateString(text);
+}
+
+static cJSON *key_to_json(const struct key *key, const struct bench_case *c, const char *text) {
+    switch (key->type) {
+    case TYPE_WORD:
+    case TYPE_TEXT:
+    case TYPE_PATH:
+        return cJSON_CreateString(text);
+    case TYPE_RESIDUAL:
+        return c->files.residual ? cJSON_CreateString(text) : cJSON_CreateBool(c->residual);
+    case TYPE_BOOL:
+        return cJSON_CreateBool(*(const bool *)key_field(key, c));
+    case TYPE_TOLERANCE:
+        return c->tolerance.providers ? tolerances_to_json(&c->tolerance) : number_to_json(text);
+    default:
+        return number_to_json(text);
+    }
+}
+
+static bool add_key(cJSON *object, const struct key *key, const struct bench_case *c) {
+    char buffer[NUMBER_SIZE];
+    const char *text = key_in_use(key, c) ? key_text(key, c, buffer) : NULL;
+    bool unbounded = key->type == TYPE_FLOAT && isinf(*(const float *)key_field(key, c));
+    if (!text || unbounded)
+        return true;
+    const char *name = key->name;
+    if (key_in_data(key)) {
+        cJSON *data = cJSON_GetObjectItemCaseSensitive(object, "data");
+        object = data ? data : cJSON_AddObjectToObject(object, "data");
+        name += strlen(DATA_PREFIX);
+    }
+    return object && cJSON_AddItemToObjectCS(object, name, key_to_json(key, c, text));
+}
+
+cJSON *case_to_json(const struct bench_case *c) {
+    cJSON *object = cJSON_CreateObject();
+    for (const struct key *key = keys; object && key < keys + KEY_TOTAL; key++) {
+        if (!add_key(object, key, c)) {
+            cJSON_Delete(object);
+            return NULL;
+        }
+    }
+    return object;
+}
+
+static void print_setting(FILE *out, const char *name, const char *value) {
+    static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-";
+    const char *quote = value[strspn(value, safe)] ? "'" : "";
+    fprintf(out, " --set %s=%s", name, quote);
+    for (; *value; value++) {
+        if (*value == '\'')
+            fputs("'\\''", out);
+        else
+            fputc(*value, out);
+    }
+    fputs(quote, out);
+}
+
+static bool print_key(FILE *out, const struct key *key, const struct bench_case *c) {
+    char buffer[NUMBER_SIZE];
+    if (key->type != TYPE_TOLERANCE || !c->tolerance.providers) {
+        print_setting(out, key->name, key_text(key, c, buffer));
+        return true;
+    }
+    cJSON *json = tolerances_to_json(&c->tolerance);
+    char *text = cJSON_PrintUnformatted(json);
+    bool ok = text != NULL;
+    if (ok)
+        print_setting(out, key->name, text);
+    cJSON_free(text);
+    cJSON_Delete(json);
+    return ok;
+}
+
+char *case_to_flags(const struct bench_case *c) {
+    char *flags = NULL;
+    size_t size;
+    FILE *out = open_memstream(&flags, &size);
+    if (!out)
+        return NULL;
+    fprintf(out, "--shape %s --dtype %s --format %s", case_shape_text(c).text,
+            dtype_name(c->problem.dtype), format_name(c->problem.format));
+    bool ok = true;
+    for (const struct key *key = &keys[KEY_OUTPUT_DTYPE]; key <= &keys[KEY_TOLERANCE]; key++)
+        if (differs(key, c))
+            ok = ok && print_key(out, key, c);
+    if (fclose(out) == 0 && ok)
+        return flags;
+    free(flags);
+    return NULL;
+}

@@ -24,6 +24,7 @@ struct layout {
 struct patch {
     const struct layout *layout;
     int64_t n, c, s, rows;
+    int64_t offset; /* of its first element in storage */
     int width;
     int live;  /* the channels that are not padding */
     int count; /* the elements of a tile; for a strip, of its first tile, which is the largest */
@@ -47,10 +48,12 @@ double layout_walk(const struct layout *layout, strip_visitor *visit, const void
 
 /* for (struct patch tile = {0}; next_tile(strip, &tile);) */
 static inline bool next_tile(const struct patch *strip, struct patch *tile) {
-    if (tile->layout)
+    if (tile->layout) {
         tile->s += tile->rows;
-    else
+        tile->offset += tile->rows * strip->layout->block;
+    } else {
         *tile = *strip;
+    }
     tile->rows = innorm_min(strip->s + strip->rows - tile->s, strip->layout->tile_rows);
     tile->count = (int)tile->rows * tile->width;
     return tile->rows > 0;
@@ -58,5 +61,7 @@ static inline bool next_tile(const struct patch *strip, struct patch *tile) {
 
 /* Repeats a value for each of the strip's channels, in values[0...width), over a whole tile. */
 void repeat_over_tile(const struct patch *strip, double values[TILE]);
+
+void fill_padding(const struct patch *tile, double values[TILE], double value);
 
 #endif

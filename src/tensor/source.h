@@ -17,6 +17,10 @@ struct source {
 struct source source_input(const innorm_problem *problem, const void *stored);
 struct source source_output(const innorm_problem *problem, const void *stored);
 
+/* Opens `path`, unless it is NULL, and makes sure that it still holds `count` values. The caller
+ * closes `file` either way. */
+bool source_open(struct npy_array *file, const char *path, int64_t count, struct error *err);
+
 /* An 8-bit file holds steps of `step`; any other holds the values themselves. */
 struct source source_file(const struct npy_array *file, double step);
 

@@ -1,0 +1,188 @@
+#include "check/judge.h"
+
+#include "check/tally.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+#define WEAK_SHARE 0.01 /* of |scale| */
+
+__attribute__((format(printf, 3, 4))) static void append(char *text, size_t size,
+                                                         const char *format, ...) {
+    size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
+#define APPEND(text, ...) append(text, sizeof(text), __VA_ARGS__)
+#define ADD_CLAUSE(text, ...) (APPEND(text, "%s", (text)[0] ? "; " : ""), APPEND(text, __VA_ARGS__))
+
+/* Names the part of an axis that holds every wrong element, unless that is all of it. */
+static bool describe_range(struct verdict *v, const char *lead, const char *noun,
+                           struct range range, int64_t extent) {
+    if (range.first == 0 && range.last == extent - 1)
+        return false;
+    if (range.first == range.last)
+        APPEND(v->reason, "%s%s %" PRId64, lead, noun, range.first);
+    else
+        APPEND(v->reason, "%s%ss %" PRId64 " to %" PRId64, lead, noun, range.first, range.last);
+    return true;
+}
+
+static void describe_spread(struct verdict *v, const struct tally *t, const struct layout *l) {
+    const char *lead = ", all in ";
+    if (describe_range(v, lead, "sample", t->n, l->n))
+        lead = ", ";
+    if (describe_range(v, lead, "channel", t->c, l->c))
+        lead = ", ";
+    if (t->s.last == l->spatial - 1 && t->s.first > 0 && t->s.first >= l->spatial / 2)
+        APPEND(v->reason, "%sthe tail (the last %" PRId64 " of %" PRId64 " positions)", lead,
+               l->spatial - t->s.first, l->spatial);
+    else if (!describe_range(v, lead, "position", t->s, l->spatial) && strcmp(lead, ", ") != 0)
+        APPEND(v->reason, ", across the tensor");
+}
+
+static void describe_wrong(struct verdict *v, const struct tally *t, const struct reference *r) {
+    const struct bench_case *c = r->inputs->of;
+    const struct element *worst = &t->worst;
+    APPEND(v->reason, "%" PRId64 " of %" PRId64 " elements %s wrong", t->wrong, case_elements(c),
+           t->wrong == 1 ? "is" : "are");
+    if (t->wrong > 1 && t->wrong_nans)
+        APPEND(v->reason, " (%" PRId64 " NaN or unwritten)", t->wrong_nans);
+    if (t->wrong > 1)
+        describe_spread(v, t, &r->layout);
+    APPEND(v->reason,
+           "; worst at n=%" PRId64 " c=%" PRId64 " d=%" PRId64 " h=%" PRId64 " w=%" PRId64
+           ": got %.9g, expected %.9g",
+           worst->n, worst->c, worst->s / c->w / c->h, worst->s / c->w % c->h, worst->s % c->w,
+           worst->got, worst->expected);
+}
+
+static void add_notes(struct verdict *v, const struct reference *r, double allowance) {
+    int64_t instances = r->layout.n * r->layout.c;
+    if (allowance > WEAK_SHARE)
+        ADD_CLAUSE(v->notes, "weak check: the allowance reaches %.3g%% of |scale|",
+                   100 * allowance);
+    if (r->unjudged)
+        ADD_CLAUSE(v->notes, "not judged: %" PRId64 " of %" PRId64 " instances, beyond fp32",
+                   r->unjudged, instances);
+    if (r->spoiled)
+        ADD_CLAUSE(v->notes, "x holds a NaN or an infinity in %" PRId64 " of %" PRId64 " instances",
+                   r->spoiled, instances);
+}
+
+static void judge_tensor(const struct reference *reference, const struct rule *rule,
+                         struct verdict *v) {
+    struct tally t = tally_output(reference, rule);
+    *v = (struct verdict){.ok = !t.wrong && !t.dirty_padding,
+                          .error_units = t.units,
+                          .max_abs_error = t.abs_error,
+                          .wrong = t.wrong,
+                          .worst = t.worst};
+    if (t.wrong)
+        describe_wrong(v, &t, reference);
+    if (t.dirty_padding)
+        ADD_CLAUSE(v->reason, "the padding is not zero in %" PRId64 " of its elements",
+                   t.dirty_padding);
+    add_notes(v, reference, t.weakness * rule->tolerance);
+}
+
+enum statistic { SAVED_MEAN, SAVED_RSTD };
+
+static double true_statistic(const struct instance *instance, enum statistic which) {
+    return which == SAVED_MEAN ? instance->mean : instance->rstd;
+}
+
+static double statistic_units(const struct instance *instance, enum statistic which, double got) {
+    if (!instance->judged || isnan(instance->rstd))
+        return 0;
+    if (!isfinite(got))
+        return INFINITY;
+    double truth = true_statistic(instance, which), mean = fabs(instance->mean), r = instance->rstd;
+    double unit = 0x1p-24 * (which == SAVED_MEAN ? mean + 1 / r : r * (1 + mean * r));
+    struct rounding fp32 = rounding_of(INNORM_FP32, 1);
+    return (fabs(got - truth) - half_step(&fp32, truth)) / unit;
+}
+
+static void judge_statistic(const struct reference *r, enum statistic which, const float *saved,
+                            double tolerance, struct verdict *v) {
+    int64_t count = r->layout.n * r->layout.c, wrong = 0, worst = 0;
+    double most = 0;
+    for (int64_t i = 0; saved && i < count; i++) {
+        double units = statistic_units(&r->instances[i], which, saved[i]);
+        wrong += units > tolerance;
+        if (units > most) {
+            most = units;
+            worst = i;
+        }
+    }
+    v->error_units = fmax(v->error_units, most);
+    if (!wrong)
+        return;
+    v->ok = false;
+    ADD_CLAUSE(v->reason,
+               "the saved %s is wrong in %" PRId64 " of %" PRId64 " instances, worst at n=%" PRId64
+               " c=%" PRId64 ": got %.9g, expected %.9g",
+               which == SAVED_MEAN ? "mean" : "rstd", wrong, count, worst / r->layout.c,
+               worst % r->layout.c, saved[worst], true_statistic(&r->instances[worst], which));
+}
+
+static struct rule rule_for(struct source y, double tolerance, bool peer) {
+    struct rule rule = {.y = y,
+                        .output = rounding_of(y.dtype, y.scale),
+                        .tolerance = tolerance,
+                        .zero_padding = !peer};
+    rule.saturated = peer && y.dtype == INNORM_INT8 ? -128 * y.scale : rule.output.low;
+    return rule;
+}
+
+void judge_output(const struct reference *reference, const struct output *output,
+                  struct verdict *verdict) {
+    struct rule rule = rule_for(source_output(&reference->inputs->problem, output->y),
+                                output->tolerance, output->peer);
+    if (output->has_intermediate)
+        rule.intermediate = rounding_of(output->intermediate, 1);
+    judge_tensor(reference, &rule, verdict);
+    judge_statistic(reference, SAVED_MEAN, output->mean, output->tolerance, verdict);
+    judge_statistic(reference, SAVED_RSTD, output->rstd, output->tolerance, verdict);
+}
+
+static bool judge_files(const struct reference *stored, const struct npy_array *x_file,
+                        const struct npy_array *residual_file, const struct npy_array *expected,
+                        struct verdict *verdict, struct error *err) {
+    const struct inputs *inputs = stored->inputs;
+    double step = inputs->problem.input_scale;
+    struct source x = x_file->data ? source_file(x_file, step) : stored->x;
+    struct source residual =
+        residual_file->data ? source_file(residual_file, step) : stored->residual;
+    struct reference unrounded;
+    if (!reference_make_from(&unrounded, inputs, &x, &residual, err))
+        return false;
+    struct rule rule = rule_for(source_file(expected, inputs->problem.output_scale),
+                                inputs->of->tolerance.units, true);
+    if (expected->type == NPY_FLOAT64)
+        rule.output = (struct rounding){0x1p-53, 0, INFINITY, -INFINITY, INFINITY};
+    judge_tensor(&unrounded, &rule, verdict);
+    reference_free(&unrounded);
+    return true;
+}
+
+bool judge_expected(const struct reference *reference, struct verdict *verdict, struct error *err) {
+    const struct bench_case *c = reference->inputs->of;
+    *verdict = (struct verdict){.ok = true};
+    if (!c->files.expected)
+        return true;
+    struct npy_array x = {0}, residual = {0}, expected = {0};
+    bool ok = source_open(&x, c->files.x, case_elements(c), err) &&
+              source_open(&residual, c->files.residual, case_elements(c), err) &&
+              source_open(&expected, c->files.expected, case_elements(c), err) &&
+              judge_files(reference, &x, &residual, &expected, verdict, err);
+    npy_close(&x);
+    npy_close(&residual);
+    npy_close(&expected);
+    return ok;
+}

@@ -1,0 +1,43 @@
+/* The error rule, applied to every element of a tensor. judge.c puts the findings into words. */
+#ifndef CHECK_TALLY_H
+#define CHECK_TALLY_H
+
+#include "check/judge.h"
+
+/* How a type rounds. Half a step at v is max(relative * 2^floor(log2 |v|), least). */
+struct rounding {
+    double relative, least;
+    double overflow;  /* the least magnitude that rounds to infinity */
+    double low, high; /* the range to which values are held; infinite for a float */
+};
+
+/* `step` is for the 8-bit types. */
+struct rounding rounding_of(innorm_dtype dtype, double step);
+
+double half_step(const struct rounding *rounding, double value);
+
+struct rule {
+    struct source y;
+    struct rounding output;
+    struct rounding intermediate; /* all zeros if there is none */
+    double tolerance;
+    double saturated; /* the lowest value at which y may saturate: output.low, or a step below */
+    bool zero_padding;
+};
+
+struct range {
+    int64_t first, last;
+};
+
+struct tally {
+    double units, abs_error;
+    struct element worst; /* of several as bad, the first in logical order */
+    double weakness;      /* the largest unit, over its channel's |scale| */
+    int64_t wrong, wrong_nans;
+    struct range n, c, s; /* around the wrong elements */
+    int64_t dirty_padding;
+};
+
+struct tally tally_output(const struct reference *reference, const struct rule *rule);
+
+#endif

@@ -21,7 +21,7 @@ struct rounding rounding_of(innorm_dtype dtype, double step) {
 }
 
 INLINED double half_step_of(double relative, double least, double value) {
-    return at_least(relative * double_of(bits_of(value) & bits_of(INFINITY)), least);
+    return at_least(relative * power_of_two_in(value), least);
 }
 
 double half_step(const struct rounding *rounding, double value) {

@@ -49,12 +49,8 @@ INLINED float to_fraction(uint32_t bits) {
 
 /* -ln(u), to about five digits, for u between 0 and 1. */
 INLINED float minus_log(float u) {
-    int32_t bits;
-    memcpy(&bits, &u, sizeof bits);
-    int32_t halvings = 126 - (bits >> 23);
-    bits += halvings << 23;
-    float rest; /* from 1/2 to 1 */
-    memcpy(&rest, &bits, sizeof rest);
+    int32_t halvings = 126 - (int32_t)(float_bits(u) >> 23);
+    float rest = float_of(float_bits(u) + ((uint32_t)halvings << 23)); /* from 1/2 to 1 */
     float t = (1 - rest) / (1 + rest), t2 = t * t;
     return (float)halvings * (float)M_LN2 +
            2 * t * (1 + t2 * (1.F / 3 + t2 * (1.F / 5 + t2 * (1.F / 7))));

@@ -1,11 +1,11 @@
 #include "tensor/inputs.h"
 
-#include "tensor/dtype.h"
 #include "tensor/fit.h"
 #include "tensor/generate.h"
+#include "tensor/pack.h"
 #include "tensor/source.h"
-#include "tensor/vector.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -63,39 +63,11 @@ static double measure_strip(const struct patch *strip, const void *context) {
     return reach;
 }
 
-INLINED void store_as(innorm_dtype dtype, const struct filling *f, const struct patch *tile,
-                      const double *values) {
-    void *first = (char *)f->stored + tile->offset * innorm_dtype_bytes(dtype);
-    double step = innorm_is_8bit(dtype) ? f->inputs->problem.input_scale : 1;
-    double lowest = holds_steps(f) ? -128 : -127; /* a user's own int8 values are kept */
-    int count = tile->count;
-#pragma omp simd
-    for (int i = 0; i < count; i++) {
-        if (dtype == INNORM_INT8)
-            ((int8_t *)first)[i] = (int8_t)integer_encode(values[i] / step, lowest, 127);
-        else
-            dtype_store(dtype, first, i, values[i] / step);
-    }
-}
-
-VECTORIZED static void store(const struct filling *f, const struct patch *tile,
-                             const double *values) {
-    switch (f->inputs->problem.dtype) {
-    case INNORM_FP32:
-        store_as(INNORM_FP32, f, tile, values);
-        break;
-    case INNORM_FP16:
-        store_as(INNORM_FP16, f, tile, values);
-        break;
-    case INNORM_BF16:
-        store_as(INNORM_BF16, f, tile, values);
-        break;
-    case INNORM_INT8:
-        store_as(INNORM_INT8, f, tile, values);
-        break;
-    default:
-        store_as(INNORM_UINT8, f, tile, values);
-    }
+static void store(const struct filling *f, const struct patch *tile, const double *values) {
+    const innorm_problem *problem = &f->inputs->problem;
+    char *first = (char *)f->stored + tile->offset * innorm_dtype_bytes(problem->dtype);
+    int lowest = holds_steps(f) ? -128 : -127; /* a user's own int8 values are kept */
+    pack_values(problem->dtype, problem->input_scale, lowest, values, first, tile->count);
 }
 
 static double store_strip(const struct patch *strip, const void *context) {

@@ -1,7 +1,7 @@
 #include "tensor/source.h"
 
 #include "tensor/dtype.h"
-#include "tensor/vector.h"
+#include "tensor/pack.h"
 
 #include <inttypes.h>
 
@@ -38,33 +38,10 @@ struct source source_file(const struct npy_array *file, double step) {
     return (struct source){.file = file, .dtype = dtype, .scale = innorm_is_8bit(dtype) ? step : 1};
 }
 
-INLINED void load_as(innorm_dtype dtype, const struct source *source, const struct patch *tile,
-                     double *values) {
-    const void *first = (const char *)source->stored + tile->offset * innorm_dtype_bytes(dtype);
-    double scale = innorm_is_8bit(dtype) ? source->scale : 1;
-    int count = tile->count;
-#pragma omp simd
-    for (int i = 0; i < count; i++)
-        values[i] = dtype_load(dtype, first, i) * scale;
-}
-
-VECTORIZED static void load(const struct source *source, const struct patch *tile, double *values) {
-    switch (source->dtype) {
-    case INNORM_FP32:
-        load_as(INNORM_FP32, source, tile, values);
-        break;
-    case INNORM_FP16:
-        load_as(INNORM_FP16, source, tile, values);
-        break;
-    case INNORM_BF16:
-        load_as(INNORM_BF16, source, tile, values);
-        break;
-    case INNORM_INT8:
-        load_as(INNORM_INT8, source, tile, values);
-        break;
-    default:
-        load_as(INNORM_UINT8, source, tile, values);
-    }
+static void load(const struct source *source, const struct patch *tile, double *values) {
+    const char *first =
+        (const char *)source->stored + tile->offset * innorm_dtype_bytes(source->dtype);
+    unpack_values(source->dtype, source->scale, first, values, tile->count);
 }
 
 static double get(const struct source *source, const struct layout *shape, int64_t n, int64_t c,

@@ -28,6 +28,23 @@ INLINED double double_of(int64_t bits) {
     return value;
 }
 
+INLINED uint32_t float_bits(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+INLINED float float_of(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* 2^floor(log2 |value|) */
+INLINED double power_of_two_in(double value) {
+    return double_of(bits_of(value) & 0x7ff0000000000000);
+}
+
 /* Unlike fmax() and fmin(), one instruction. A NaN `value` stays NaN. */
 INLINED double at_least(double value, double low) {
     return value < low ? low : value;

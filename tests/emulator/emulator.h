@@ -1,0 +1,30 @@
+/* A pretend GPU, on which the project's .cu files run when they are compiled as plain C++ against
+ * the headers in include/. Host memory is device memory, and a launch ends before it returns.
+ * This is what a test may set and read; docs/emulator.md has the rest. */
+#ifndef EMULATOR_H
+#define EMULATOR_H
+
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct emulated_device {
+    int sms;
+    int threads_per_sm;
+    int shared_per_sm; /* bytes, of which each resident block costs 1 KiB more than it asks for */
+    int l2_bytes;
+    bool backwards; /* run the last block, warp and lane first */
+};
+
+extern struct emulated_device emulated_device;
+
+/* Back to the default device: three SMs, each the size of an H100's. */
+void emulator_reset(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

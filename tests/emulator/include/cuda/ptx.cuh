@@ -1,0 +1,74 @@
+// Stands in for kernels/cuda/ptx.cuh, which says what each function is for.
+#pragma once
+
+#include "tensor/dtype.h"
+
+#include <cuda_runtime.h>
+
+inline unsigned char *shared_memory() {
+    return static_cast<unsigned char *>(emulator::block_shared_memory());
+}
+
+enum class Eviction { normal, first, last };
+
+inline uint64_t cache_policy(Eviction) {
+    return 0;
+}
+
+inline uint4 load_global16(const void *from, uint64_t) {
+    return *static_cast<const uint4 *>(from);
+}
+
+inline void store_global16(void *to, uint4 v, uint64_t) {
+    *static_cast<uint4 *>(to) = v;
+}
+
+inline void copy_async16(void *to, const void *from, uint64_t) {
+    emulator::start_copy(to, from, 16);
+}
+
+inline void copy_async_commit() {
+    emulator::commit_copies();
+}
+
+template <int PENDING> void copy_async_wait() {
+    emulator::await_copies(PENDING);
+}
+
+inline void prefetch_l2(const void *) {}
+
+inline uint64_t load_relaxed(const uint64_t *from) {
+    emulator::poll();
+    return *from;
+}
+
+inline void store_relaxed(uint64_t *to, uint64_t v) {
+    atomicExch(to, v);
+}
+
+inline float max_nan(float a, float b) {
+    return a < b || isnan(b) ? b : a;
+}
+
+inline float min_nan(float a, float b) {
+    return a > b || isnan(b) ? b : a;
+}
+
+inline float flush_subnormal(float x) {
+    return fabsf(x) < 0x1p-126f ? copysignf(0, x) : x;
+}
+
+inline float fast_reciprocal(float x) {
+    return flush_subnormal(1 / flush_subnormal(x));
+}
+
+inline float fast_exp2(float x) {
+    return flush_subnormal(exp2f(x));
+}
+
+template <bool SIGNED> uint32_t round_to_bytes(float a, float b, float c, float d) {
+    auto byte = [](float v) {
+        return uint32_t(integer_encode(v, SIGNED ? -128 : 0, SIGNED ? 127 : 255)) & 0xff;
+    };
+    return byte(a) | byte(b) << 8 | byte(c) << 16 | byte(d) << 24;
+}

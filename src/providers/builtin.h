@@ -6,6 +6,14 @@
 
 extern const struct provider provider_16x2, provider_8x4, provider_tree16, provider_tree8;
 extern const struct provider provider_tuned, provider_cpu;
+extern const struct provider provider_cudnn_bn;
+extern const struct provider provider_copy_cpu, provider_copy_cuda;
+
+/* What a peer's table shares with its stand-in in absent.c. */
+#define CUDNN_BN                                                                                   \
+    .size = sizeof(struct provider), .name = "cudnn-bn",                                           \
+    .summary = "cuDNN batch norm used as instance norm", .device = INNORM_CUDA, .peer = true,      \
+    .by_default = true
 
 /* For `unavailable`. */
 #ifdef INNORM_WITH_CUDA

@@ -3,13 +3,12 @@
 #include "providers/builtin.h"
 
 static const struct provider *const builtins[] = {
-    &provider_16x2,  &provider_8x4,   &provider_tree16,
-    &provider_tree8, &provider_tuned, &provider_cpu,
+    &provider_16x2,  &provider_8x4,      &provider_tree16, &provider_tree8,
+    &provider_tuned, &provider_cudnn_bn, &provider_cpu,
 };
 
 const struct provider_table provider_builtins = {builtins, sizeof builtins / sizeof builtins[0]};
 
 const struct provider *provider_copy_limit(innorm_device device) {
-    (void)device;
-    return NULL;
+    return device == INNORM_CUDA ? &provider_copy_cuda : &provider_copy_cpu;
 }

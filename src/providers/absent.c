@@ -1,0 +1,12 @@
+/* Stand-ins for the peers whose library this build lacks, so that `list` can say why. */
+#include "providers/builtin.h"
+
+#ifndef INNORM_WITH_CUDNN
+#ifdef INNORM_WITH_CUDA
+#define WITHOUT_CUDNN "built without cuDNN; set CUDNN_HOME and build again"
+#else
+#define WITHOUT_CUDNN UNLESS_CUDA
+#endif
+
+const struct provider provider_cudnn_bn = {CUDNN_BN, .unavailable = WITHOUT_CUDNN};
+#endif

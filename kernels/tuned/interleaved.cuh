@@ -1,0 +1,264 @@
+/* The layouts with several channels to a pixel (nhwc, hwc8, chw32). Each element of a thread's
+ * vectors has a channel and sums of its own. The block lays these entries out in shared memory,
+ * where entry i belongs to column i % width, and a group of lanes merges each column: this serves
+ * any number of lanes, and flat slabs, whose vectors straddle pixels. */
+#pragma once
+
+#include "cuda/exchange.cuh"
+#include "tuned/slab.cuh"
+#include "tuned/sums.cuh"
+
+template <class InType, class OutType, int VECTOR> class Interleaved {
+  public:
+    using In = InType;
+    using Out = OutType;
+    static constexpr int V = VECTOR;
+
+    static __device__ __forceinline__ uint32_t own_slab(const slab_parameters &) {
+        return blockIdx.x;
+    }
+
+    static __device__ __forceinline__ Walk walk(const slab_parameters &p, uint32_t slab,
+                                                uint32_t part) {
+        int64_t start = fast_quotient(slab, p.slabs_per_sheet) * p.sheet_elements;
+        Edges edges = edges_of<V>(p, start);
+        uint32_t own_row = fast_quotient(threadIdx.x, p.lanes);
+        uint32_t row = part * p.rows.divisor + own_row;
+        int64_t column = first_column(p, slab) + fast_remainder(threadIdx.x, p.lanes) * V;
+        bool busy = slab < p.slabs && own_row < p.rows.divisor && column < p.block_channels;
+        return {start + edges.head + row * p.pitch + column,
+                busy ? p.steps + (row < edges.long_rows) : 0};
+    }
+
+    /* Starts the small loads that reduce() will need. */
+    __device__ __forceinline__ Interleaved(const slab_parameters &parameters, uint32_t number)
+        : p(parameters), slab(number) {
+        if (merged_column() < real_columns())
+            channel = channel_affine(p.op, first_channel() + merged_column());
+        Edges e = edges();
+        if ((int)threadIdx.x < e.head + e.tail)
+            edge = read_element<In>(p.op, sheet_start() + e.position(p, threadIdx.x));
+    }
+
+    __device__ __forceinline__ void join(Turn turn) {
+        if (p.parts.divisor > 1)
+            exchange =
+                Exchange(p.boards, turn.team, turn.round, turn.part, p.parts.divisor, width());
+    }
+
+    __device__ __forceinline__ void add(const Packed<In, V> *chunk, int valid) {
+        if (valid > 0)
+            sums.add(chunk, valid, p.op.signed_input);
+    }
+
+    /* Moves the sums into this thread's entries. */
+    __device__ __forceinline__ void fold() {
+        float added = sums.moments(0, p.op.signed_input).count;
+#pragma unroll
+        for (int j = 0; j < V; j++) {
+            Moments m = sums.moments(j, p.op.signed_input);
+            float2 &own = entry(threadIdx.x * V + j);
+            if (folded > 0)
+                m = merge({folded, own.x, own.y}, m);
+            own = make_float2(m.mean, m.m2);
+        }
+        folded += added;
+        sums = {};
+    }
+
+    template <bool RING> __device__ __forceinline__ void reduce(uint32_t part) {
+        fold();
+        if (V > 1 && p.ragged && threadIdx.x < 2 * V)
+            edge_values()[threadIdx.x] = edge;
+        __syncthreads();
+        bool shared = RING && p.parts.divisor > 1;
+        each_column([&](int column, bool exists) {
+            Moments m = merge_entries(column, exists, part);
+            if (!shared)
+                conclude(column, exists, m, part);
+            else if (exists && member() == 0)
+                exchange.post(part, column, m);
+        });
+        if (shared)
+            each_column([&](int column, bool exists) {
+                conclude(column, exists, merge_parts(column, exists), part);
+            });
+        __syncthreads();
+        read_results();
+    }
+
+    __device__ __forceinline__ Affine affine(int j) const {
+        return own_results[j];
+    }
+
+    __device__ __forceinline__ unsigned padding() const {
+        return padded;
+    }
+
+    template <bool FULL> __device__ __forceinline__ void write_edges(uint32_t part) const {
+        Edges e = edges();
+        if (part != 0 || (int)threadIdx.x >= e.head + e.tail)
+            return;
+        int column = edge_column(e, threadIdx.x);
+        write_element<In, Out, FULL>(p.op, sheet_start() + e.position(p, threadIdx.x), edge,
+                                     results()[column], column >= real_columns());
+    }
+
+  private:
+    /* Shared memory: the entries, one result a column, the edges. The planner sizes it. */
+    static __device__ __forceinline__ float2 &entry(uint32_t i) {
+        /* By element and then thread, with an odd pitch: few bank conflicts either way. */
+        return reinterpret_cast<float2 *>(shared_memory())[i % V * (blockDim.x + 1) + i / V];
+    }
+
+    static __device__ __forceinline__ Affine *results() {
+        return reinterpret_cast<Affine *>(shared_memory()) + V * (blockDim.x + 1);
+    }
+
+    __device__ __forceinline__ float *edge_values() const {
+        return reinterpret_cast<float *>(results() + width());
+    }
+
+    static __device__ __forceinline__ int64_t first_column(const slab_parameters &p,
+                                                           uint32_t slab) {
+        return (int64_t)fast_remainder(slab, p.slabs_per_sheet) * p.width.divisor;
+    }
+
+    __device__ __forceinline__ int width() const {
+        return p.width.divisor;
+    }
+
+    __device__ __forceinline__ uint32_t sheet() const {
+        return fast_quotient(slab, p.slabs_per_sheet);
+    }
+
+    __device__ __forceinline__ int64_t sheet_start() const {
+        return sheet() * p.sheet_elements;
+    }
+
+    __device__ __forceinline__ Edges edges() const {
+        return edges_of<V>(p, sheet_start());
+    }
+
+    __device__ __forceinline__ int64_t first_channel() const {
+        return fast_remainder(sheet(), p.sheets_per_sample) * p.block_channels +
+               first_column(p, slab);
+    }
+
+    /* The columns that hold a channel; the rest are padding, or lie beyond the sheet. */
+    __device__ __forceinline__ int real_columns() const {
+        int64_t in_sheet = p.block_channels - first_column(p, slab);
+        int64_t in_tensor = p.channels - first_channel();
+        int64_t real = in_sheet < in_tensor ? in_sheet : in_tensor;
+        return real < width() ? (int)real : width();
+    }
+
+    __device__ __forceinline__ int edge_column(Edges e, int index) const {
+        /* The tail ends with the sheet's last column. */
+        int from_end = e.head + e.tail - 1 - index;
+        return index < e.head ? fast_remainder(index, p.width)
+                              : width() - 1 - fast_remainder(from_end, p.width);
+    }
+
+    /* A warp's low lane bits choose a column and its high ones a member of that column's group. */
+    __device__ __forceinline__ int columns_per_warp() const {
+        return 32 >> p.group_shift;
+    }
+
+    __device__ __forceinline__ int member() const {
+        return threadIdx.x % 32 >> (5 - p.group_shift);
+    }
+
+    __device__ __forceinline__ int merged_column() const {
+        return threadIdx.x / 32 * columns_per_warp() + (threadIdx.x & (columns_per_warp() - 1));
+    }
+
+    /* Whole warps call `f`, so that it may shuffle. */
+    template <class F> __device__ __forceinline__ void each_column(F f) const {
+        int in_warp = threadIdx.x & (columns_per_warp() - 1);
+#pragma unroll 1
+        for (int c = merged_column(); c - in_warp < width(); c += blockDim.x >> p.group_shift)
+            f(c, c < width());
+    }
+
+    /* The head shifts a flat slab's columns against its entries. */
+    __device__ __forceinline__ uint32_t first_entry(int column) const {
+        if (V == 1 || !p.ragged)
+            return column;
+        return fast_remainder(column + V * width() - edges().head, p.width);
+    }
+
+    /* How many of the team's entries for this column have steps + 1 values. */
+    __device__ __forceinline__ uint32_t long_entries(int column) const {
+        if (!p.flat)
+            return p.long_rows;
+        return fast_quotient(edges().long_rows * V + width() - 1 - first_entry(column), p.width);
+    }
+
+    __device__ __forceinline__ Moments merge_entries(int column, bool exists, uint32_t part) const {
+        int longer = (int)long_entries(column) - (int)part * p.entries;
+        int group = 1 << p.group_shift;
+        uint32_t first = first_entry(column);
+        Moments m = {};
+#pragma unroll 4
+        for (int k = member(); k < (exists ? p.entries : 0); k += group) {
+            float2 e = entry(first + k * width());
+            m = merge(m, {(float)(p.steps + (k < longer)), e.x, e.y});
+        }
+        return warp_merge(m, columns_per_warp(), 32);
+    }
+
+    __device__ __forceinline__ Moments merge_parts(int column, bool exists) const {
+        uint32_t longer = long_entries(column);
+        Moments m = exchange.gather<9>(
+            column, member(), 1 << p.group_shift, exists ? p.parts.divisor : 0,
+            [&](uint32_t part) { return part_count(p.steps, p.entries, longer, part); });
+        return warp_merge(m, columns_per_warp(), 32);
+    }
+
+    __device__ __forceinline__ void conclude(int column, bool exists, Moments m,
+                                             uint32_t part) const {
+        if (!exists || member() != 0)
+            return;
+        Affine result = {};
+        if (column < real_columns()) {
+            Edges e = edges();
+#pragma unroll 1
+            for (int i = 0; i < e.head + e.tail; i++)
+                if (edge_column(e, i) == column)
+                    m = merge(m, {1, edge_values()[i], 0});
+            int64_t c = first_channel() + column;
+            int64_t instance = fast_quotient(sheet(), p.sheets_per_sample) * p.channels + c;
+            Affine own = column == merged_column() ? channel : channel_affine(p.op, c);
+            result = normalizer(p.op, m, own, part == 0, instance);
+        }
+        results()[column] = result;
+    }
+
+    __device__ __forceinline__ void read_results() {
+        int column = fast_remainder(threadIdx.x * V + edges().head, p.width);
+        int real = real_columns();
+        if (!p.flat && real == width()) {
+#pragma unroll
+            for (int j = 0; j < V; j++)
+                own_results[j] = results()[column + j];
+            return;
+        }
+#pragma unroll
+        for (int j = 0; j < V; j++) {
+            own_results[j] = results()[column];
+            padded |= (unsigned)(column >= real) << j;
+            column = column + 1 < width() ? column + 1 : 0;
+        }
+    }
+
+    const slab_parameters &p;
+    uint32_t slab;
+    Affine channel = {};
+    float edge = 0;
+    Sums<In, V, V> sums;
+    float folded = 0; /* values in each of this thread's entries */
+    Exchange exchange = {};
+    Affine own_results[V];
+    unsigned padded = 0;
+};

@@ -1,0 +1,96 @@
+/* What the planner and the tuned kernels agree on.
+ *
+ * A sheet is one block of channels of one sample: S x B contiguous elements. A slab is the part of
+ * a sheet that is normalized together: a run of its channels at every pixel. A team of `parts`
+ * blocks reads a slab once, in 16-byte vectors, keeps it on chip, and writes it out.
+ *
+ * Threads lie over a slab in rows of `lanes` vectors. The team's rows take the slab's rows in turn,
+ * so a thread meets the same channels at every step. A row is either one pixel's run of channels
+ * or, in a flat slab, just the next aligned vector of the sheet; the few elements before and after
+ * a flat slab's aligned vectors are its edges. */
+#ifndef INNORM_TUNED_PARAMETERS_H
+#define INNORM_TUNED_PARAMETERS_H
+
+#include "cuda/fastdiv.h"
+#include "cuda/operation.h"
+
+enum {
+    TUNED_MAX_THREADS = 512,
+    TUNED_CHUNK = 4,           /* vectors that a thread fetches, sums and writes together */
+    TUNED_PLANAR_SCRATCH = 512 /* bytes of shared memory */
+};
+
+struct slab_parameters {
+    struct operation op;
+    uint64_t *boards; /* see exchange.cuh */
+    int64_t channels;
+    int64_t block_channels;
+    int64_t sheet_elements;
+    int64_t pitch;  /* elements from one row to the next */
+    int64_t stride; /* elements from one of a thread's vectors to the next */
+    uint32_t slabs;
+    uint32_t teams; /* team t takes slabs t, t + teams, ... */
+    struct fastdiv sheets_per_sample, slabs_per_sheet;
+    struct fastdiv parts, rows, lanes; /* rows are a block's */
+    struct fastdiv width;              /* channels of a slab */
+    int entries;                       /* partial sums that a block has for each channel */
+    int group_shift;                   /* log2 of the lanes that merge one channel's entries */
+    int steps;                         /* vectors that every thread has */
+    uint32_t long_rows;                /* the team's first rows, which have one more */
+    bool flat;
+    bool ragged; /* flat, and with edges */
+
+    /* Only for the ring kernel, in chunks beyond those that stay in registers. */
+    int chunks;
+    int slots;       /* held in shared memory; the chunks before the last `slots` are read twice */
+    int lead;        /* fetched ahead of the sums */
+    int cached;      /* of those read twice, how many L2 is asked to keep */
+    int prefetch;    /* vectors of the next slab to bring into L2 before waiting for the team */
+    int ring_offset; /* bytes of shared memory before the slots */
+    int hints;
+};
+
+/* Short planar instances, `batch` of them to a block. */
+struct batch_parameters {
+    struct operation op;
+    int64_t instances;
+    int64_t channels;
+    struct fastdiv few_channels; /* `channels`, where instance numbers fit it */
+    struct fastdiv spatial;
+    int batch;
+    int group_shift; /* log2 of the lanes that sum one instance */
+    int hints;
+};
+
+enum tuned_path {
+    PATH_BATCH,    /* short planar instances, many to a block */
+    PATH_RESIDENT, /* a slab in the registers of one block, or of a few lanes */
+    PATH_RING /* a slab of any size, in registers and shared memory, over any number of blocks */
+};
+
+/* Names one compiled kernel of a pair of dtypes. */
+struct kernel_key {
+    enum tuned_path path;
+    int held; /* vectors that a thread keeps in registers */
+    bool planar;
+    bool scalar; /* one element to a vector: for any alignment */
+    bool full;   /* see epilogue.cuh */
+};
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NULL where there is no such kernel. */
+const void *tuned_kernel_fp32(struct kernel_key key);
+const void *tuned_kernel_fp16(struct kernel_key key);
+const void *tuned_kernel_bf16(struct kernel_key key);
+const void *tuned_kernel_bytes(struct kernel_key key);
+const void *tuned_kernel_quantize(struct kernel_key key);
+const void *tuned_kernel_dequantize(struct kernel_key key);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

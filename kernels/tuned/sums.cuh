@@ -1,0 +1,126 @@
+/* A thread's running statistics, fed a chunk of vectors at a time. COLUMNS is V where each element
+ * of a vector has a channel of its own, and 1 where all belong to one. `valid` counts the chunk's
+ * vectors that exist, and is at least 1. */
+#pragma once
+
+#include "cuda/moments.cuh"
+#include "cuda/packed.cuh"
+#include "tuned/parameters.h"
+
+/* Chunks after which a thread must fold its sums away and start again: rounding errors stay small
+ * in floats, and nothing overflows in integers. */
+constexpr int SEGMENT_CHUNKS = 64;
+
+/* Welford's update, a chunk at a time: distances are taken from the mean so far, so the correction
+ * at the end cancels little. The first vector stands in for the mean to begin with. */
+template <class In, int V, int COLUMNS> class FloatSums {
+  public:
+    __device__ __forceinline__ void add(const Packed<In, V> *chunk, int valid, bool is_signed) {
+        if (count == 0)
+            start(chunk[0], is_signed);
+        /* Two chains for a lone column, to halve their length. */
+        constexpr int CHAINS = COLUMNS == 1 && V > 1 ? 2 : COLUMNS;
+        float sum[CHAINS] = {}, squares[CHAINS] = {};
+#pragma unroll
+        for (int k = 0; k < TUNED_CHUNK; k++) {
+            if (k > 0 && k >= valid)
+                break;
+#pragma unroll
+            for (int j = 0; j < V; j++) {
+                float distance = element(chunk[k], j, is_signed) - mean[j % COLUMNS];
+                bool first = k == 0 && j < CHAINS;
+                sum[j % CHAINS] = first ? distance : sum[j % CHAINS] + distance;
+                squares[j % CHAINS] = fmaf(distance, distance, squares[j % CHAINS]);
+            }
+        }
+        if constexpr (CHAINS > COLUMNS) {
+            sum[0] += sum[1];
+            squares[0] += squares[1];
+        }
+        count += (float)(min(valid, (int)TUNED_CHUNK) * (V / COLUMNS));
+        float inverse = fast_reciprocal(count);
+#pragma unroll
+        for (int j = 0; j < COLUMNS; j++) {
+            float step = sum[j] * inverse;
+            mean[j] += step;
+            m2[j] += fmaf(-step, sum[j], squares[j]);
+        }
+    }
+
+    __device__ __forceinline__ Moments moments(int column, bool) const {
+        return {count, mean[column], m2[column]};
+    }
+
+  private:
+    /* Halving pairwise gives a constant back exactly, however large. */
+    __device__ __forceinline__ void start(const Packed<In, V> &first, bool is_signed) {
+        float v[V];
+#pragma unroll
+        for (int j = 0; j < V; j++)
+            v[j] = element(first, j, is_signed);
+#pragma unroll
+        for (int half = V / 2; half >= COLUMNS; half /= 2)
+#pragma unroll
+            for (int j = 0; j < half; j++)
+                v[j] = fmaf(v[j + half] - v[j], 0.5f, v[j]);
+#pragma unroll
+        for (int j = 0; j < COLUMNS; j++)
+            mean[j] = v[j];
+    }
+
+    float count = 0;
+    float mean[COLUMNS] = {}, m2[COLUMNS] = {};
+};
+
+/* Exact sums of bytes and their squares, four values to an instruction. */
+template <int COLUMNS> class ByteSums {
+  public:
+    __device__ __forceinline__ void add(const Packed<uint8_t, 16> *chunk, int valid,
+                                        bool is_signed) {
+        count += min(valid, (int)TUNED_CHUNK) * (16 / COLUMNS);
+#pragma unroll
+        for (int w = 0; w < 4; w++) {
+            uint32_t four[TUNED_CHUNK];
+#pragma unroll
+            for (int k = 0; k < TUNED_CHUNK; k++)
+                four[k] = k < valid ? as_unsigned_bytes(chunk[k].word[w], is_signed) : 0;
+            if constexpr (COLUMNS > 1)
+                transpose(four);
+#pragma unroll
+            for (int k = 0; k < 4; k++) {
+                int column = (4 * w + k) % COLUMNS;
+                sum[column] = __dp4a(four[k], 0x01010101u, sum[column]);
+                squares[column] = __dp4a(four[k], four[k], squares[column]);
+            }
+        }
+    }
+
+    __device__ __forceinline__ Moments moments(int column, bool is_signed) const {
+        /* A segment gives a column of sixteen at most 256 values, so 32 bits hold the products. */
+        using Wide = std::conditional_t<COLUMNS == 1, uint64_t, uint32_t>;
+        float n = (float)count;
+        float inverse = fast_reciprocal(fmaxf(n, 1.0f));
+        float total = (float)((int)sum[column] - (is_signed ? 128 * count : 0));
+        float mean = total * inverse;
+        mean = fmaf(fmaf(-mean, n, total), inverse, mean); /* exact for a constant */
+        Wide spread = (Wide)count * squares[column] - (Wide)sum[column] * sum[column];
+        return {n, mean, (float)spread * inverse};
+    }
+
+  private:
+    /* From four channels of each of four pixels to four pixels of each channel. */
+    static __device__ __forceinline__ void transpose(uint32_t (&w)[4]) {
+        uint32_t low01 = __byte_perm(w[0], w[1], 0x5140), high01 = __byte_perm(w[0], w[1], 0x7362);
+        uint32_t low23 = __byte_perm(w[2], w[3], 0x5140), high23 = __byte_perm(w[2], w[3], 0x7362);
+        w[0] = __byte_perm(low01, low23, 0x5410);
+        w[1] = __byte_perm(low01, low23, 0x7632);
+        w[2] = __byte_perm(high01, high23, 0x5410);
+        w[3] = __byte_perm(high01, high23, 0x7632);
+    }
+
+    int count = 0;
+    uint32_t sum[COLUMNS] = {}, squares[COLUMNS] = {};
+};
+
+template <class In, int V, int COLUMNS>
+using Sums = std::conditional_t<V == 16, ByteSums<COLUMNS>, FloatSums<In, V, COLUMNS>>;

@@ -18,9 +18,9 @@ class Exchange {
     /* Opens this round's board. Every thread that will post or gather does so, early enough to hide
      * the load, and with a block barrier between this and the block's first post. */
     __device__ __forceinline__ Exchange(uint64_t *workspace, uint32_t team, uint32_t round,
-                                        uint32_t part, uint32_t parts, uint32_t width)
-        : board(workspace + (size_t)(2 * team + round % 2) * parts * width), width(width),
-          stale(high(load_relaxed(board + part * width))) {}
+                                        uint32_t part, uint32_t parts, uint32_t columns)
+        : board(workspace + (size_t)(2 * team + round % 2) * parts * columns), width(columns),
+          stale(high(load_relaxed(board + part * columns))) {}
 
     __device__ __forceinline__ void post(uint32_t part, uint32_t column, Moments m) const {
         uint32_t tagged = (__float_as_uint(m.m2) & ~PHASE) | (~stale & PHASE);

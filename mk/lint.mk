@@ -31,9 +31,11 @@ $(LINT)/%.nvcc: % $(SETTINGS)/cu | $(NEED_CJSON) $(NEED_CMOCKA)
 	$(call say,NVCC) $(NVCC) $(NVCC_FLAGS) -Itests -arch=$(firstword $(CUDA_TARGETS)) -Werror all-warnings \
 	    -Xcompiler=-Werror -MMD -MP -MT $@ -MF $@.d -cuda $< -o $@.ii && rm $@.ii && touch $@
 
+# cppcheck takes `size_t{x} * y` for a statement without effect; nvcc reports the real ones.
 $(LINT)/%.cppcheck: % $(filter %.h %.cuh,$(C_FAMILY))
 	$(call say,CHECK) cppcheck --quiet --error-exitcode=1 --language=c++ --std=c++17 --inline-suppr \
-	    --enable=warning,performance,portability -Isrc -Ikernels -D__CUDACC__ -D__global__= -D__device__= \
+	    --enable=warning,performance,portability --suppress=constStatement \
+	    -Isrc -Ikernels -D__CUDACC__ -D__global__= -D__device__= \
 	    -D__host__= -D__shared__= -D__forceinline__=inline '-D__launch_bounds__(...)=' '-D__align__(n)=' \
 	    $< && touch $@
 

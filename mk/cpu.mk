@@ -1,6 +1,9 @@
 # The CPU kernels are one source, compiled once for each instruction set and chosen at run time.
 # Line numbers are all the debug information that they get: the rest is slow to compile.
-ISA_DEBUG          := $(if $(filter -g,$(CFLAGS)),-g1)
+# So are these checks on their inlined locals; ASan still sees every access to a tensor.
+SLOW_CHECKS        := -fno-sanitize=null,alignment,object-size,pointer-overflow \
+                      -fno-sanitize-address-use-after-scope
+ISA_DEBUG          := $(if $(filter -g,$(CFLAGS)),-g1) $(if $(SANITIZERS),$(SLOW_CHECKS))
 ISA_FLAGS_portable := $(ISA_DEBUG)
 ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
 ISA_FLAGS_avx2     := $(ISA_DEBUG) -mavx2 -mfma -mf16c

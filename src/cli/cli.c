@@ -30,6 +30,10 @@ static const struct command {
      "the providers, or a config's cases"},
     {"report", " RESULT.json...", command_report, OPTIONS_FORM | OPTIONS_OUTPUT, true,
      "print saved results"},
+    {"accuracy", "", command_accuracy, RUN_OPTIONS & ~OPTIONS_TIMING, false,
+     "error against mean/deviation, and against size"},
+    {"selftest", "", command_selftest, OPTIONS_DEVICE, false,
+     "show that the check catches broken kernels"},
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
 

@@ -16,6 +16,8 @@ int command_bench(const struct options *options);
 int command_check(const struct options *options);
 int command_list(const struct options *options);
 int command_report(const struct options *options);
+int command_accuracy(const struct options *options);
+int command_selftest(const struct options *options);
 
 int cli_main(int argc, char **argv);
 

@@ -1,0 +1,198 @@
+/* One case from start to finish: check each provider, time them in turns, check each again. */
+#include "result/standing.h"
+#include "run/entry.h"
+#include "run/sampling.h"
+#include "run/trial.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct field {
+    struct stage stage;
+    struct entry *entries; /* the providers that can run, then the copy limit if timing */
+    size_t count;
+};
+
+static void rule_out(struct row *row, const struct provider *provider, innorm_device device) {
+    if (provider->unavailable)
+        row_fail(row, ROW_UNSUPPORTED, "%s", provider->unavailable);
+    else if (provider->device != device)
+        row_fail(row, ROW_UNSUPPORTED, "it runs only with --device %s",
+                 provider->device == INNORM_CPU ? "cpu" : "cuda");
+}
+
+static void enter(struct field *field, struct entry entry, const struct casualty *casualties) {
+    entry.stage = &field->stage;
+    if (casualties && casualties[entry.slot].status != ROW_OK)
+        row_fail(entry.row, casualties[entry.slot].status, "%s",
+                 casualties[entry.slot].reason.text);
+    if (entry.row->status == ROW_OK)
+        field->entries[field->count++] = entry;
+}
+
+static bool has_row(const struct provider_choice *choice, const struct worker *worker) {
+    return choice->named || choice->provider->device == worker->device.kind;
+}
+
+static bool make_rows(struct field *field, const struct worker *worker,
+                      const struct casualty *casualties, struct case_result *record) {
+    const struct provider_list *list = worker->request->providers;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct provider_choice *choice = &list->choices[i];
+        if (has_row(choice, worker) &&
+            !case_result_add_row(record, choice->name, choice->provider->peer))
+            return false;
+    }
+    struct row *row = record->rows;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct provider_choice *choice = &list->choices[i];
+        if (!has_row(choice, worker))
+            continue;
+        rule_out(row, choice->provider, worker->device.kind);
+        struct entry entry = {
+            .slot = (int)i,
+            .provider = choice->provider,
+            .name = choice->name,
+            .options = choice->options,
+            .row = row++,
+        };
+        enter(field, entry, casualties);
+    }
+    const struct provider *limit = provider_copy_limit(worker->device.kind);
+    if (limit && field->count > 0 && !worker->request->options.check_only) {
+        struct entry entry = {
+            .slot = (int)list->count,
+            .provider = limit,
+            .name = limit->name,
+            .is_copy = true,
+            .row = &record->copy,
+        };
+        enter(field, entry, casualties);
+    }
+    return true;
+}
+
+static bool judge_expected_file(const struct stage *stage, struct case_result *record,
+                                struct error *err) {
+    struct verdict verdict;
+    if (!judge_expected(&stage->reference, &verdict, err))
+        return false;
+    if (!verdict.ok)
+        text_set(&record->mismatch, "%s", verdict.reason);
+    return true;
+}
+
+/* The baseline goes first, so that the others can be compared with it. */
+static bool choose_candidates(struct field *field, struct error *err) {
+    for (int baselines = 1; baselines >= 0; baselines--) {
+        for (size_t i = 0; i < field->count; i++) {
+            struct entry *entry = &field->entries[i];
+            if ((strcmp(entry->name, PROVIDER_BASELINE) == 0) == baselines &&
+                !entry_choose(entry, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool time_and_check_again(struct field *field, struct error *err) {
+    struct contender **contenders = calloc(field->count, sizeof(struct contender *));
+    if (!contenders)
+        return FAIL(err, "out of memory");
+    for (size_t i = 0; i < field->count; i++)
+        contenders[i] = field->entries[i].best;
+    bool ok = sample_in_turns(contenders, field->count, SAMPLE_TO_REPORT, err);
+    for (size_t i = 0; ok && i < field->count; i++)
+        ok = trial_replay(contenders[i], err);
+    free(contenders);
+    return ok;
+}
+
+static bool compete(struct field *field, struct case_result *record, struct error *err) {
+    struct stage *stage = &field->stage;
+    if (!stage_fill(stage, err) || !judge_expected_file(stage, record, err) ||
+        !choose_candidates(field, err))
+        return false;
+    if (!stage->options->check_only) {
+        if (!time_and_check_again(field, err))
+            return false;
+        record->buffer_sets = stage->buffers.sets;
+        record->footprint_bytes = record->buffer_sets * (double)stage->buffers.touched_bytes;
+    }
+    for (size_t i = 0; i < field->count; i++)
+        entry_report(&field->entries[i]);
+    return true;
+}
+
+static bool run_field(struct field *field, struct worker *worker, const struct bench_case *c,
+                      struct case_result *record, struct error *err) {
+    struct error why;
+    bool fits = stage_reserve(&field->stage, worker, c, &why);
+    record->bytes = (double)field->stage.buffers.moved_bytes;
+    bool ok = !fits || compete(field, record, err);
+    for (size_t i = 0; i < field->count; i++) {
+        if (!fits && !field->entries[i].is_copy)
+            row_fail(field->entries[i].row, ROW_SKIPPED, "%s", why.text);
+        contender_free(field->entries[i].best);
+    }
+    if (ok)
+        worker_step(worker, NO_SLOT, PHASE_SETUP);
+    stage_free(&field->stage);
+    return ok;
+}
+
+/* A fault that showed only in or after timing needs timing to show again. */
+static void add_reproduce(const struct worker *worker, const struct bench_case *c, struct row *row,
+                          bool timed) {
+    const struct run_options *options = &worker->request->options;
+    char *flags = case_to_flags(c);
+    char threads[32] = "";
+    if (options->threads)
+        snprintf(threads, sizeof threads, " --threads %d", options->threads);
+    if (flags)
+        text_set(&row->reproduce, "%s%s %s --device %s --providers %s%s%s",
+                 options->program ? options->program : "innorm-bench", timed ? "" : " check", flags,
+                 worker->device.flag, row->provider, threads,
+                 timed && options->hot ? " --cache hot" : "");
+    free(flags);
+}
+
+/* The copy limit has no status of its own in the results. */
+static void note_missing_limit(struct row *row, const struct row *copy) {
+    char *note = NULL;
+    text_set(&note, "the copy limit failed: %s", copy->reason);
+    if (note)
+        row_add_note(row, note);
+    free(note);
+}
+
+static cJSON *keys_of(const struct bench_case *c) {
+    cJSON *keys = case_to_json(c);
+    if (cJSON_AddStringToObject(keys, "id", c->id))
+        cJSON_InsertItemInArray(keys, 0, cJSON_DetachItemFromObjectCaseSensitive(keys, "id"));
+    return keys;
+}
+
+bool worker_run_case(struct worker *worker, const struct bench_case *c,
+                     const struct casualty *casualties, struct case_result *record,
+                     struct error *err) {
+    worker_step(worker, NO_SLOT, PHASE_SETUP);
+    case_result_init(record, keys_of(c));
+    struct field field = {.entries =
+                              calloc(worker->request->providers->count + 1, sizeof *field.entries)};
+    bool ok = (record->keys && field.entries && make_rows(&field, worker, casualties, record)) ||
+              FAIL(err, "out of memory");
+    ok = ok && (field.count == 0 || run_field(&field, worker, c, record, err));
+    free(field.entries);
+    for (size_t i = 0; ok && i < record->row_count; i++) {
+        struct row *row = &record->rows[i];
+        bool timed = !worker->request->options.check_only &&
+                     (row->status != ROW_WRONG || row->timing.sample_count > 0);
+        if (row_is_faulty(row))
+            add_reproduce(worker, c, row, timed);
+        else if (row->status == ROW_OK && record->copy.status != ROW_OK)
+            note_missing_limit(row, &record->copy);
+    }
+    return ok && (case_result_derive(record) || FAIL(err, "out of memory"));
+}

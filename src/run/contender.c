@@ -1,0 +1,130 @@
+#include "run/contender.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static innorm_tensors entry_tensors(const struct entry *entry, int set) {
+    const struct buffers *buffers = &entry->stage->buffers;
+    return entry->is_copy ? buffers_copy_tensors(buffers, set) : buffers_tensors(buffers, set);
+}
+
+struct provider_job entry_job(const struct entry *entry, innorm_tensors *tensors) {
+    const struct stage *stage = entry->stage;
+    *tensors = entry_tensors(entry, 0);
+    return (struct provider_job){
+        .size = sizeof(struct provider_job),
+        .provider = entry->provider,
+        .problem = entry->is_copy ? &stage->copy_problem : &stage->inputs.problem,
+        .tensors = tensors,
+        .stream = stage->device->stream,
+        .threads = stage->device->threads,
+        .options = entry->options,
+    };
+}
+
+void contender_step(const struct contender *contender, enum phase phase) {
+    worker_step(contender->entry->stage->worker, contender->entry->slot, phase);
+}
+
+void contender_fail(struct contender *contender, enum row_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(contender->reason.text, sizeof contender->reason.text, format, arguments);
+    va_end(arguments);
+    contender->status = status;
+}
+
+bool contender_blame(struct contender *contender, struct error *err) {
+    struct worker *worker = contender->entry->stage->worker;
+    enum row_status status = ROW_CRASHED;
+    if (contender->refusal == INNORM_UNSUPPORTED || contender->refusal == INNORM_INVALID)
+        status = ROW_UNSUPPORTED;
+    else if (contender->refusal == INNORM_NO_MEMORY)
+        status = ROW_SKIPPED;
+    contender_fail(contender, status, "%s", err->text);
+    /* An error that outlasts one wait has ended the context. */
+    struct error lasting;
+    worker->device.ops->wait(&worker->device, &lasting);
+    worker->device_lost = !worker->device.ops->wait(&worker->device, &lasting);
+    return !worker->device_lost;
+}
+
+static bool accepted(struct contender *contender, innorm_status status, innorm_message *why,
+                     struct error *err) {
+    contender->refusal = status;
+    why->text[sizeof why->text - 1] = '\0';
+    return status == INNORM_OK || FAIL(err, "%s", why->text[0] ? why->text : "it gave no reason");
+}
+
+static void take_workspace(struct contender *contender) {
+    struct stage *stage = contender->entry->stage;
+    size_t bytes = contender->setup.workspace_size;
+    struct region workspace = region_of(bytes, 0);
+    if (bytes == 0)
+        return;
+    if (bytes <= PTRDIFF_MAX)
+        workspace.start = arena_take(&stage->worker->arena, workspace.size);
+    if (!workspace.start) {
+        contender_fail(contender, ROW_SKIPPED, "its workspace of %zu bytes does not fit", bytes);
+        return;
+    }
+    stage->device->ops->fill(stage->device, region_body(workspace), 0);
+    contender->workspace = workspace;
+}
+
+bool contender_prepare(struct contender **made, struct entry *entry, const char *candidate,
+                       struct error *err) {
+    struct contender *contender = *made = calloc(1, sizeof *contender);
+    if (!contender)
+        return FAIL(err, "out of memory");
+    contender->entry = entry;
+    contender->job = entry_job(entry, &contender->job_tensors);
+    contender->job.candidate = candidate;
+    contender->setup.size = sizeof contender->setup;
+    contender->timing.median_us = NAN;
+
+    contender_step(contender, PHASE_PREPARE);
+    innorm_message why = {""};
+    innorm_status status = entry->provider->prepare(&contender->job, &contender->setup, &why);
+    contender->prepared = accepted(contender, status, &why, err);
+    if (!contender->prepared)
+        return contender_blame(contender, err);
+    take_workspace(contender);
+    struct device *device = entry->stage->device;
+    return device->ops->wait(device, err) || contender_blame(contender, err);
+}
+
+void contender_free(struct contender *contender) {
+    if (!contender)
+        return;
+    struct worker *worker = contender->entry->stage->worker;
+    /* With the device lost, the step must go on naming the provider that lost it. */
+    if (!worker->device_lost) {
+        contender_step(contender, PHASE_RELEASE);
+        if (contender->recording.graph)
+            worker->device.ops->forget(&worker->device, &contender->recording);
+        if (contender->prepared && contender->entry->provider->release)
+            contender->entry->provider->release(contender->setup.state);
+    }
+    arena_give_back(&worker->arena, contender->workspace.start);
+    free(contender->timing.samples_us);
+    free(contender);
+}
+
+innorm_tensors contender_tensors(const struct contender *contender, int set) {
+    innorm_tensors tensors = entry_tensors(contender->entry, set);
+    tensors.workspace = region_body(contender->workspace).data;
+    return tensors;
+}
+
+bool contender_launch(void *context, int index, struct error *err) {
+    struct contender *contender = context;
+    const struct entry *entry = contender->entry;
+    innorm_tensors tensors = contender_tensors(contender, index % entry->stage->buffers.sets);
+    innorm_message why;
+    why.text[0] = '\0';
+    innorm_status status =
+        entry->provider->run(contender->setup.state, &tensors, contender->job.stream, &why);
+    return accepted(contender, status, &why, err);
+}

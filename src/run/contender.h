@@ -1,0 +1,75 @@
+/* One candidate of one provider, prepared for a case.
+ *
+ * A provider's failure goes into its contender's status. A function here, in trial.h or in
+ * sampling.h returns false only where the worker cannot go on. */
+#ifndef RUN_CONTENDER_H
+#define RUN_CONTENDER_H
+
+#include "check/judge.h"
+#include "run/stage.h"
+
+/* The last output of a provider that the host judged. An identical one is not judged again. */
+struct judged {
+    bool exists;
+    uint64_t digest;
+    struct provider_setup setup; /* its terms */
+    struct verdict verdict;
+    double baseline_difference;
+};
+
+/* A provider's place in a case. */
+struct entry {
+    struct stage *stage;
+    int slot;
+    const struct provider *provider;
+    const char *name, *options;
+    bool is_copy;
+    struct row *row;
+    struct judged judged;
+    struct contender *best; /* the candidate that stands for it, or NULL */
+};
+
+struct contender {
+    struct entry *entry;
+    enum row_status status;
+    struct error reason;
+
+    struct provider_job job;
+    innorm_tensors job_tensors;
+    struct provider_setup setup;
+    bool prepared;
+    struct region workspace;
+    struct device_recording recording; /* with no launches until it is first timed */
+    innorm_status refusal;             /* of the last launch */
+
+    int trials;
+    struct judged output; /* of the last trial */
+    struct timing timing;
+    double spent_us; /* on the samples in `timing` */
+};
+
+/* A job of the entry's, which points to `tensors`. */
+struct provider_job entry_job(const struct entry *entry, innorm_tensors *tensors);
+
+/* Sets *made even on failure, unless memory ran out. `candidate` must outlive it. */
+bool contender_prepare(struct contender **made, struct entry *entry, const char *candidate,
+                       struct error *err);
+
+/* Also takes NULL. */
+void contender_free(struct contender *contender);
+
+innorm_tensors contender_tensors(const struct contender *contender, int set);
+
+/* Enqueues launch number `index`, on the set whose turn that is. */
+bool contender_launch(void *contender, int index, struct error *err);
+
+void contender_step(const struct contender *contender, enum phase phase);
+
+void contender_fail(struct contender *contender, enum row_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* For a failed launch or wait, whose cause is in `err`: blames the contender, and returns whether
+ * the device still works. */
+bool contender_blame(struct contender *contender, struct error *err);
+
+#endif

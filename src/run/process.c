@@ -1,0 +1,110 @@
+#include "run/process.h"
+
+#include "run/channel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void publish(void *context, struct step step) {
+    struct whereabouts *whereabouts = context;
+    whereabouts->serial++;
+    whereabouts->step = step;
+}
+
+static bool serve_cases(struct worker *worker, int fd, size_t first,
+                        const struct casualty *casualties, struct error *err) {
+    const struct run_request *request = worker->request;
+    bool ok = channel_send(fd, MESSAGE_ENVIRONMENT, worker_environment(worker)) ||
+              FAIL(err, "the worker cannot report the environment");
+    for (size_t i = first; ok && i < request->case_count; i++) {
+        struct case_result record;
+        ok = worker_run_case(worker, &request->cases[i], i == first ? casualties : NULL, &record,
+                             err) &&
+             (channel_send(fd, MESSAGE_CASE, case_result_to_json(&record)) ||
+              FAIL(err, "the worker cannot report a case"));
+        case_result_free(&record);
+    }
+    return ok;
+}
+
+/* A crash must end the child whatever handlers it inherited, Ctrl-C is the supervisor's to act on,
+ * and what a provider prints must stay out of the results. */
+static void become_worker(pid_t supervisor) {
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGSYS, SIGTERM};
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
+        signal(fatal[i], SIG_DFL);
+    signal(SIGINT, SIG_IGN);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != supervisor)
+        _exit(EXIT_FAILURE);
+}
+
+static _Noreturn void serve(struct worker *worker, int fd, size_t first,
+                            const struct casualty *casualties) {
+    struct error err;
+    bool ok = worker_open(worker, &err) && serve_cases(worker, fd, first, casualties, &err);
+    if (ok)
+        worker_close(worker);
+    fflush(stdout);
+    if (!ok)
+        channel_send(fd, worker->device_lost ? MESSAGE_DEVICE_LOST : MESSAGE_ERROR,
+                     cJSON_CreateString(err.text));
+    _exit(ok ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+bool process_start(struct process *process, const struct run_request *request, size_t first,
+                   const struct casualty *casualties, struct error *err) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return FAIL(err, "cannot start a worker: %s", strerror(errno));
+    *process = (struct process){.fd = ends[0]};
+    void *shared = mmap(NULL, sizeof *process->whereabouts, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pid_t supervisor = getpid();
+    pid_t pid = -1;
+    if (shared != MAP_FAILED) {
+        process->whereabouts = shared;
+        publish(shared, (struct step){NO_SLOT, PHASE_SETUP});
+        fflush(NULL);
+        pid = fork();
+    }
+    if (pid == 0) {
+        close(ends[0]);
+        become_worker(supervisor);
+        struct worker worker = {.request = request, .on_step = publish, .context = shared};
+        serve(&worker, ends[1], first, casualties);
+    }
+    if (pid < 0) {
+        error_set(err, "cannot start a worker: %s", strerror(errno));
+        process_free(process);
+    } else {
+        process->pid = pid;
+    }
+    close(ends[1]);
+    return pid > 0;
+}
+
+void process_stop(struct process *process) {
+    if (!process->pid)
+        return;
+    kill(process->pid, SIGKILL);
+    while (waitpid(process->pid, &process->status, 0) < 0 && errno == EINTR) {
+    }
+    process->pid = 0;
+}
+
+void process_free(struct process *process) {
+    process_stop(process);
+    close(process->fd);
+    if (process->whereabouts)
+        munmap(process->whereabouts, sizeof *process->whereabouts);
+}

@@ -1,0 +1,181 @@
+#include "run/supervisor.h"
+
+#include "device/host.h"
+#include "run/channel.h"
+#include "run/process.h"
+
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+enum { TICK_MS = 100 };
+
+static const char *const phase_names[] = {
+    [PHASE_SETUP] = "setting up the case", [PHASE_JUDGE] = "judging an output",
+    [PHASE_PREPARE] = "preparing",         [PHASE_CHECK] = "running",
+    [PHASE_TIME] = "being timed",          [PHASE_RELEASE] = "finishing",
+};
+
+struct supervisor {
+    const struct run_request *request;
+    const volatile sig_atomic_t *stop;
+    bool started;
+    size_t next;                 /* the case that is to finish next */
+    struct casualty *casualties; /* of that case */
+    size_t slots;
+};
+
+/* The life of one worker. */
+struct watch {
+    struct process process;
+    bool opened; /* it has its device */
+    unsigned serial;
+    double step_s; /* spent so far in step number `serial` */
+    struct step step;
+    enum row_status fate; /* ROW_OK while it works */
+    struct error cause;
+};
+
+static bool is_providers(struct step step) {
+    return step.slot != NO_SLOT && step.phase >= PHASE_PREPARE;
+}
+
+static bool take_case(struct supervisor *s, const cJSON *body, struct error *err) {
+    const struct run_listener *listener = &s->request->listener;
+    struct case_result record;
+    if (!case_result_from_json(body, &record, err))
+        return FAIL_IN(err, "the worker's report");
+    bool ok = listener->finished(listener->context, s->next++, &record, err);
+    case_result_free(&record);
+    memset(s->casualties, 0, s->slots * sizeof *s->casualties);
+    return ok;
+}
+
+static void meet_fate(struct watch *watch, enum row_status fate) {
+    process_stop(&watch->process);
+    watch->step = watch->process.whereabouts->step;
+    watch->fate = fate;
+}
+
+static void note_death(struct watch *watch) {
+    meet_fate(watch, ROW_CRASHED);
+    int status = watch->process.status;
+    if (WIFSIGNALED(status))
+        error_set(&watch->cause, "%s (signal %d)", strsignal(WTERMSIG(status)), WTERMSIG(status));
+    else
+        error_set(&watch->cause, "exited with status %d", WEXITSTATUS(status));
+}
+
+static bool take_message(struct supervisor *s, struct watch *watch, struct error *err) {
+    const struct run_listener *listener = &s->request->listener;
+    enum message_kind kind;
+    cJSON *body = channel_receive(watch->process.fd, &kind);
+    bool ok = true;
+    if (!body) {
+        note_death(watch);
+    } else if (kind == MESSAGE_ENVIRONMENT) {
+        watch->opened = true;
+        if (!s->started) {
+            s->started = true;
+            return listener->started(listener->context, body, err);
+        }
+    } else if (kind == MESSAGE_CASE) {
+        ok = take_case(s, body, err);
+    } else if (kind == MESSAGE_DEVICE_LOST) {
+        meet_fate(watch, ROW_CRASHED);
+        error_set(&watch->cause, "%s", cJSON_GetStringValue(body));
+    } else {
+        ok = FAIL(err, "%s", cJSON_GetStringValue(body));
+    }
+    cJSON_Delete(body);
+    return ok;
+}
+
+/* Counts at most two ticks at a time, so that a run suspended by Ctrl-Z does not time out. */
+static void count_time(const struct supervisor *s, struct watch *watch, double waited_us) {
+    unsigned serial = watch->process.whereabouts->serial;
+    double waited_s = fmin(waited_us / 1e6, 2 * TICK_MS / 1e3);
+    watch->step_s = serial == watch->serial ? watch->step_s + waited_s : 0;
+    watch->serial = serial;
+    watch->step = watch->process.whereabouts->step;
+    double limit_s = s->request->options.timeout_s;
+    if (is_providers(watch->step) && watch->step_s >= limit_s) {
+        process_stop(&watch->process);
+        watch->fate = ROW_TIMEOUT;
+        error_set(&watch->cause, "no answer in %g s (--timeout)", limit_s);
+    }
+}
+
+static void show_progress(const struct supervisor *s, const struct watch *watch) {
+    const struct run_request *request = s->request;
+    struct step step = watch->process.whereabouts->step;
+    bool named = (size_t)step.slot < request->providers->count;
+    if (s->started && s->next < request->case_count)
+        request->listener.progress(request->listener.context, s->next,
+                                   named ? request->providers->choices[step.slot].name : NULL);
+}
+
+static bool watch_worker(struct supervisor *s, struct watch *watch, struct error *err) {
+    while (watch->fate == ROW_OK) {
+        if (*s->stop)
+            process_stop(&watch->process);
+        struct pollfd waiting = {.fd = watch->process.fd, .events = POLLIN};
+        double start = host_now_us();
+        if (poll(&waiting, 1, TICK_MS) > 0) {
+            if (!take_message(s, watch, err))
+                return false;
+        } else if (!watch->process.pid) {
+            watch->fate = ROW_CRASHED; /* stopped, and a child of its own holds the pipe open */
+        } else {
+            count_time(s, watch, host_now_us() - start);
+        }
+        show_progress(s, watch);
+    }
+    return true;
+}
+
+/* A worker that dies in the tool's own work, as when memory runs out, costs the whole case. */
+static bool note_casualties(struct supervisor *s, const struct watch *watch, struct error *err) {
+    bool own = !is_providers(watch->step);
+    bool noted = false;
+    for (size_t slot = 0; watch->opened && slot < s->slots; slot++) {
+        struct casualty *casualty = &s->casualties[slot];
+        if (casualty->status != ROW_OK || (!own && slot != (size_t)watch->step.slot))
+            continue;
+        casualty->status = own ? ROW_SKIPPED : watch->fate;
+        error_set(&casualty->reason, "%swhile %s: %s", own ? "the worker died " : "",
+                  phase_names[watch->step.phase], watch->cause.text);
+        noted = true;
+    }
+    return noted || FAIL(err, "the worker died%s: %s", watch->opened ? "" : " opening the device",
+                         watch->cause.text);
+}
+
+static bool is_done(const struct supervisor *s) {
+    return s->started && s->next == s->request->case_count;
+}
+
+static bool run_worker(struct supervisor *s, struct error *err) {
+    struct watch watch = {.fate = ROW_OK};
+    if (!process_start(&watch.process, s->request, s->next, s->casualties, err))
+        return false;
+    bool ok = watch_worker(s, &watch, err);
+    process_free(&watch.process);
+    if (!ok || is_done(s))
+        return ok;
+    return *s->stop ? FAIL(err, "interrupted") : note_casualties(s, &watch, err);
+}
+
+bool supervise(const struct run_request *request, const volatile sig_atomic_t *stop,
+               struct error *err) {
+    struct supervisor s = {
+        .request = request, .stop = stop, .slots = request->providers->count + 1};
+    s.casualties = calloc(s.slots, sizeof *s.casualties);
+    bool ok = s.casualties || FAIL(err, "out of memory");
+    while (ok && !is_done(&s))
+        ok = run_worker(&s, err);
+    free(s.casualties);
+    return ok;
+}

@@ -1,0 +1,211 @@
+#include "run/trial.h"
+
+#include "check/dump.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* In turn. The first is NaN in every float type. Any 8-bit value may be right, but not both. */
+static const int poisons[] = {0xff, 0x7b};
+
+/* The spans of a trial: the inputs, then the guard bands, then the outputs. */
+enum {
+    OUTPUT_COUNT = TENSOR_COUNT - INPUT_COUNT,
+    WATCHED_COUNT = INPUT_COUNT + 2 * (OUTPUT_COUNT + 1),
+    SPAN_COUNT = WATCHED_COUNT + OUTPUT_COUNT
+};
+_Static_assert((int)SPAN_COUNT <= (int)DEVICE_MAX_SPANS, "one digest call takes every span");
+
+static const char *const trespasses[WATCHED_COUNT] = {
+    [TENSOR_SCALE] = "changed scale, or wrote beside it",
+    [TENSOR_BIAS] = "changed bias, or wrote beside it",
+    [TENSOR_X] = "changed its input x, or wrote beside it",
+    [TENSOR_RESIDUAL] = "changed the residual, or wrote beside it",
+    "wrote before the start of its output",
+    "wrote past the end of its output",
+    "wrote before the start of the saved mean",
+    "wrote past the end of the saved mean",
+    "wrote before the start of the saved rstd",
+    "wrote past the end of the saved rstd",
+    "wrote before the start of its workspace",
+    "wrote past the end of its workspace",
+};
+
+struct trial {
+    struct contender *contender;
+    struct stage *stage;
+    int set;
+    bool replay;
+    struct device_span spans[SPAN_COUNT];
+    uint64_t before[WATCHED_COUNT], after[SPAN_COUNT];
+};
+
+static void list_spans(struct trial *trial) {
+    const struct buffers *buffers = &trial->stage->buffers;
+    struct device_span *next = trial->spans;
+    for (int i = 0; i < INPUT_COUNT; i++)
+        *next++ = region_whole(buffers_region(buffers, i, trial->set));
+    for (int i = INPUT_COUNT; i <= TENSOR_COUNT; i++) {
+        struct region guarded =
+            i < TENSOR_COUNT ? buffers_region(buffers, i, trial->set) : trial->contender->workspace;
+        *next++ = region_before(guarded);
+        *next++ = region_after(guarded);
+    }
+    for (int i = INPUT_COUNT; i < TENSOR_COUNT; i++)
+        *next++ = region_body(buffers_region(buffers, i, trial->set));
+}
+
+static bool poison(struct trial *trial, struct error *err) {
+    struct device *device = trial->stage->device;
+    int byte = poisons[trial->contender->trials % 2];
+    buffers_poison(&trial->stage->buffers, trial->set, byte);
+    device->ops->fill(device, region_before(trial->contender->workspace), byte);
+    device->ops->fill(device, region_after(trial->contender->workspace), byte);
+    return device->ops->digest(device, trial->spans, WATCHED_COUNT, trial->before, err);
+}
+
+/* An earlier contender may have damaged the inputs, which must not cost this one its verdict. */
+static bool set_up(struct trial *trial, struct error *err) {
+    struct buffers *buffers = &trial->stage->buffers;
+    list_spans(trial);
+    if (!poison(trial, err))
+        return false;
+    return memcmp(trial->before, buffers->loaded, sizeof buffers->loaded) == 0 ||
+           (buffers_load(buffers, err) && poison(trial, err));
+}
+
+static bool execute(struct trial *trial, struct error *err) {
+    struct device *device = trial->stage->device;
+    bool launched = trial->replay ? device->ops->replay(device, &trial->contender->recording, err)
+                                  : contender_launch(trial->contender, trial->set, err);
+    return launched && device->ops->digest(device, trial->spans, SPAN_COUNT, trial->after, err);
+}
+
+/* Copies mean and rstd, one after the other, into *stats, which the caller frees. */
+static bool fetch_stats(const struct trial *trial, float **stats, struct error *err) {
+    struct device *device = trial->stage->device;
+    const struct device_span *spans = &trial->spans[WATCHED_COUNT + 1];
+    if (spans[0].bytes == 0)
+        return true;
+    *stats = malloc(2 * spans[0].bytes);
+    if (!*stats)
+        return FAIL(err, "out of memory");
+    for (size_t i = 0; i < 2; i++) {
+        const void *host = device->ops->view(device, spans[i], err);
+        if (!host)
+            return false;
+        memcpy((char *)*stats + i * spans[0].bytes, host, spans[i].bytes);
+    }
+    return true;
+}
+
+static bool judge_on_host(const struct trial *trial, struct judged *judged, struct error *err) {
+    const struct stage *stage = trial->stage;
+    const struct entry *entry = trial->contender->entry;
+    const innorm_problem *problem = &stage->inputs.problem;
+    float *stats = NULL;
+    const void *y = fetch_stats(trial, &stats, err)
+                        ? stage->device->ops->view(stage->device, trial->spans[WATCHED_COUNT], err)
+                        : NULL;
+    if (y) {
+        struct output output = {
+            .y = y,
+            .mean = stats,
+            .rstd = stats ? stats + problem->n * problem->c : NULL,
+            .tolerance = case_tolerance(stage->of, entry->name),
+            .peer = entry->provider->peer,
+            .has_intermediate = judged->setup.stores_intermediate,
+            .intermediate = judged->setup.stored_dtype,
+        };
+        judge_output(&stage->reference, &output, &judged->verdict);
+        judged->baseline_difference =
+            stage->baseline && !output.peer
+                ? largest_difference(&stage->reference, y, stage->baseline)
+                : NAN;
+    }
+    free(stats);
+    const char *dump_dir = stage->options->dump_dir;
+    return y && (!dump_dir || dump_output(&stage->reference, dump_dir, entry->name, y, err));
+}
+
+static bool judge(const struct trial *trial, struct error *err) {
+    struct judged *last = &trial->contender->entry->judged;
+    const struct provider_setup *setup = &trial->contender->setup;
+    uint64_t digest = 0;
+    for (int i = WATCHED_COUNT; i < SPAN_COUNT; i++)
+        digest = 3 * digest + trial->after[i];
+    if (last->exists && last->digest == digest &&
+        last->setup.stores_intermediate == setup->stores_intermediate &&
+        last->setup.stored_dtype == setup->stored_dtype)
+        return true;
+    contender_step(trial->contender, PHASE_JUDGE);
+    *last = (struct judged){.exists = true, .digest = digest, .setup = *setup};
+    return judge_on_host(trial, last, err);
+}
+
+static const char *first_fault(const struct trial *trial) {
+    const struct contender *contender = trial->contender;
+    const struct judged *now = &contender->entry->judged;
+    for (int i = 0; i < WATCHED_COUNT; i++)
+        if (trial->before[i] != trial->after[i])
+            return trespasses[i];
+    if (!now->verdict.ok)
+        return now->verdict.reason;
+    if (contender->trials > 0 && !contender->entry->provider->peer &&
+        now->digest != contender->output.digest)
+        return "the same input gave different bits";
+    return NULL;
+}
+
+static bool run_trial(struct contender *contender, int set, bool replay, struct error *err) {
+    struct trial trial = {
+        .contender = contender, .stage = contender->entry->stage, .set = set, .replay = replay};
+    contender_step(contender, PHASE_CHECK);
+    if (!set_up(&trial, err) || !execute(&trial, err))
+        return contender_blame(contender, err);
+    if (!judge(&trial, err))
+        return false;
+    const char *fault = first_fault(&trial);
+    const char *when = contender->timing.sample_count ? "after timing: "
+                       : contender->trials            ? "on a repeated call: "
+                                                      : "";
+    if (fault)
+        contender_fail(contender, ROW_WRONG, "%s%s", when, fault);
+    contender->output = contender->entry->judged;
+    contender->trials++;
+    return true;
+}
+
+/* A copy that left bytes out would set too low a limit. */
+static bool try_copy(struct contender *contender, struct error *err) {
+    struct device *device = contender->entry->stage->device;
+    innorm_tensors tensors = contender_tensors(contender, 0);
+    size_t bytes = (size_t)contender->job.problem->spatial;
+    struct device_span spans[] = {{(void *)tensors.x, bytes}, {tensors.y, bytes}};
+    uint64_t digests[2];
+    contender_step(contender, PHASE_CHECK);
+    device->ops->fill(device, spans[1], poisons[1]);
+    if (!contender_launch(contender, 0, err) ||
+        !device->ops->digest(device, spans, 2, digests, err))
+        return contender_blame(contender, err);
+    if (digests[0] != digests[1])
+        contender_fail(contender, ROW_WRONG, "the copy differs from its source");
+    return true;
+}
+
+bool trial_launch(struct contender *contender, struct error *err) {
+    if (contender->status != ROW_OK)
+        return true;
+    return contender->entry->is_copy ? try_copy(contender, err)
+                                     : run_trial(contender, 0, false, err);
+}
+
+bool trial_replay(struct contender *contender, struct error *err) {
+    if (contender->status != ROW_OK || contender->entry->is_copy)
+        return true;
+    /* In place, a replay that comes back to a set normalizes its own output. */
+    const struct stage *stage = contender->entry->stage;
+    bool replay = !stage->buffers.in_place || stage->launches == stage->buffers.sets;
+    return run_trial(contender, stage->buffers.sets - 1, replay, err);
+}

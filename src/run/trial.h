@@ -1,0 +1,14 @@
+/* The check of a contender: it runs on poisoned outputs, and then all that it may have touched is
+ * examined. Each function does nothing to a contender that has failed already. */
+#ifndef RUN_TRIAL_H
+#define RUN_TRIAL_H
+
+#include "run/contender.h"
+
+/* One launch on set 0, with another poison than the trial before. */
+bool trial_launch(struct contender *contender, struct error *err);
+
+/* The launches that were timed, judged on the last set. */
+bool trial_replay(struct contender *contender, struct error *err);
+
+#endif

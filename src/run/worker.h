@@ -1,0 +1,55 @@
+/* The side of a run that owns the device and calls providers. It normally has its own process. */
+#ifndef RUN_WORKER_H
+#define RUN_WORKER_H
+
+#include "run/arena.h"
+#include "run/run.h"
+
+/* A slot is an index into the provider list; the copy limit's is the list's length. */
+enum { NO_SLOT = -1 };
+
+/* The first two are the tool's own work, which has no time limit. */
+enum phase { PHASE_SETUP, PHASE_JUDGE, PHASE_PREPARE, PHASE_CHECK, PHASE_TIME, PHASE_RELEASE };
+
+/* What the worker is doing. It synchronizes with the device before it moves on, so that a fault
+ * lands on the step that caused it. */
+struct step {
+    int slot;
+    enum phase phase;
+};
+
+/* Why a slot is left out of a case that an earlier worker did not survive. */
+struct casualty {
+    enum row_status status; /* ROW_OK for none */
+    struct error reason;
+};
+
+struct worker {
+    const struct run_request *request;
+    void (*on_step)(void *context, struct step step);
+    void *context;
+
+    struct device device;
+    struct arena arena;
+    struct device_span baseline; /* host memory for the output of PROVIDER_BASELINE */
+    bool device_lost;            /* the step's provider left the device unusable */
+};
+
+/* The first three fields are the caller's. On failure there is nothing to close. */
+bool worker_open(struct worker *worker, struct error *err);
+void worker_close(struct worker *worker);
+
+/* NULL if memory runs out. */
+cJSON *worker_environment(const struct worker *worker);
+
+/* Fills in `record`, which the caller frees in any event. `casualties` is NULL, or has one for each
+ * slot. After a failure the worker cannot go on: with `device_lost` another one can. */
+bool worker_run_case(struct worker *worker, const struct bench_case *c,
+                     const struct casualty *casualties, struct case_result *record,
+                     struct error *err);
+
+static inline void worker_step(const struct worker *worker, int slot, enum phase phase) {
+    worker->on_step(worker->context, (struct step){slot, phase});
+}
+
+#endif

@@ -30,6 +30,8 @@ INLINED uint16_t to_fp16(double value) {
 
 #define EACH_I(count) _Pragma("omp simd") for (int i = 0; i < (count); i++)
 
+/* NOLINTBEGIN(bugprone-branch-clone): it takes all OpenMP loops for the same. */
+
 VECTORIZED static void unpack(innorm_dtype dtype, double step, const void *stored, double *values,
                               int count) {
     switch (dtype) {
@@ -70,6 +72,8 @@ VECTORIZED static void pack(innorm_dtype dtype, double step, int lowest, const d
         EACH_I(count) bytes[i] = (uint8_t)integer_encode(values[i] / step, low, high);
     }
 }
+
+/* NOLINTEND(bugprone-branch-clone) */
 
 /* Compilers differ in how they name a VECTORIZED function, so none is called from another file. */
 

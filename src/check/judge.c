@@ -21,6 +21,11 @@ __attribute__((format(printf, 3, 4))) static void append(char *text, size_t size
 #define APPEND(text, ...) append(text, sizeof(text), __VA_ARGS__)
 #define ADD_CLAUSE(text, ...) (APPEND(text, "%s", (text)[0] ? "; " : ""), APPEND(text, __VA_ARGS__))
 
+/* A NaN's sign means nothing, and differs between processors. */
+static double printed(double value) {
+    return isnan(value) ? NAN : value;
+}
+
 /* Names the part of an axis that holds every wrong element, unless that is all of it. */
 static bool describe_range(struct verdict *v, const char *lead, const char *noun,
                            struct range range, int64_t extent) {
@@ -59,7 +64,7 @@ static void describe_wrong(struct verdict *v, const struct tally *t, const struc
            "; worst at n=%" PRId64 " c=%" PRId64 " d=%" PRId64 " h=%" PRId64 " w=%" PRId64
            ": got %.9g, expected %.9g",
            worst->n, worst->c, worst->s / c->w / c->h, worst->s / c->w % c->h, worst->s % c->w,
-           worst->got, worst->expected);
+           printed(worst->got), printed(worst->expected));
 }
 
 static void add_notes(struct verdict *v, const struct reference *r, double allowance) {
@@ -128,7 +133,8 @@ static void judge_statistic(const struct reference *r, enum statistic which, con
                "the saved %s is wrong in %" PRId64 " of %" PRId64 " instances, worst at n=%" PRId64
                " c=%" PRId64 ": got %.9g, expected %.9g",
                which == SAVED_MEAN ? "mean" : "rstd", wrong, count, worst / r->layout.c,
-               worst % r->layout.c, saved[worst], true_statistic(&r->instances[worst], which));
+               worst % r->layout.c, printed(saved[worst]),
+               true_statistic(&r->instances[worst], which));
 }
 
 static struct rule rule_for(struct source y, double tolerance, bool peer) {

@@ -43,6 +43,6 @@ void sweep_legend(const struct page *page) {
     fputc('\n', page->out);
     page_paragraph(page, STYLE_DIM, 0,
                    "! is over the tolerance. An error unit grows with mean / deviation, as the "
-                   "rounding of an fp32 mean does, so sound fp32 statistics keep a level row of "
-                   "units while their absolute error rises.");
+                   "rounding of an fp32 mean does, so sound fp32 statistics stay within a few "
+                   "units even where their absolute error rises.");
 }

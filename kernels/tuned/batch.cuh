@@ -95,7 +95,6 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
                      policies.store);
     }
     if (has_loose)
-        write_element<In, Out, FULL>(p.op, start + loose,
-                                     element(load_packed<1>(copy + loose), 0, p.op.signed_input),
+        write_element<In, Out, FULL>(p.op, start + loose, load_packed<1>(copy + loose),
                                      results[instances - 1], false);
 }

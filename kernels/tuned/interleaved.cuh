@@ -69,7 +69,7 @@ template <class InType, class OutType, int VECTOR> class Interleaved {
     template <bool RING> __device__ __forceinline__ void reduce(uint32_t part) {
         fold();
         if (V > 1 && p.ragged && threadIdx.x < 2 * V)
-            edge_values()[threadIdx.x] = edge;
+            edge_values()[threadIdx.x] = element(edge, 0, p.op.signed_input);
         __syncthreads();
         bool shared = RING && p.parts.divisor > 1;
         each_column([&](int column, bool exists) {
@@ -255,7 +255,7 @@ template <class InType, class OutType, int VECTOR> class Interleaved {
     const slab_parameters &p;
     uint32_t slab;
     Affine channel = {};
-    float edge = 0;
+    Packed<In, 1> edge = {};
     Sums<In, V, V> sums;
     float folded = 0; /* values in each of this thread's entries */
     Exchange exchange = {};

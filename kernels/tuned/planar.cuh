@@ -31,8 +31,10 @@ template <class InType, class OutType, int VECTOR> class Planar {
         : p(parameters), slab(number), member(fast_remainder(threadIdx.x, p.rows)),
           channel(channel_affine(p.op, fast_remainder(slab, p.sheets_per_sample))) {
         if (V > 1 && p.ragged) {
-            head = has_edge(false) ? read_element<In>(p.op, edge_index(false)) : 0;
-            tail = has_edge(true) ? read_element<In>(p.op, edge_index(true)) : 0;
+            if (has_edge(false))
+                head = read_element<In>(p.op, edge_index(false));
+            if (has_edge(true))
+                tail = read_element<In>(p.op, edge_index(true));
         }
     }
 
@@ -56,8 +58,8 @@ template <class InType, class OutType, int VECTOR> class Planar {
         if (RING)
             m = merge(folded, m);
         if (V > 1 && p.ragged && part == 0) {
-            m = merge(m, {has_edge(false) ? 1.0f : 0.0f, head, 0});
-            m = merge(m, {has_edge(true) ? 1.0f : 0.0f, tail, 0});
+            m = merge(m, {has_edge(false) ? 1.0f : 0.0f, element(head, 0, p.op.signed_input), 0});
+            m = merge(m, {has_edge(true) ? 1.0f : 0.0f, element(tail, 0, p.op.signed_input), 0});
         }
         int lanes = min((int)p.rows.divisor, 32);
         m = warp_merge(m, 1, lanes);
@@ -141,7 +143,7 @@ template <class InType, class OutType, int VECTOR> class Planar {
     uint32_t slab;
     int member;
     Affine channel, result = {};
-    float head = 0, tail = 0;
+    Packed<In, 1> head = {}, tail = {};
     Sums<In, V, 1> sums;
     Moments folded = {};
     Exchange exchange = {};

@@ -87,15 +87,16 @@ __device__ __forceinline__ void write_chunk(const slab_parameters &p, const Layo
     }
 }
 
+/* Left packed, so that nothing waits for the load until the value is needed. */
 template <class In>
-__device__ __forceinline__ float read_element(const operation &op, int64_t index) {
-    return element(load_packed<1>(static_cast<const In *>(op.x) + index), 0, op.signed_input);
+__device__ __forceinline__ Packed<In, 1> read_element(const operation &op, int64_t index) {
+    return load_packed<1>(static_cast<const In *>(op.x) + index);
 }
 
 template <class In, class Out, bool FULL>
-__device__ __forceinline__ void write_element(const operation &op, int64_t index, float x,
+__device__ __forceinline__ void write_element(const operation &op, int64_t index, Packed<In, 1> x,
                                               Affine affine, bool padding) {
-    float y[1] = {fmaf(x, affine.gain, affine.offset)};
+    float y[1] = {fmaf(element(x, 0, op.signed_input), affine.gain, affine.offset)};
     if (FULL && op.residual)
         add_residual(op, load_packed<1>(static_cast<const In *>(op.residual) + index), y);
     store_packed(static_cast<Out *>(op.y) + index, finish<Out, FULL>(op, y, padding));

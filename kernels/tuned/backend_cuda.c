@@ -38,7 +38,7 @@ static int occupancy(const struct tuned_task *task, struct kernel_key key, int t
     return gpu_occupancy(kernel, threads, shared);
 }
 
-static innorm_status choose_launch(const struct tuned_task *task, const char *tuning,
+static innorm_status choose_launch(struct tuned_task *task, const char *tuning,
                                    struct tuned_launch *launch, innorm_message *why) {
     if (!planner_choose(task, launch))
         return innorm_fail(why, INNORM_UNSUPPORTED,

@@ -88,19 +88,25 @@ static void offer_teams(const struct search *search, struct launch_shape shape, 
 }
 
 static void offer_rings(const struct search *search, int lanes, int64_t slabs, int64_t vectors) {
+    int64_t period = lanes ? lanes : search->task->period;
     for (int held = TUNED_CHUNK; held <= MOST_HELD; held *= 2)
         for (int threads = 64; threads <= TUNED_MAX_THREADS; threads *= 2) {
+            /* No warp without a row. */
+            int busy = (int)innorm_ceil_div(threads - threads % period, 32) * 32;
             struct launch_shape shape = {
-                .path = PATH_RING, .threads = threads, .lanes = lanes, .held = held};
+                .path = PATH_RING, .threads = busy, .lanes = lanes, .held = held};
             struct tuned_launch launch;
             if (!builds(search, shape, &launch))
                 continue;
             const struct slab_parameters *p = &launch.parameters.slab;
             if (p->chunks == p->slots && (p->chunks > 0 || held == TUNED_CHUNK))
                 offer(search, shape);
-            for (int total = 512; total <= 1024 && threads > 64; total *= 2) {
+            /* With little shared memory, 512 threads' scratch leaves no room for a ring. */
+            int fewest = search->task->gpu.shared_per_multiprocessor < 128 << 10 ? 256 : 512;
+            for (int total = fewest; total <= 1024 && threads > 64; total *= 2) {
                 shape.per_sm = total / threads;
-                offer_teams(search, shape, slabs, vectors);
+                if (shape.per_sm)
+                    offer_teams(search, shape, slabs, vectors);
             }
         }
 }

@@ -28,8 +28,12 @@ static void consider(const struct tuned_launch *launch, void *context) {
     }
 }
 
-bool planner_choose(const struct tuned_task *task, struct tuned_launch *launch) {
+bool planner_choose(struct tuned_task *task, struct tuned_launch *launch) {
     struct choice choice = {task, launch, 0};
     candidates_visit(task, consider, &choice);
+    if (choice.cost == 0 && task->vector > 1) {
+        task_prepare(task, false);
+        candidates_visit(task, consider, &choice);
+    }
     return choice.cost > 0;
 }

@@ -4,7 +4,7 @@
 
 #include "tuned/launch.h"
 
-/* False if no shape can run the task. */
-bool planner_choose(const struct tuned_task *task, struct tuned_launch *launch);
+/* Turns the task scalar if no vector kernel fits the device. False if nothing can run it. */
+bool planner_choose(struct tuned_task *task, struct tuned_launch *launch);
 
 #endif

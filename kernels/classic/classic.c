@@ -1,0 +1,133 @@
+#include "classic/classic.h"
+
+#include "classic/compiled.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct classic_plan {
+    innorm_problem problem;
+    const struct classic_variant *variant;
+    struct classic_shape shape; /* all zeros for an empty tensor */
+    struct operation op;
+};
+
+static const struct classic_variant *variants_for(const innorm_problem *problem) {
+    bool to_8bit = innorm_is_8bit(problem->output_dtype);
+    switch (problem->dtype) {
+    case INNORM_FP32:
+        return classic_fp32();
+    case INNORM_BF16:
+        return classic_bf16();
+    case INNORM_FP16:
+        return to_8bit ? classic_fp16_to_8bit() : classic_fp16();
+    default:
+        return to_8bit ? classic_8bit() : classic_8bit_to_fp16();
+    }
+}
+
+/* One shape serves both kernels, since the tensors that choose between them come later. */
+static innorm_status fit_to_device(classic_plan *plan, innorm_message *why) {
+    struct gpu_properties gpu;
+    innorm_status status = gpu_read_properties(&gpu, why);
+    if (status != INNORM_OK)
+        return status;
+    const struct classic_variant *variant = plan->variant;
+    int keepable = classic_keepable_batches(variant, &plan->problem, &gpu);
+    int shared_bytes = classic_shared_bytes(variant, &plan->problem, keepable);
+
+    const void *kernels[] = {variant->plain_kernel, variant->general_kernel};
+    int blocks = CLASSIC_BLOCKS_PER_SM;
+    for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++) {
+        int registers;
+        status = gpu_prepare_kernel(kernels[i], &gpu, &registers, why);
+        if (status != INNORM_OK)
+            return status;
+        blocks = (int)innorm_min(blocks, gpu_occupancy(kernels[i], CLASSIC_THREADS, shared_bytes));
+    }
+    if (blocks == 0)
+        return innorm_fail(why, INNORM_UNSUPPORTED, "a block of %s does not fit this GPU",
+                           variant->name);
+    plan->shape = classic_shape_of(variant, &plan->problem, keepable, blocks * gpu.multiprocessors);
+    return INNORM_OK;
+}
+
+innorm_status classic_plan_create(const char *variant, const innorm_problem *problem,
+                                  classic_plan **plan, innorm_message *why) {
+    *plan = NULL;
+    innorm_status status = innorm_problem_check(problem, why);
+    if (status != INNORM_OK)
+        return status;
+    classic_plan made = {*problem, variants_for(problem), {0}, operation_of(problem)};
+    while (made.variant->name && strcmp(made.variant->name, variant) != 0)
+        made.variant++;
+    if (!made.variant->name)
+        return innorm_fail(why, INNORM_INVALID, "there is no classic variant \"%s\"", variant);
+    if (innorm_stored_elements(problem) > 0)
+        status = fit_to_device(&made, why);
+    if (status != INNORM_OK)
+        return status;
+    *plan = malloc(sizeof made);
+    if (!*plan)
+        return innorm_fail(why, INNORM_NO_MEMORY, "no memory for a plan");
+    **plan = made;
+    return INNORM_OK;
+}
+
+void classic_plan_destroy(classic_plan *plan) {
+    free(plan);
+}
+
+static uint32_t blocks_of(const classic_plan *plan) {
+    return plan->shape.teams * plan->shape.parts.divisor;
+}
+
+static bool exchanges(const classic_plan *plan) {
+    return plan->shape.parts.divisor > 1;
+}
+
+/* Two boards to a team, with a word for each column of each block. */
+size_t classic_workspace_size(const classic_plan *plan) {
+    size_t columns = (size_t)CLASSIC_VECTOR * plan->variant->lanes;
+    return exchanges(plan) ? 2 * columns * blocks_of(plan) * sizeof(uint64_t) : 0;
+}
+
+static bool is_aligned(const classic_plan *plan, const innorm_tensors *t) {
+    unsigned in_bytes = CLASSIC_VECTOR * innorm_dtype_bytes(plan->problem.dtype);
+    unsigned out_bytes = CLASSIC_VECTOR * innorm_dtype_bytes(plan->problem.output_dtype);
+    return (plan->shape.row_stride | plan->shape.sample_stride) % CLASSIC_VECTOR == 0 &&
+           ((uintptr_t)t->x | (uintptr_t)t->residual) % in_bytes == 0 &&
+           (uintptr_t)t->y % out_bytes == 0;
+}
+
+innorm_status classic_run(const classic_plan *plan, const innorm_tensors *tensors, void *stream,
+                          innorm_message *why) {
+    if (plan->shape.slabs == 0)
+        return INNORM_OK;
+    struct classic_params params = {plan->op, plan->shape, tensors->workspace,
+                                    is_aligned(plan, tensors)};
+    operation_bind(&params.op, tensors);
+    bool plain = params.aligned && !operation_is_full(&params.op);
+    struct gpu_grid grid = {
+        .kernel = plain ? plan->variant->plain_kernel : plan->variant->general_kernel,
+        .blocks = blocks_of(plan),
+        .threads = CLASSIC_THREADS,
+        .shared_bytes =
+            classic_shared_bytes(plan->variant, &plan->problem, plan->shape.kept_batches),
+        .cooperative = exchanges(plan),
+    };
+    return gpu_launch(&grid, &params, stream, why);
+}
+
+void classic_plan_describe(const classic_plan *plan, char *text, size_t size) {
+    const struct classic_shape *shape = &plan->shape;
+    int64_t steps = shape->part_rows * plan->variant->lanes / CLASSIC_THREADS;
+    int64_t batch = plan->variant->batch_steps;
+    int64_t reread = (innorm_ceil_div(steps, batch) - 1 - shape->kept_batches) * batch;
+    snprintf(text, size,
+             "%" PRIu32 " blocks, %" PRIu32 " to a slab; %" PRId64 " pixels a thread, %" PRId64
+             " read twice",
+             blocks_of(plan), shape->parts.divisor, steps, innorm_max(reread, 0));
+}

@@ -1,0 +1,5 @@
+#include "classic/variants.cuh"
+
+const classic_variant *classic_8bit(void) {
+    return classic::variants<uint8_t, uint8_t>();
+}

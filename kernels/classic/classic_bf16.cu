@@ -1,0 +1,5 @@
+#include "classic/variants.cuh"
+
+const classic_variant *classic_bf16(void) {
+    return classic::variants<__nv_bfloat16, __nv_bfloat16>();
+}

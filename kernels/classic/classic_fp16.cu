@@ -1,0 +1,5 @@
+#include "classic/variants.cuh"
+
+const classic_variant *classic_fp16(void) {
+    return classic::variants<__half, __half>();
+}

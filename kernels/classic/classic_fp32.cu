@@ -1,0 +1,5 @@
+#include "classic/variants.cuh"
+
+const classic_variant *classic_fp32(void) {
+    return classic::variants<float, float>();
+}

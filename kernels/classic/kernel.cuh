@@ -1,0 +1,212 @@
+/* The body of every classic variant; plan.h has the terms.
+ *
+ * A thread reads its strip a batch at a time into Welford moments. The last batch stays in
+ * registers and those before it in shared memory, as far as they fit. Once the slab's moments are
+ * known it walks back, so that whatever must be read again is read newest first. */
+#pragma once
+
+#include "classic/statistics.cuh"
+
+namespace classic {
+
+/* Rounding errors build up in fp32 moments, so they go into the block's total this often. */
+constexpr int RUN_STEPS = 256;
+
+/* A block's work on one slab. GENERAL adds unaligned vectors, the residual and the smooth curves.
+ */
+template <class In, class Out, class Reduce, bool GENERAL> class Part {
+    static constexpr int LANES = Reduce::LANES, COLUMNS = Scratch<LANES>::COLUMNS;
+    static constexpr int STEP_ROWS = CLASSIC_THREADS / LANES, BATCH = BATCH_STEPS<In>;
+
+  public:
+    __device__ __forceinline__ Part(const classic_params &params, int64_t slab, uint32_t index)
+        : op(params.op), shape(params.shape), part(index),
+          scratch(*reinterpret_cast<Scratch<LANES> *>(shared_memory())) {
+        sample = uint64_t(slab) / uint64_t(shape.slabs_per_sample);
+        first_column = (slab - sample * shape.slabs_per_sample) * COLUMNS;
+        int64_t first_row = part * shape.part_rows;
+        rows = min(shape.part_rows, shape.rows - first_row);
+        batches = int(uint64_t(rows + BATCH * STEP_ROWS - 1) / (BATCH * STEP_ROWS));
+        strip = strip_of<LANES>(shape, sample, first_column, first_row, rows,
+                                !GENERAL || params.aligned);
+    }
+
+    /* Returns the moments of this thread's column, if it has one. */
+    __device__ __forceinline__ Moments read() {
+        if (threadIdx.x < COLUMNS)
+            scratch.so_far[threadIdx.x] = {};
+#pragma unroll 1
+        for (int first = 0; first < batches; first += RUN_STEPS / BATCH) {
+            Welford own = read_run(first, min(first + RUN_STEPS / BATCH, batches));
+            int64_t rows_left = rows - int64_t(first) * BATCH * STEP_ROWS;
+            block_merge<Reduce>(own, (int)min(rows_left, int64_t(RUN_STEPS * STEP_ROWS)), scratch);
+        }
+        Moments column = threadIdx.x < COLUMNS ? scratch.so_far[threadIdx.x] : Moments{};
+        return has_tail() ? merge(column, {1, tail_value(), 0}) : column;
+    }
+
+    /* Turns the moments of this block's columns into the slab's gains and offsets. */
+    __device__ __forceinline__ void agree(Moments column, const Exchange &exchange) {
+        unsigned t = threadIdx.x;
+        int64_t channel =
+            shape.folded ? uint64_t(sample) % uint64_t(shape.channels) : first_column + t;
+        bool live = t < COLUMNS && channel < shape.channels;
+        Affine affine = live ? channel_affine(op, channel) : Affine{};
+        if (shape.parts.divisor > 1)
+            column = team_merge(column, exchange, part, shape, scratch);
+        if (shape.folded)
+            column = merge_columns(column, scratch);
+        if (live)
+            affine = normalizer(op, column, affine, part == 0 && (!shape.folded || t == 0),
+                                shape.folded ? sample : sample * shape.channels + channel);
+        if (t < COLUMNS)
+            scratch.affine[t] = affine;
+        __syncthreads();
+    }
+
+    __device__ __forceinline__ void write() {
+        if (has_tail())
+            write_tail();
+        Affine affine[CLASSIC_VECTOR];
+#pragma unroll
+        for (int j = 0; j < CLASSIC_VECTOR; j++)
+            affine[j] = scratch.affine[threadIdx.x % LANES * CLASSIC_VECTOR + j];
+#pragma unroll 1
+        for (int b = batches - 1; b >= 0; b--) {
+            write_batch(b, affine);
+            if (b > 0)
+                recall(b - 1);
+        }
+    }
+
+  private:
+    __device__ __forceinline__ const In *x() const {
+        return static_cast<const In *>(op.x);
+    }
+
+    __device__ __forceinline__ const In *residual() const {
+        return GENERAL ? static_cast<const In *>(op.residual) : nullptr;
+    }
+
+    __device__ __forceinline__ bool is_kept(int b) const {
+        return unsigned(batches - 2 - b) < unsigned(shape.kept_batches);
+    }
+
+    /* Each thread has its own places in shared memory, so they need no barrier. */
+    __device__ __forceinline__ In *kept(int b, int k) const {
+        unsigned place = ((batches - 2 - b) * BATCH + k) * CLASSIC_THREADS + threadIdx.x;
+        return reinterpret_cast<In *>(&scratch + 1) + place * CLASSIC_VECTOR;
+    }
+
+    __device__ __forceinline__ Welford read_run(int first, int end) {
+        Welford own = {};
+#pragma unroll 1
+        for (int b = first; b < end; b++) {
+            strip.load(x(), b * BATCH, held);
+#pragma unroll
+            for (int k = 0; k < BATCH; k++)
+                if (k < strip.steps - b * BATCH)
+                    own.add(held[k], op.signed_input);
+            if (is_kept(b)) {
+#pragma unroll
+                for (int k = 0; k < BATCH; k++)
+                    store_packed(kept(b, k), held[k]);
+            }
+        }
+        return own;
+    }
+
+    __device__ __forceinline__ void recall(int b) {
+        if (is_kept(b)) {
+#pragma unroll
+            for (int k = 0; k < BATCH; k++)
+                held[k] = load_packed<CLASSIC_VECTOR>(kept(b, k));
+        } else {
+            strip.load(x(), b * BATCH, held);
+        }
+    }
+
+    template <int V>
+    __device__ __forceinline__ Packed<Out, V>
+    normalize(Packed<In, V> in, Packed<In, V> extra, const Affine *affine, unsigned padding) const {
+        float y[V];
+#pragma unroll
+        for (int j = 0; j < V; j++)
+            y[j] = fmaf(element(in, j, op.signed_input), affine[j].gain, affine[j].offset);
+        if (residual())
+            add_residual(op, extra, y);
+        return finish<Out, GENERAL>(op, y, padding);
+    }
+
+    /* The general kernel's epilogue is long, and it must find registers for the residual too. So it
+     * loops over the front of the batch, and moves the rest up. */
+    __device__ __forceinline__ void write_batch(int b, const Affine *affine) {
+        constexpr int FRONT = GENERAL ? 2 : BATCH;
+        Out *to = static_cast<Out *>(op.y) + strip.start + b * BATCH * strip.stride;
+#pragma unroll 1
+        for (int done = 0; done < BATCH; done += FRONT) {
+            int first = b * BATCH + done;
+            Pixel<In> extra[FRONT] = {};
+            if (residual())
+                strip.load(residual(), first, extra);
+#pragma unroll
+            for (int k = 0; k < FRONT; k++, to += strip.stride)
+                if (k < strip.steps - first)
+                    strip.store(to, normalize(held[k], extra[k], affine, strip.padding));
+#pragma unroll
+            for (int k = FRONT; k < BATCH; k++)
+                held[k - FRONT] = held[k];
+        }
+    }
+
+    /* The ragged last row of a folded instance goes to the last part, a value to a thread. */
+    __device__ __forceinline__ bool has_tail() const {
+        return (int)threadIdx.x < shape.tail && part == shape.parts.divisor - 1;
+    }
+
+    __device__ __forceinline__ int64_t tail_offset() const {
+        return sample * shape.sample_stride + shape.rows * COLUMNS + threadIdx.x;
+    }
+
+    __device__ __forceinline__ float tail_value() const {
+        return element(load_packed<1>(x() + tail_offset()), 0, op.signed_input);
+    }
+
+    __device__ __forceinline__ void write_tail() const {
+        int64_t at = tail_offset();
+        Packed<In, 1> extra = residual() ? load_packed<1>(residual() + at) : Packed<In, 1>{};
+        store_packed(static_cast<Out *>(op.y) + at,
+                     normalize(load_packed<1>(x() + at), extra, &scratch.affine[threadIdx.x], 0));
+    }
+
+    const operation &op;
+    const classic_shape &shape;
+    uint32_t part;
+    Scratch<LANES> &scratch;
+    int64_t sample, first_column, rows;
+    int batches;
+    Strip strip;
+    Pixel<In> held[BATCH] = {};
+};
+
+template <class In, class Out, class Reduce, bool GENERAL>
+__global__ void __launch_bounds__(CLASSIC_THREADS, CLASSIC_BLOCKS_PER_SM)
+    instance_norm(const __grid_constant__ classic_params params) {
+    const classic_shape &shape = params.shape;
+    uint32_t parts = shape.parts.divisor;
+    uint32_t team = fast_quotient(blockIdx.x, shape.parts), index = blockIdx.x - team * parts;
+#pragma unroll 1
+    for (uint32_t round = 0;; round++) {
+        int64_t slab = int64_t(round) * shape.teams + team;
+        if (slab >= shape.slabs)
+            return;
+        Exchange exchange = parts > 1 ? Exchange(params.workspace, team, round, index, parts,
+                                                 Scratch<Reduce::LANES>::COLUMNS)
+                                      : Exchange();
+        Part<In, Out, Reduce, GENERAL> part(params, slab, index);
+        part.agree(part.read(), exchange);
+        part.write();
+    }
+}
+
+} // namespace classic

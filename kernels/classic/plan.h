@@ -1,0 +1,73 @@
+/* How a problem is cut up for the classic kernel.
+ *
+ * A slab is a matrix: one sample's pixels as rows, and 4 * L stored channels as columns. In nchw it
+ * is one instance, folded into rows of that width. A team of `parts` blocks takes a slab, a run of
+ * rows to each. A block moves a step of 512 / L rows with one access a thread, and a batch of steps
+ * with all their accesses in flight at once. */
+#ifndef CLASSIC_PLAN_H
+#define CLASSIC_PLAN_H
+
+#include "cuda/fastdiv.h"
+#include "cuda/operation.h"
+#include "cuda/runtime.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    CLASSIC_THREADS = 512,
+    CLASSIC_BLOCKS_PER_SM = 2,
+    CLASSIC_VECTOR = 4 /* adjacent columns to a thread */
+};
+
+/* One reduction, compiled for one pair of dtypes. */
+struct classic_variant {
+    const char *name; /* NULL ends a table */
+    int lanes;        /* L */
+    int batch_steps;
+    int scratch_bytes;          /* of shared memory, ahead of the batches kept there */
+    const void *plain_kernel;   /* aligned vectors, no residual, a piecewise linear curve */
+    const void *general_kernel; /* anything */
+};
+
+/* Distances are in elements. */
+struct classic_shape {
+    int64_t slabs, slabs_per_sample;
+    int64_t sample_stride, row_stride;
+    int64_t rows;
+    int64_t channels;
+    int64_t live_columns, stored_columns; /* of a sample, without and with its padding */
+    int tail;                             /* folded: the values left after the last whole row */
+    bool folded;                          /* nchw: all columns belong to one instance */
+    bool blocked; /* chw32: each row_stride of columns is a matrix of its own */
+
+    int64_t part_rows; /* the last part may have fewer */
+    struct fastdiv parts;
+    uint32_t teams;
+    int kept_batches; /* in shared memory; one more stays in registers */
+};
+
+struct classic_params {
+    struct operation op;
+    struct classic_shape shape;
+    uint64_t *workspace;
+    bool aligned; /* every thread's columns are one aligned vector */
+};
+
+/* The most batches that a block may keep in shared memory. */
+int classic_keepable_batches(const struct classic_variant *variant, const innorm_problem *problem,
+                             const struct gpu_properties *gpu);
+
+int classic_shared_bytes(const struct classic_variant *variant, const innorm_problem *problem,
+                         int kept_batches);
+
+/* For a problem that is not empty, on a device that holds `resident` blocks at once. */
+struct classic_shape classic_shape_of(const struct classic_variant *variant,
+                                      const innorm_problem *problem, int keepable, int resident);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,118 @@
+/* From a thread's pixels to a slab's moments. Past the block reduction the work is by column:
+ * thread t < 4 * L holds the moments of column t. */
+#pragma once
+
+#include "classic/reduce.cuh"
+#include "classic/strip.cuh"
+#include "cuda/epilogue.cuh"
+#include "cuda/exchange.cuh"
+
+namespace classic {
+
+/* The head of a block's shared memory. */
+template <int LANES> struct Scratch {
+    static constexpr int COLUMNS = CLASSIC_VECTOR * LANES;
+    union {
+        Quad sums[CLASSIC_THREADS];
+        Moments gathered[CLASSIC_THREADS];
+    };
+    Quad mean[LANES], m2[LANES];
+    Moments so_far[COLUMNS];
+    Moments of_warp[(COLUMNS + WARP - 1) / WARP];
+    Affine affine[COLUMNS];
+};
+
+struct Welford {
+    float count;
+    Quad mean, m2;
+
+    template <class In> __device__ __forceinline__ void add(Pixel<In> pixel, bool is_signed) {
+        count += 1;
+        float share = fast_reciprocal(count);
+#pragma unroll
+        for (int j = 0; j < CLASSIC_VECTOR; j++) {
+            float x = element(pixel, j, is_signed);
+            float gap = x - mean.at[j];
+            mean.at[j] = fmaf(gap, share, mean.at[j]);
+            m2.at[j] = fmaf(gap, x - mean.at[j], m2.at[j]);
+        }
+    }
+};
+
+/* Sums count * mean, corrects each M2 to the block's mean, sums that, and merges the result into
+ * `so_far`. Counts are divided by the block's `rows` first, so that the sum cannot overflow. */
+template <class Reduce>
+__device__ __forceinline__ void block_merge(const Welford &own, float rows,
+                                            Scratch<Reduce::LANES> &scratch) {
+    constexpr int LANES = Reduce::LANES;
+    unsigned t = threadIdx.x;
+    float share = own.count / rows;
+    Quad term;
+#pragma unroll
+    for (int j = 0; j < CLASSIC_VECTOR; j++)
+        term.at[j] = share * own.mean.at[j];
+    term = Reduce::sum(term, scratch.sums);
+    if (t < LANES)
+        scratch.mean[t] = term;
+    __syncthreads();
+
+    Quad mean = scratch.mean[t % LANES];
+#pragma unroll
+    for (int j = 0; j < CLASSIC_VECTOR; j++) {
+        float gap = own.mean.at[j] - mean.at[j];
+        term.at[j] = fmaf(own.count * gap, gap, own.m2.at[j]);
+    }
+    term = Reduce::sum(term, scratch.sums);
+    if (t < LANES)
+        scratch.m2[t] = term;
+    __syncthreads();
+
+    if (t < scratch.COLUMNS) {
+        unsigned lane = t / CLASSIC_VECTOR, j = t % CLASSIC_VECTOR;
+        Moments run = {rows, scratch.mean[lane].at[j], scratch.m2[lane].at[j]};
+        scratch.so_far[t] = merge(scratch.so_far[t], run);
+    }
+}
+
+/* Merges the parts of a slab. Every block does so in the same order, and so gets the same bits. */
+template <int LANES>
+__device__ __forceinline__ Moments team_merge(Moments own, const Exchange &exchange, uint32_t part,
+                                              const classic_shape &shape, Scratch<LANES> &scratch) {
+    constexpr uint32_t COLUMNS = Scratch<LANES>::COLUMNS, GROUPS = CLASSIC_THREADS / COLUMNS;
+    uint32_t t = threadIdx.x, column = t % COLUMNS, parts = shape.parts.divisor;
+    if (t < COLUMNS)
+        exchange.post(part, column, own);
+
+    float whole = (float)shape.part_rows;
+    float last = float(shape.rows - (parts - 1) * shape.part_rows + ((int)column < shape.tail));
+    auto count = [&](uint32_t p) { return p == parts - 1 ? last : whole; };
+    Moments total = exchange.gather<4>(column, t / COLUMNS, GROUPS, parts, count);
+    scratch.gathered[t] = total;
+    __syncthreads();
+    if (t < COLUMNS) {
+#pragma unroll 1
+        for (uint32_t group = 1; group < min(GROUPS, parts); group++)
+            total = merge(total, scratch.gathered[group * COLUMNS + t]);
+    }
+    return total;
+}
+
+/* Gives every column the moments of them all. */
+template <int LANES>
+__device__ __forceinline__ Moments merge_columns(Moments own, Scratch<LANES> &scratch) {
+    constexpr int COLUMNS = Scratch<LANES>::COLUMNS, COLUMN_WARPS = (COLUMNS + WARP - 1) / WARP;
+    unsigned t = threadIdx.x;
+    if (t < COLUMN_WARPS * WARP) {
+        own = warp_merge(own, 1, min(COLUMNS, (int)WARP));
+        if (t % WARP == 0)
+            scratch.of_warp[t / WARP] = own;
+    }
+    __syncthreads();
+    Moments total = scratch.of_warp[0];
+#pragma unroll
+    for (int warp = 1; warp < COLUMN_WARPS; warp++)
+        total = merge(total, scratch.of_warp[warp]);
+    return total;
+}
+
+} // namespace classic

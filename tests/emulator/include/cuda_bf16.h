@@ -13,10 +13,6 @@ struct alignas(4) __nv_bfloat162 {
     __nv_bfloat16 x, y;
 };
 
-inline float __bfloat162float(__nv_bfloat16 value) {
-    return __uint_as_float(unsigned(value.bits) << 16);
-}
-
 inline __nv_bfloat16 __float2bfloat16_rn(float value) {
     __nv_bfloat16 rounded;
     dtype_store(INNORM_BF16, &rounded.bits, 0, value);

@@ -27,10 +27,6 @@ inline __half __float2half_rn(float value) {
     return rounded;
 }
 
-inline float2 __half22float2(__half2 pair) {
-    return {__half2float(pair.x), __half2float(pair.y)};
-}
-
 inline __half2 __floats2half2_rn(float x, float y) {
     return {__float2half_rn(x), __float2half_rn(y)};
 }

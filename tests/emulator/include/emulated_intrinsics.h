@@ -20,10 +20,6 @@ struct alignas(8) float2 {
     float x, y;
 };
 
-struct alignas(16) float4 {
-    float x, y, z, w;
-};
-
 struct alignas(8) uint2 {
     unsigned x, y;
 };
@@ -34,10 +30,6 @@ struct alignas(16) uint4 {
 
 inline float2 make_float2(float x, float y) {
     return {x, y};
-}
-
-inline float4 make_float4(float x, float y, float z, float w) {
-    return {x, y, z, w};
 }
 
 inline uint2 make_uint2(unsigned x, unsigned y) {
@@ -106,8 +98,12 @@ template <class T, class U> T atomicAdd(T *address, U value) {
     return atomicExch(address, *address + value);
 }
 
-inline unsigned atomicInc(unsigned *address, unsigned last) {
-    return atomicExch(address, *address >= last ? 0 : *address + 1);
+template <class T> T __ldcs(const T *from) {
+    return *from;
+}
+
+template <class T> void __stcs(T *to, T value) {
+    *to = value;
 }
 
 inline float __uint_as_float(unsigned bits) {
@@ -118,16 +114,18 @@ inline unsigned __float_as_uint(float value) {
     return emulator::same_bits<unsigned>(value);
 }
 
-inline unsigned __umulhi(unsigned a, unsigned b) {
-    return unsigned(uint64_t(a) * b >> 32);
-}
-
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
     uint64_t bytes = uint64_t(high) << 32 | low;
     unsigned result = 0;
     for (int i = 0; i < 4; i++)
         result |= unsigned(bytes >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
     return result;
+}
+
+inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (a >> shift & 0xff) * (b >> shift & 0xff);
+    return sum;
 }
 
 template <class T> T min(T a, T b) {
@@ -141,16 +139,5 @@ template <class T> T max(T a, T b) {
 inline float rsqrtf(float value) {
     return float(1 / sqrt(double(value)));
 }
-
-inline float __fdividef(float a, float b) {
-    return a * (1 / b);
-}
-
-inline float __frcp_rn(float value) {
-    return 1 / value;
-}
-
-// glibc declares __expf, and does not export it.
-#define __expf expf
 
 #endif

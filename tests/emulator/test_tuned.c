@@ -1,0 +1,59 @@
+#include "support/testing.h"
+#include "trial.h"
+
+#include <stdlib.h>
+
+/* Each case tries about this many of its tunings, and successive cases try different ones. */
+enum { TUNINGS_TRIED = 4 };
+
+static innorm_status run(const void *plan, const innorm_tensors *tensors, innorm_message *why) {
+    return innorm_run(plan, tensors, NULL, why);
+}
+
+static innorm_plan *plan_for(const struct host_case *h, const char *tuning) {
+    innorm_options options = {.size = sizeof options, .device = INNORM_CUDA, .tuning = tuning};
+    innorm_plan *plan;
+    innorm_message why;
+    if (innorm_plan_create(&h->inputs.problem, &options, &plan, &why) != INNORM_OK)
+        fail_msg("%s: %s", h->inputs.of->id, why.text);
+    return plan;
+}
+
+static void try_plan(const struct host_case *h, const innorm_plan *plan) {
+    char label[256];
+    innorm_plan_describe(plan, NULL, label, sizeof label);
+    run_trial(h, &(struct planned){label, run, plan, innorm_workspace_size(plan)});
+}
+
+struct sweep {
+    const struct host_case *h;
+    int stride;
+};
+
+static void count_tuning(const char *tuning, void *count) {
+    (void)tuning;
+    ++*(int *)count;
+}
+
+static void try_tuning(const char *tuning, void *context) {
+    static int seen;
+    const struct sweep *sweep = context;
+    innorm_plan *plan = plan_for(sweep->h, tuning);
+    if (seen++ % sweep->stride == 0)
+        try_plan(sweep->h, plan);
+    innorm_plan_destroy(plan);
+}
+
+static void try_tuned(const struct host_case *h) {
+    innorm_plan *plan = plan_for(h, NULL);
+    try_plan(h, plan);
+    int count = 0;
+    innorm_plan_tunings(plan, count_tuning, &count);
+    struct sweep sweep = {h, getenv("INNORM_ALL_TUNINGS") ? 1 : count / TUNINGS_TRIED + 1};
+    innorm_plan_tunings(plan, try_tuning, &sweep);
+    innorm_plan_destroy(plan);
+}
+
+int main(void) {
+    return run_trial_groups("tuned", try_tuned);
+}

@@ -35,12 +35,6 @@ bool device_launch_all(const struct device_recording *recording, struct error *e
     return true;
 }
 
-/* An empty value or -1 is the usual way to say "use no GPU". */
-static bool gpus_hidden(void) {
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    return visible && (visible[0] == '\0' || visible[0] == '-');
-}
-
 static bool open_gpu(struct device *device, int index, struct error *err) {
 #ifdef INNORM_WITH_CUDA
     return device_open_cuda(device, index, err);
@@ -65,12 +59,12 @@ bool device_open(struct device *device, struct device_request request, int threa
     const char *reason = "asked for with --device";
     if (request.wanted != DEVICE_CPU) {
         struct error cause;
-        if (!gpus_hidden() && open_gpu(device, request.index, &cause))
+        if (!host_hides_gpus() && open_gpu(device, request.index, &cause))
             return taken(device, automatic ? "the first NVIDIA GPU" : reason);
-        if (!gpus_hidden() && host_has_nvidia_gpu())
+        if (!host_hides_gpus() && host_has_nvidia_gpu())
             return FAIL(err, "cannot use the NVIDIA GPU: %s; or pass --device cpu", cause.text);
-        reason = gpus_hidden() ? "CUDA_VISIBLE_DEVICES hides every GPU"
-                               : "this machine has no NVIDIA GPU";
+        reason = host_hides_gpus() ? "CUDA_VISIBLE_DEVICES hides every GPU"
+                                   : "this machine has no NVIDIA GPU";
         if (!automatic)
             return FAIL(err, "%s", reason);
     }

@@ -137,6 +137,11 @@ bool host_has_nvidia_gpu(void) {
     return present;
 }
 
+bool host_hides_gpus(void) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return visible && (visible[0] == '\0' || visible[0] == '-');
+}
+
 void host_nvidia_driver(char *text, size_t size) {
     char line[LINE_SIZE];
     read_field("/proc/driver/nvidia", "version", "NVRM version", line, sizeof line);

@@ -22,6 +22,9 @@ size_t host_free_bytes(void);
 /* Whether an NVIDIA GPU shows as a device file or on the PCI bus, whatever its driver's state. */
 bool host_has_nvidia_gpu(void);
 
+/* Whether CUDA_VISIBLE_DEVICES is empty or -1, the usual ways to say "use no GPU". */
+bool host_hides_gpus(void);
+
 /* Such as "580.65.06"; "" if no NVIDIA kernel module is loaded. */
 void host_nvidia_driver(char *text, size_t size);
 

@@ -60,7 +60,7 @@ static bool make_rows(struct field *field, const struct worker *worker,
         enter(field, entry, casualties);
     }
     const struct provider *limit = provider_copy_limit(worker->device.kind);
-    if (limit && field->count > 0 && !worker->request->options.check_only) {
+    if (field->count > 0 && !worker->request->options.check_only) {
         struct entry entry = {
             .slot = (int)list->count,
             .provider = limit,

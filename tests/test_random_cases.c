@@ -1,0 +1,131 @@
+/* Seeded random cases through the real runner. INNORM_RANDOM_CASES sets how many. */
+#include "problem.h"
+#include "support/runs.h"
+
+#include <stdlib.h>
+
+enum { DEFAULT_CASES = 400, TIMED_CASES = 6 };
+
+/* From 0 to count - 1. */
+static int64_t below(unsigned short *seed, int64_t count) {
+    return (int64_t)(erand48(seed) * (double)count);
+}
+
+static bool one_in(unsigned short *seed, int64_t count) {
+    return below(seed, count) == 0;
+}
+
+/* From 1 to `most`, evenly by order of magnitude, and often at or beside a power of two. */
+static int64_t extent(unsigned short *seed, int64_t most) {
+    int64_t value = (int64_t)pow((double)most + 1, erand48(seed));
+    if (one_in(seed, 2))
+        value = (INT64_C(1) << ilogb((double)value)) + (one_in(seed, 3) ? below(seed, 3) - 1 : 0);
+    return innorm_min(innorm_max(value, 1), innorm_max(most, 1));
+}
+
+/* A few are large enough that an instance spans many blocks or threads. */
+static void draw_shape(unsigned short *seed, struct bench_case *c) {
+    int64_t room = one_in(seed, 12) ? 1 << 22 : 1 << 17;
+    c->problem.c = extent(seed, 600);
+    c->problem.n = extent(seed, one_in(seed, 8) ? 100 : 4);
+    room /= c->problem.n * innorm_max(c->problem.c, innorm_block_channels(&c->problem));
+    int64_t spatial = one_in(seed, 3) ? room - below(seed, room / 2 + 1) : extent(seed, room);
+    c->rank = 3 + (int)below(seed, 3);
+    c->d = c->rank == 5 ? extent(seed, (int64_t)cbrt((double)spatial)) : 1;
+    c->h = c->rank >= 4 ? extent(seed, (int64_t)sqrt((double)spatial)) : 1;
+    c->w = innorm_max(spatial / (c->d * c->h), 1);
+}
+
+static void draw_types(unsigned short *seed, innorm_problem *problem) {
+    problem->format = (innorm_format)below(seed, INNORM_CHW32 + 1);
+    problem->dtype = problem->output_dtype = (innorm_dtype)below(seed, INNORM_UINT8 + 1);
+    if (problem->dtype == INNORM_FP16 && one_in(seed, 3))
+        problem->output_dtype = one_in(seed, 2) ? INNORM_INT8 : INNORM_UINT8;
+    else if (innorm_is_8bit(problem->dtype) && one_in(seed, 3))
+        problem->output_dtype = INNORM_FP16;
+}
+
+static void draw_epilogue(unsigned short *seed, struct bench_case *c) {
+    static const double epsilons[] = {1e-5, 1e-5, 1e-5, 1e-6, 1e-3, 0};
+    innorm_problem *problem = &c->problem;
+    problem->epsilon = epsilons[below(seed, sizeof epsilons / sizeof *epsilons)];
+    if (!one_in(seed, 4))
+        problem->activation = (innorm_activation)below(seed, INNORM_GELU + 1);
+    if (problem->activation == INNORM_LEAKY_RELU)
+        problem->alpha = (float)(below(seed, 17) - 8) / 8;
+    if (problem->activation == INNORM_CLAMP) {
+        problem->min = (float)(below(seed, 9) - 6) / 4;
+        problem->max = problem->min + (float)below(seed, 7);
+    }
+    c->affine = !one_in(seed, 4);
+    c->residual = one_in(seed, 3);
+    c->save_stats = one_in(seed, 3);
+    c->in_place = one_in(seed, 4) && problem->dtype == problem->output_dtype;
+    c->offset = one_in(seed, 4) ? below(seed, 18) : 0;
+}
+
+static void draw_data(unsigned short *seed, struct bench_case *c) {
+    static const struct case_data moments[] = {
+        {.std = 1},    {.std = 1},  {.mean = 3, .std = 1},      {.mean = -100, .std = 2},
+        {.std = 0.01}, {.std = 30}, {.mean = 100, .std = 0.01},
+    };
+    c->data = moments[below(seed, sizeof moments / sizeof *moments)];
+    c->data.kind = one_in(seed, 3) ? DATA_VARIED : (enum data_kind)below(seed, DATA_OUTLIER + 1);
+    c->seed = (uint64_t)below(seed, 1 << 20);
+}
+
+static void run_random(const char *providers, struct run_options options, size_t count) {
+    unsigned short seed[3] = {0x1b, options.hot, options.check_only};
+    struct bench_case *cases = calloc(count, sizeof *cases);
+    assert_non_null(cases);
+    for (struct bench_case *c = cases; c < cases + count; c++) {
+        case_init(c);
+        draw_types(seed, &c->problem);
+        draw_shape(seed, c);
+        draw_epilogue(seed, c);
+        draw_data(seed, c);
+        c->tolerance.units = 16;
+        case_finish(c);
+    }
+    struct result result = run_providers(&provider_builtins, providers, options, cases, count);
+    free(cases);
+    assert_all_accurate(&result);
+    result_free(&result);
+}
+
+static size_t case_count(void) {
+    const char *text = getenv("INNORM_RANDOM_CASES");
+    long count = text ? strtol(text, NULL, 10) : DEFAULT_CASES;
+    if (count < 1)
+        fail_msg("INNORM_RANDOM_CASES must be a number from 1, not \"%s\"", text);
+    return (size_t)count;
+}
+
+static void checked_on_the_cpu(void **state) {
+    (void)state;
+    run_random("cpu", (struct run_options){.device = {DEVICE_CPU, 0}, .check_only = true},
+               case_count());
+}
+
+static void checked_on_the_gpu(void **state) {
+    (void)state;
+    skip_without_gpu();
+    run_random(OUR_GPU_PROVIDERS,
+               (struct run_options){.device = {DEVICE_CUDA, 0}, .check_only = true}, case_count());
+}
+
+/* Timing adds graph capture, thousands of launches on one workspace, and the second check. */
+static void timed_on_the_gpu(void **state) {
+    (void)state;
+    skip_without_gpu();
+    run_random(OUR_GPU_PROVIDERS, (struct run_options){.device = {DEVICE_CUDA, 0}}, TIMED_CASES);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(checked_on_the_cpu),
+        cmocka_unit_test(checked_on_the_gpu),
+        cmocka_unit_test(timed_on_the_gpu),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

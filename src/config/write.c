@@ -1,5 +1,7 @@
 #include "config/write.h"
 
+#include "base/shell.h"
+#include "base/text.h"
 #include "config/value.h"
 
 #include <inttypes.h>
@@ -112,13 +114,12 @@ static cJSON *tolerances_to_json(const struct case_tolerance *tolerance) {
     return object;
 }
 
-/* cJSON may round a number to 15 digits, so a longer one goes as a string. */
+/* cJSON may round a number to 15 digits, so a longer one goes as it is spelled. */
 static cJSON *number_to_json(const char *text) {
     char printed[NUMBER_SIZE];
     double number = strtod(text, NULL);
     snprintf(printed, sizeof printed, "%.15g", number);
-    bool exact = strtod(printed, NULL) == number && strspn(text, "0123456789") <= 15;
-    return exact ? cJSON_CreateNumber(number) : cJSON_CreateString(text);
+    return strtod(printed, NULL) == number ? cJSON_CreateNumber(number) : cJSON_CreateRaw(text);
 }
 
 static cJSON *key_to_json(const struct key *key, const struct bench_case *c, const char *text) {
@@ -131,6 +132,8 @@ static cJSON *key_to_json(const struct key *key, const struct bench_case *c, con
         return c->files.residual ? cJSON_CreateString(text) : cJSON_CreateBool(c->residual);
     case TYPE_BOOL:
         return cJSON_CreateBool(*(const bool *)key_field(key, c));
+    case TYPE_SEED: /* JSON readers keep only 15 digits for certain */
+        return strlen(text) > 15 ? cJSON_CreateString(text) : number_to_json(text);
     case TYPE_TOLERANCE:
         return c->tolerance.providers ? tolerances_to_json(&c->tolerance) : number_to_json(text);
     default:
@@ -164,49 +167,28 @@ cJSON *case_to_json(const struct bench_case *c) {
     return object;
 }
 
-static void print_setting(FILE *out, const char *name, const char *value) {
-    static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-";
-    const char *quote = value[strspn(value, safe)] ? "'" : "";
-    fprintf(out, " --set %s=%s", name, quote);
-    for (; *value; value++) {
-        if (*value == '\'')
-            fputs("'\\''", out);
-        else
-            fputc(*value, out);
-    }
-    fputs(quote, out);
-}
-
-static bool print_key(FILE *out, const struct key *key, const struct bench_case *c) {
+static void append_setting(char **flags, const struct key *key, const struct bench_case *c) {
     char buffer[NUMBER_SIZE];
-    if (key->type != TYPE_TOLERANCE || !c->tolerance.providers) {
-        print_setting(out, key->name, key_text(key, c, buffer));
-        return true;
+    bool is_object = key->type == TYPE_TOLERANCE && c->tolerance.providers;
+    cJSON *json = is_object ? tolerances_to_json(&c->tolerance) : NULL;
+    char *printed = cJSON_PrintUnformatted(json);
+    char *setting = NULL;
+    text_set(&setting, "%s=%s", key->name, printed ? printed : key_text(key, c, buffer));
+    if (setting) {
+        shell_append(flags, "--set");
+        shell_append(flags, setting);
     }
-    cJSON *json = tolerances_to_json(&c->tolerance);
-    char *text = cJSON_PrintUnformatted(json);
-    bool ok = text != NULL;
-    if (ok)
-        print_setting(out, key->name, text);
-    cJSON_free(text);
+    free(setting);
+    cJSON_free(printed);
     cJSON_Delete(json);
-    return ok;
 }
 
 char *case_to_flags(const struct bench_case *c) {
     char *flags = NULL;
-    size_t size;
-    FILE *out = open_memstream(&flags, &size);
-    if (!out)
-        return NULL;
-    fprintf(out, "--shape %s --dtype %s --format %s", case_shape_text(c).text,
-            dtype_name(c->problem.dtype), format_name(c->problem.format));
-    bool ok = true;
-    for (const struct key *key = &keys[KEY_OUTPUT_DTYPE]; key <= &keys[KEY_TOLERANCE]; key++)
-        if (differs(key, c))
-            ok = ok && print_key(out, key, c);
-    if (fclose(out) == 0 && ok)
-        return flags;
-    free(flags);
-    return NULL;
+    text_set(&flags, "--shape %s --dtype %s --format %s", case_shape_text(c).text,
+             dtype_name(c->problem.dtype), format_name(c->problem.format));
+    for (int k = KEY_OUTPUT_DTYPE; flags && k <= KEY_TOLERANCE; k++)
+        if (differs(&keys[k], c))
+            append_setting(&flags, &keys[k], c);
+    return flags;
 }

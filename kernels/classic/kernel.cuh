@@ -103,10 +103,11 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
 #pragma unroll 1
         for (int b = first; b < end; b++) {
             strip.load(x(), b * BATCH, held);
-#pragma unroll
-            for (int k = 0; k < BATCH; k++)
-                if (k < strip.steps - b * BATCH)
-                    own.add(held[k], op.signed_input);
+            int count = strip.steps - b * BATCH;
+            if (!GENERAL && count >= BATCH) /* a copy of the loop without its branches */
+                own.add_first(BATCH, held, op.signed_input);
+            else
+                own.add_first(count, held, op.signed_input);
             if (is_kept(b)) {
 #pragma unroll
                 for (int k = 0; k < BATCH; k++)
@@ -126,33 +127,37 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
         }
     }
 
+    /* Element j belongs to column j % 4 of `affine`. */
     template <int V>
     __device__ __forceinline__ Packed<Out, V>
     normalize(Packed<In, V> in, Packed<In, V> extra, const Affine *affine, unsigned padding) const {
         float y[V];
 #pragma unroll
-        for (int j = 0; j < V; j++)
-            y[j] = fmaf(element(in, j, op.signed_input), affine[j].gain, affine[j].offset);
+        for (int j = 0; j < V; j++) {
+            Affine column = affine[j % CLASSIC_VECTOR];
+            y[j] = fmaf(element(in, j, op.signed_input), column.gain, column.offset);
+        }
         if (residual())
             add_residual(op, extra, y);
         return finish<Out, GENERAL>(op, y, padding);
     }
 
-    /* The general kernel's epilogue is long, and it must find registers for the residual too. So it
-     * loops over the front of the batch, and moves the rest up. */
+    /* The pixels at the front of the batch go through the epilogue as one vector, so that they
+     * share its branches, and then the rest move up. The general kernel has fewer registers to
+     * spare. */
     __device__ __forceinline__ void write_batch(int b, const Affine *affine) {
-        constexpr int FRONT = GENERAL ? 2 : BATCH;
-        Out *to = static_cast<Out *>(op.y) + strip.start + b * BATCH * strip.stride;
-#pragma unroll 1
+        constexpr int FRONT = BATCH / (GENERAL ? 4 : 2);
+        unsigned padding = strip.padding * 0x1111u;
+#pragma unroll(GENERAL ? 1 : BATCH / FRONT)
         for (int done = 0; done < BATCH; done += FRONT) {
             int first = b * BATCH + done;
+            if (first >= strip.steps)
+                break;
             Pixel<In> extra[FRONT] = {};
             if (residual())
                 strip.load(residual(), first, extra);
-#pragma unroll
-            for (int k = 0; k < FRONT; k++, to += strip.stride)
-                if (k < strip.steps - first)
-                    strip.store(to, normalize(held[k], extra[k], affine, strip.padding));
+            strip.store(static_cast<Out *>(op.y), first,
+                        normalize(joined<FRONT>(held), joined<FRONT>(extra), affine, padding));
 #pragma unroll
             for (int k = FRONT; k < BATCH; k++)
                 held[k - FRONT] = held[k];

@@ -10,8 +10,8 @@ enum { MAX_GRID = 1 << 30 };
 /* Estimated costs, in the time that a block takes to move one batch on an otherwise idle chip. */
 #define REDUCTION_COST 2.0
 #define EXCHANGE_COST 3.0
-#define COST_PER_PART (1.0 / 32)
-#define CROWDING 4.0 /* how much longer a batch takes with every block moving one */
+#define COST_PER_PART (1.0 / 64)
+#define CROWDING 2.5 /* how much longer a batch takes with every block moving one */
 
 static int batch_bytes(const struct classic_variant *variant, const innorm_problem *problem) {
     return variant->batch_steps * CLASSIC_THREADS * CLASSIC_VECTOR *
@@ -62,11 +62,12 @@ static struct classic_shape slabs_of(const innorm_problem *problem, int width) {
 /* More parts fill the chip and leave less to read twice, at the price of an exchange. */
 static double cost_of(int64_t slabs, double slab_batches, int parts, int keepable, int resident) {
     double batches = slab_batches / parts;
-    double moves = 2 * batches + fmax(batches - 1 - keepable, 0);
+    /* A short batch takes as long to arrive as a whole one. */
+    double moves = ceil(batches) + batches + fmax(batches - 1 - keepable, 0);
     double waits = REDUCTION_COST + (parts > 1 ? EXCHANGE_COST + parts * COST_PER_PART : 0);
     double rounds = (double)innorm_ceil_div(slabs, resident / parts);
     double crowding = CROWDING * (double)slabs * parts / rounds / resident;
-    return rounds * (waits + moves * fmax(crowding, 1));
+    return rounds * (waits + moves * hypot(1, crowding));
 }
 
 struct classic_shape classic_shape_of(const struct classic_variant *variant,

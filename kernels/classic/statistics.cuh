@@ -37,6 +37,14 @@ struct Welford {
             m2.at[j] = fmaf(gap, x - mean.at[j], m2.at[j]);
         }
     }
+
+    template <class In, int N>
+    __device__ __forceinline__ void add_first(int n, const Pixel<In> (&pixels)[N], bool is_signed) {
+#pragma unroll
+        for (int k = 0; k < N; k++)
+            if (k < n)
+                add(pixels[k], is_signed);
+    }
 };
 
 /* Sums count * mean, corrects each M2 to the block's mean, sums that, and merges the result into

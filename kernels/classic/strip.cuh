@@ -49,6 +49,13 @@ __device__ __forceinline__ void store_elements(T *to, Pixel<T> pixel, int count)
             store_packed(to + j, Packed<T, 1>{{pixel.word[j * BITS / 32] >> j * BITS % 32}});
 }
 
+/* The first N pixels as one vector. */
+template <int N, class T> __device__ __forceinline__ auto joined(const Pixel<T> *pixels) {
+    Packed<T, N * CLASSIC_VECTOR> vector;
+    memcpy(&vector, pixels, sizeof vector);
+    return vector;
+}
+
 struct Strip {
     int64_t start, stride; /* elements to the first pixel, and from each to the next */
     int steps;             /* its pixels; none, in a lane past the last stored column */
@@ -72,11 +79,18 @@ struct Strip {
         }
     }
 
-    template <class T> __device__ __forceinline__ void store(T *to, Pixel<T> pixel) const {
-        if (aligned)
-            store_streaming(to, pixel);
-        else
-            store_elements(to, pixel, stored);
+    template <class T, int V>
+    __device__ __forceinline__ void store(T *tensor, int first, Packed<T, V> vector) const {
+        Pixel<T> pixels[V / CLASSIC_VECTOR];
+        memcpy(pixels, &vector, sizeof vector);
+        T *to = tensor + start + first * stride;
+#pragma unroll
+        for (int k = 0; k < V / CLASSIC_VECTOR; k++, to += stride) {
+            if (!aligned)
+                store_elements(to, pixels[k], k < steps - first ? stored : 0);
+            else if (k < steps - first)
+                store_streaming(to, pixels[k]);
+        }
     }
 };
 

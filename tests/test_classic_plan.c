@@ -1,0 +1,68 @@
+/* The classic planner at sizes that the emulator cannot run. */
+#include "classic/plan.h"
+#include "support/testing.h"
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+static const struct gpu_properties GPUS[] = {
+    {.multiprocessors = 40, .shared_per_multiprocessor = 64 << 10},
+    {.multiprocessors = 58,
+     .shared_per_multiprocessor = 100 << 10,
+     .shared_reserved_per_block = 1024},
+    {.multiprocessors = 108,
+     .shared_per_multiprocessor = 164 << 10,
+     .shared_reserved_per_block = 1024},
+    {.multiprocessors = 132,
+     .shared_per_multiprocessor = 228 << 10,
+     .shared_reserved_per_block = 1024},
+    {.multiprocessors = 148,
+     .shared_per_multiprocessor = 228 << 10,
+     .shared_reserved_per_block = 1024},
+};
+
+static void check_plan(const innorm_problem *problem, const struct gpu_properties *gpu, int lanes) {
+    struct classic_variant variant = {.lanes = lanes, .batch_steps = 8, .scratch_bytes = 10 << 10};
+    int resident = CLASSIC_BLOCKS_PER_SM * gpu->multiprocessors;
+    int keepable = classic_keepable_batches(&variant, problem, gpu);
+    struct classic_shape s = classic_shape_of(&variant, problem, keepable, resident);
+    int64_t parts = s.parts.divisor;
+    int64_t width = (int64_t)CLASSIC_VECTOR * lanes;
+
+    int64_t samples = s.slabs / s.slabs_per_sample;
+    assert_int_equal(samples * (s.rows * s.stored_columns + s.tail),
+                     innorm_stored_elements(problem));
+    assert_int_equal(s.slabs_per_sample, innorm_ceil_div(s.stored_columns, width));
+    assert_true(parts * s.part_rows >= s.rows);
+    assert_true(parts == 1 || (parts - 1) * s.part_rows < s.rows);
+    assert_in_range(s.teams * parts, 1, parts > 1 ? resident : INT32_MAX);
+
+    int shared = classic_shared_bytes(&variant, problem, s.kept_batches);
+    assert_true(CLASSIC_BLOCKS_PER_SM * (shared + gpu->shared_reserved_per_block) <=
+                gpu->shared_per_multiprocessor);
+}
+
+static void a_plan_covers_the_tensor_and_fits_the_device(void **state) {
+    (void)state;
+    static const int64_t shapes[][3] = {
+        {1, 1, 1},     {2, 3, 49},       {32, 64, 12544},    {2, 32, 2097152},   {1, 514, 1031},
+        {65536, 1, 4}, {1, 35, 1166401}, {1, 128, 33600000}, {1, 1, 5000000001}, {70000, 70001, 1},
+    };
+    for (size_t i = 0; i < COUNT(shapes); i++)
+        for (innorm_format format = INNORM_NCHW; format <= INNORM_CHW32; format++)
+            for (size_t g = 0; g < COUNT(GPUS); g++) {
+                innorm_problem problem = {.n = shapes[i][0],
+                                          .c = shapes[i][1],
+                                          .spatial = shapes[i][2],
+                                          .dtype = INNORM_FP16,
+                                          .format = format};
+                check_plan(&problem, &GPUS[g], 8);
+                check_plan(&problem, &GPUS[g], 16);
+            }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_plan_covers_the_tensor_and_fits_the_device),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -143,10 +143,9 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
     }
 
     /* The pixels at the front of the batch go through the epilogue as one vector, so that they
-     * share its branches, and then the rest move up. The general kernel has fewer registers to
-     * spare. */
+     * share its branches, and then the rest move up. FRONT is as large as 64 registers allow. */
     __device__ __forceinline__ void write_batch(int b, const Affine *affine) {
-        constexpr int FRONT = BATCH / (GENERAL ? 4 : 2);
+        constexpr int FRONT = sizeof(In) == 4 ? 1 : GENERAL ? 2 : 4;
         unsigned padding = strip.padding * 0x1111u;
 #pragma unroll(GENERAL ? 1 : BATCH / FRONT)
         for (int done = 0; done < BATCH; done += FRONT) {

@@ -99,11 +99,12 @@ void run_trial(const struct host_case *h, const struct planned *planned) {
     open_buffers(h, planned->workspace_bytes, b);
     emulated_device.backwards = false;
     run_and_judge(h, planned, b, POISON);
-    memcpy(h->y, b[Y].data, b[Y].bytes);
+    if (b[Y].data)
+        memcpy(h->y, b[Y].data, b[Y].bytes);
 
     emulated_device.backwards = true;
     run_and_judge(h, planned, b, POISON / 3);
-    if (memcmp(h->y, b[Y].data, b[Y].bytes) != 0)
+    if (b[Y].data && memcmp(h->y, b[Y].data, b[Y].bytes) != 0)
         fail_msg("%s, %s: two runs differ", h->inputs.of->id, planned->label);
     for (int role = 0; role < ROLES; role++)
         buffer_close(&b[role]);

@@ -15,7 +15,7 @@ struct planned {
  * run on the same workspace, with the threads taking turns backwards, gives the same bits. */
 void run_trial(const struct host_case *h, const struct planned *planned);
 
-/* Calls `try_case` with each case that every GPU provider must pass, a group to a test. */
-int run_trial_groups(const char *name, void (*try_case)(const struct host_case *h));
+/* Calls `try_one` with each case that every GPU provider must pass, a group to a test. */
+int run_trial_groups(const char *name, void (*try_one)(const struct host_case *h));
 
 #endif

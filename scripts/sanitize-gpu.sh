@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Runs this project's GPU kernels under compute-sanitizer, on small and odd shapes.
+# Usage: scripts/sanitize-gpu.sh [TOOL...]     (default: memcheck racecheck initcheck)
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+
+tools=("$@")
+[ $# -gt 0 ] || tools=(memcheck racecheck initcheck)
+
+# The planner gives small shapes to one block, so pins add teams: one whose ring holds a slab, and
+# one whose ring is too small and whose teams take several slabs each.
+ring=tuned:path=ring:held=4
+providers=16x2,8x4,tree16,tree8,tuned
+providers+=,$ring:threads=128:parts=3:per_sm=1,$ring:threads=64:lanes=2:parts=2:per_sm=24
+providers+=,$ring:threads=64:parts=50:per_sm=1:prefetch=2
+
+failed=0
+for tool in "${tools[@]}"; do
+    echo "== $tool"
+    compute-sanitizer --tool "$tool" --error-exitcode 9 "${INNORM_BENCH:-./innorm-bench}" check \
+        --config configs/paths.json --device cuda --providers "$providers" --in-process --quiet ||
+        failed=1
+done
+exit $failed

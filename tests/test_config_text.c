@@ -52,6 +52,7 @@ static void mistakes_are_named(void **state) {
         {"{\"C\": 2, \"W\": 3} x", "line 1, column 18"},
         {"{\"C\": [,], \"W\": 3}", "not valid JSON"},
         {"{\"C: 2,\n\"W\": 3}", "line 1, column 2: this string has no closing quote"},
+        {WITH("\"epsilon\": NaN"), "not valid JSON at \"NaN}\""},
         {"{} /* ", "no closing */"},
         {WITH("\"name\": \"\xe9\""), "save the file as UTF-8"},
         {WITH("\"dtype\": \"fp32\\u0000x\""), "cannot hold \\u0000"},

@@ -15,10 +15,10 @@ static void known_values(void **state) {
         {INNORM_BF16, 0x8001, -0x1p-133},
     };
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
-        uint16_t stored;
-        dtype_store(known[i].dtype, &stored, 0, known[i].value);
-        assert_int_equal(stored, known[i].stored);
-        assert_true(dtype_load(known[i].dtype, &stored, 0) == known[i].value);
+        uint16_t stored[4] = {0};
+        dtype_store(known[i].dtype, stored, 1, known[i].value);
+        assert_int_equal(stored[1], known[i].stored);
+        assert_true(dtype_load(known[i].dtype, stored, 1) == known[i].value);
     }
 }
 

@@ -83,7 +83,7 @@ static bool find_suite_members(const cJSON *suite, const cJSON *members[SUITE_TO
         seen[index] = true;
         members[index] = cJSON_IsNull(member) ? NULL : member;
     }
-    return members[SUITE_CASES] || FAIL(err, "key \"cases\" is missing");
+    return true;
 }
 
 static bool read_label(struct loader *l, const cJSON *json, const char **label, struct error *err) {
@@ -133,6 +133,8 @@ static bool read_suite(struct loader *l, const cJSON *suite, struct error *err) 
         !layer_from_json(&l->layers[LAYER_DEFAULTS], members[SUITE_DEFAULTS], more_case_keys,
                          &l->reader, err))
         return FAIL_IN(err, "defaults");
+    if (!members[SUITE_CASES])
+        return FAIL(err, "key \"cases\" is missing");
     return add_entries(l, members[SUITE_CASES], err);
 }
 

@@ -81,6 +81,8 @@ static int by_id_then_position(const void *left, const void *right, void *cases)
 }
 
 bool merge_duplicates(struct case_list *list, struct error *err) {
+    if (!list->cases)
+        return true;
     size_t *sorted = malloc(list->count * sizeof *sorted);
     if (!sorted)
         return FAIL(err, "out of memory");

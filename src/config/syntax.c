@@ -1,7 +1,10 @@
 #include "config/syntax.h"
 
+#include "config/scalar.h"
+
 #include <ctype.h>
 #include <iconv.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -163,6 +166,17 @@ static void trim_tree(cJSON *json) {
     }
 }
 
+static void fail_invalid(const char *text, const char *at, struct error *err) {
+    char line[128], what[256];
+    while (at > text && is_continuation(*at))
+        at--;
+    snprintf(line, sizeof line, "%.*s", (int)strcspn(at, "\r\n"), at);
+    snprintf(what, sizeof what,
+             "not valid JSON at %s; expected commas between items, and words in double quotes",
+             quote_text(line).text);
+    fail_at(text, at, what, err);
+}
+
 static cJSON *parse_text(const char *text, char *json, struct error *err) {
     struct cleaner cleaner = {.text = text, .json = json, .at = json, .err = err};
     if (!clean(&cleaner))
@@ -170,8 +184,7 @@ static cJSON *parse_text(const char *text, char *json, struct error *err) {
     const char *stop = json;
     cJSON *tree = cJSON_ParseWithLengthOpts(json, strlen(json) + 1, &stop, true);
     if (!tree)
-        cleaner_fail(&cleaner, stop,
-                     "not valid JSON; look for a missing comma, colon or double quote");
+        fail_invalid(text, text + (stop - json), err);
     trim_tree(tree);
     return tree;
 }

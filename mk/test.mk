@@ -1,5 +1,6 @@
 # One cmocka program to each tests/test_*.c or .cu, linked with tests/support/ and all but main.
-TEST_SOURCES    := $(filter-out $(OWN_RULE_SOURCES),$(call usable,$(wildcard tests/test_*.c tests/test_*.cu)))
+TEST_FILES      := $(filter-out $(OWN_RULE_SOURCES),$(wildcard tests/test_*.c tests/test_*.cu))
+TEST_SOURCES    := $(call usable,$(TEST_FILES))
 SUPPORT_SOURCES := $(filter-out $(OWN_RULE_SOURCES),$(call usable,$(call under,tests/support,%.c %.cu)))
 CMOCKA_PROGRAMS := $(addprefix $(BUILD)/,$(basename $(TEST_SOURCES)))
 TEST_PROGRAMS   += $(CMOCKA_PROGRAMS)
@@ -18,4 +19,5 @@ $(CMOCKA_PROGRAMS): $(BUILD)/libsupport.a $(ARCHIVES) $(SETTINGS)/link
 test-programs: $(PROGRAM) $(TEST_PROGRAMS)
 
 test: test-programs
-	@INNORM_BENCH=$(PROGRAM) scripts/run-tests.sh $(sort $(TEST_PROGRAMS))
+	@INNORM_BENCH=$(PROGRAM) LEFT_OUT='$(filter-out $(TEST_SOURCES),$(TEST_FILES))' \
+	    scripts/run-tests.sh $(sort $(TEST_PROGRAMS))

@@ -38,5 +38,12 @@ for program in "${programs[@]}"; do
     passed=$((passed + good)) failed=$((failed + bad)) skipped=$((skipped + skips))
 done
 
+# The sources that this build cannot compile: their tests count as skipped.
+for source in ${LEFT_OUT:-}; do
+    skips=$(grep -c 'cmocka_unit_test' "$source")
+    printf '%-28s %4d ok %3d bad %3d not run: not in this build\n' "$(basename "${source%.*}")" 0 0 "$skips"
+    skipped=$((skipped + skips))
+done
+
 echo "$passed passed, $failed failed, $skipped skipped"
 [ "$failed" -eq 0 ] && [ "${#programs[@]}" -gt 0 ]

@@ -79,7 +79,8 @@ static bool judge_expected_file(const struct stage *stage, struct case_result *r
     if (!judge_expected(&stage->reference, &verdict, err))
         return false;
     if (!verdict.ok)
-        text_set(&record->mismatch, "%s", verdict.reason);
+        text_set(&record->mismatch, "the \"expected\" file %s is not the reference: %s",
+                 stage->of->files.expected, verdict.reason);
     return true;
 }
 
@@ -150,10 +151,13 @@ static void add_reproduce(const struct worker *worker, const struct bench_case *
     char threads[32] = "";
     if (options->threads)
         snprintf(threads, sizeof threads, " --threads %d", options->threads);
+    char timeout[48] = "";
+    if (row->status == ROW_TIMEOUT)
+        snprintf(timeout, sizeof timeout, " --timeout %g", options->timeout_s);
     if (flags)
-        text_set(&row->reproduce, "%s%s %s --device %s --providers %s%s%s",
+        text_set(&row->reproduce, "%s%s %s --device %s --providers %s%s%s%s",
                  options->program ? options->program : "innorm-bench", timed ? "" : " check", flags,
-                 worker->device.flag, row->provider, threads,
+                 worker->device.flag, row->provider, threads, timeout,
                  timed && options->hot ? " --cache hot" : "");
     free(flags);
 }

@@ -132,8 +132,12 @@ static bool make_affine(const struct bench_case *c, enum stream stream, const ch
     if (!*values)
         return FAIL(err, "no host memory for the scale and bias");
     bool ok = source_open(&file, path, c->problem.c, err);
+    /* An `expected` file cannot have been computed from values that are generated here. */
+    float neutral = stream == STREAM_SCALE ? 1 : 0;
     for (int64_t i = 0; ok && i < c->problem.c; i++)
-        (*values)[i] = path ? (float)npy_get(&file, i) : generate_affine(c->seed, stream, i);
+        (*values)[i] = path                ? (float)npy_get(&file, i)
+                       : c->files.expected ? neutral
+                                           : generate_affine(c->seed, stream, i);
     npy_close(&file);
     return ok;
 }

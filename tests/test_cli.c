@@ -161,6 +161,30 @@ static void providers_are_listed(void **state) {
                     "\"available\":true");
 }
 
+static void a_lost_table_is_3_and_the_file_is_saved(void **state) {
+    (void)state;
+    assert_contains(expect_exit(3, "bench" SMALL "--output r.json > /dev/full")->err,
+                    "standard output");
+    assert_contains(expect_exit(0, "bench report r.json")->out, "Device: CPU, ");
+}
+
+static void unknown_providers_in_a_config_name_the_file(void **state) {
+    (void)state;
+    sandbox_write("a.json", "{\"providers\": \"tund\", \"cases\": {\"shape\": \"1x2x3\"}}");
+    sandbox_write("b.json", "{\"shape\": \"1x2x3\", \"tolerance\": {\"tund\": 1}}");
+    assert_contains(expect_exit(2, "bench list --config a.json")->err, "a.json: ");
+    assert_contains(expect_exit(2, "bench list --config b.json")->err, "b.json: ");
+}
+
+static void expected_needs_no_scale_or_bias(void **state) {
+    (void)state;
+    expect_exit(0, "bench check" SMALL "--set affine=false --dump d && mv d/*/*.npy .");
+#define OWN_FILES "bench check --device cpu --set x=x.npy --set expected=reference.npy"
+    expect_exit(0, OWN_FILES);
+    assert_contains(expect_exit(1, OWN_FILES " --set epsilon=0.1")->err,
+                    "\"expected\" file reference.npy is not the reference");
+}
+
 static void colour_and_progress_need_a_terminal(void **state) {
     (void)state;
 #define ON_TERMINAL " TERM=xterm script -qec '\"$INNORM_BENCH\" check" SMALL "' /dev/null"
@@ -202,6 +226,9 @@ int main(void) {
         SANDBOXED(a_wrong_row_is_1_even_beside_a_3),
         SANDBOXED(a_config_is_listed_filtered_and_run_anywhere),
         SANDBOXED(providers_are_listed),
+        SANDBOXED(a_lost_table_is_3_and_the_file_is_saved),
+        SANDBOXED(unknown_providers_in_a_config_name_the_file),
+        SANDBOXED(expected_needs_no_scale_or_bias),
         SANDBOXED(colour_and_progress_need_a_terminal),
         SANDBOXED(a_signal_saves_the_finished_cases),
     };

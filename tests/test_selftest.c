@@ -55,7 +55,8 @@ static void accuracy_prints_and_saves_both_sweeps(void **state) {
 
 static void accuracy_refuses_cases_that_it_would_not_run(void **state) {
     (void)state;
-    assert_contains(expect_exit(2, "bench accuracy --shape 2x3x4")->err, "makes its own cases");
+    assert_contains(expect_exit(2, "bench accuracy --set shape=2x3x4")->err, "makes its own cases");
+    assert_lacks(expect_exit(0, "bench accuracy --help")->out, "--config");
     assert_contains(expect_exit(2, "bench accuracy --dtype fp17")->err, "fp17");
 }
 

@@ -1,10 +1,10 @@
 /* `accuracy`: each provider's error as the mean moves away from zero, and as instances grow. */
 #include "cli/output.h"
+#include "cli/save.h"
 #include "cli/selection.h"
 #include "cli/verdict.h"
 #include "report/sweep.h"
 #include "report/table.h"
-#include "result/file.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -39,13 +39,11 @@ struct accuracy {
     struct result result;
 };
 
-static bool refuse_own_cases(const struct options *options, struct error *err) {
-    bool shape = false;
+static bool refuse_shape(const struct options *options, struct error *err) {
     for (size_t i = 0; i < options->overrides.count; i++)
-        shape |= strncmp(options->overrides.items[i], "shape=", strlen("shape=")) == 0;
-    return !(options->config || options->filters.count || shape) ||
-           FAIL(err, "accuracy makes its own cases, so it takes no --config, --shape or --filter; "
-                     "change them with --dtype, --format and --set");
+        if (strncmp(options->overrides.items[i], "shape=", strlen("shape=")) == 0)
+            return FAIL(err, "accuracy makes its own cases, so it takes no shape; set N or C");
+    return true;
 }
 
 static bool select_point(struct config *config, const struct options *options,
@@ -122,18 +120,6 @@ static void print_tables(const struct accuracy *a) {
     fflush(page.out);
 }
 
-static bool print_result(FILE *out, const void *result) {
-    return result_print(out, result);
-}
-
-static bool save(struct accuracy *a, struct error *err) {
-    if (!a->options->output || !a->result.environment)
-        return true;
-    cJSON_AddStringToObject(a->result.environment, "command_line", a->options->command_line);
-    cJSON_AddStringToObject(a->result.environment, "config", "accuracy");
-    return output_write(a->options->output, (struct content){print_result, &a->result}, err);
-}
-
 static int run_sweeps(struct accuracy *a) {
     const struct options *options = a->options;
     struct error err;
@@ -145,15 +131,15 @@ static int run_sweeps(struct accuracy *a) {
                                   .case_count = a->case_count,
                                   .providers = &a->providers};
     int stop_signal = 0;
-    bool complete = a->result.complete = run_collect(&request, &a->result, &stop_signal, &err);
+    bool complete = run_collect(&request, &a->result, &stop_signal, &err);
     if (!complete && !stop_signal)
         cli_say("%s", err.text);
     signal(SIGPIPE, SIG_IGN); /* the tables' reader going away must not cost the file */
     if (complete && !options->quiet)
         print_tables(a);
-    bool saved = save(a, &err);
-    if (!saved)
-        cli_say("%s", err.text);
+    bool saved = a->result.environment &&
+                 save_stamp(a->result.environment, options, "accuracy", &err) &&
+                 save_result(&a->result, options, "");
     if (!complete)
         return stop_signal ? -stop_signal : EXIT_MACHINE;
     enum exit_code code = verdict_of_run(&a->result, &a->providers, options->strict, &err);
@@ -165,7 +151,7 @@ int command_accuracy(const struct options *options) {
     struct error err;
     unsigned defaulted;
     int code;
-    if (refuse_own_cases(options, &err) && select_run_options(&a.run, options, &err) &&
+    if (refuse_shape(options, &err) && select_run_options(&a.run, options, &err) &&
         select_sweeps(&a, &err) &&
         select_providers(&a.providers, &defaulted, options, NULL, &err)) {
         code = run_sweeps(&a);

@@ -1,13 +1,12 @@
 /* The timed run and `check`: run the cases, print each as it finishes, save, and judge. */
 #include "base/printable.h"
 #include "cli/output.h"
+#include "cli/save.h"
 #include "cli/selection.h"
 #include "cli/verdict.h"
 #include "report/table.h"
-#include "result/file.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
@@ -45,9 +44,8 @@ static void on_progress(void *context, size_t index, const char *provider) {
 static bool on_start(void *context, cJSON *environment, struct error *err) {
     struct bench *bench = context;
     bench->result.environment = environment;
-    if (!cJSON_AddStringToObject(environment, "command_line", bench->options->command_line) ||
-        !cJSON_AddStringToObject(environment, "config", bench->config.name))
-        return FAIL(err, "out of memory");
+    if (!save_stamp(environment, bench->options, bench->config.name, err))
+        return false;
     if (bench->options->quiet)
         return true;
     clear_progress(bench);
@@ -71,51 +69,6 @@ static bool on_case(void *context, size_t index, struct case_result *record, str
     return result_add_case(&bench->result, record) || FAIL(err, "out of memory");
 }
 
-static bool print_result(FILE *out, const void *result) {
-    return result_print(out, result);
-}
-
-/* A run's minutes are not to be lost to a disk that filled up meanwhile. */
-static void rescue(struct content content) {
-    const char *folder = getenv("TMPDIR");
-    char stem[PATH_MAX], path[PATH_MAX];
-    struct error err;
-    output_stem(stem, folder && *folder ? folder : P_tmpdir, "innorm-bench");
-    if (output_write_new(stem, content, path, &err))
-        cli_say("the results are in %s instead", path);
-}
-
-static bool save(const struct bench *bench) {
-    const char *output = bench->options->output;
-    struct content content = {print_result, &bench->result};
-    char path[PATH_MAX];
-    struct error err;
-    if (!output && !bench->stem[0])
-        return true;
-    if (!(output ? output_write(output, content, &err)
-                 : output_write_new(bench->stem, content, path, &err))) {
-        cli_say("%s", err.text);
-        if (!output_is_stdout(output))
-            rescue(content);
-        return false;
-    }
-    if (!bench->options->quiet && !output_is_stdout(output))
-        cli_say("wrote %s", output ? output : path);
-    return true;
-}
-
-/* A second Ctrl-C waits until the file is whole. */
-static bool save_undisturbed(const struct bench *bench) {
-    sigset_t stops, before;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGINT);
-    sigaddset(&stops, SIGTERM);
-    sigprocmask(SIG_BLOCK, &stops, &before);
-    bool saved = save(bench);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return saved;
-}
-
 static int run_and_judge(struct bench *bench) {
     const struct options *options = bench->options;
     struct run_request request = {
@@ -137,7 +90,7 @@ static int run_and_judge(struct bench *bench) {
     if (result->case_count == 0 && !(stop_signal && options->output))
         return stop_signal ? -stop_signal : EXIT_MACHINE;
 
-    bool saved = save_undisturbed(bench);
+    bool saved = save_result(result, options, bench->stem);
     if (stop_signal)
         return -stop_signal;
     enum exit_code code = verdict_of_run(result, &bench->providers, options->strict, &err);

@@ -8,10 +8,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
-    RUN_OPTIONS = OPTIONS_CASES | OPTIONS_DEVICE | OPTIONS_PROVIDERS | OPTIONS_CHECK |
-                  OPTIONS_WORKER | OPTIONS_TIMING | OPTIONS_OUTPUT
+    RUN_OPTIONS = OPTIONS_CASES | OPTIONS_KEYS | OPTIONS_DEVICE | OPTIONS_PROVIDERS |
+                  OPTIONS_CHECK | OPTIONS_WORKER | OPTIONS_TIMING | OPTIONS_OUTPUT
 };
 
 /* The first is what runs when no command is named. */
@@ -26,11 +27,12 @@ static const struct command {
     {"", "--config FILE | --shape NxCxHxW", command_bench, RUN_OPTIONS, false,
      "check, time, print a table, write JSON"},
     {"check", " --config FILE", command_check, RUN_OPTIONS, false, "check only"},
-    {"list", " [--config FILE]", command_list, OPTIONS_CASES | OPTIONS_DEVICE | OPTIONS_JSON, false,
+    {"list", " [--config FILE]", command_list,
+     OPTIONS_CASES | OPTIONS_KEYS | OPTIONS_DEVICE | OPTIONS_JSON, false,
      "the providers, or a config's cases"},
     {"report", " RESULT.json...", command_report, OPTIONS_FORM | OPTIONS_OUTPUT, true,
      "print saved results"},
-    {"accuracy", "", command_accuracy, RUN_OPTIONS & ~OPTIONS_TIMING, false,
+    {"accuracy", "", command_accuracy, RUN_OPTIONS & ~(OPTIONS_CASES | OPTIONS_TIMING), false,
      "error against mean/deviation, and against size"},
     {"selftest", "", command_selftest, OPTIONS_DEVICE, false,
      "show that the check catches broken kernels"},
@@ -73,7 +75,7 @@ static void print_help(FILE *out, const struct command *command) {
     }
     fputs("\nOptions:\n", out);
     options_print_help(out, groups);
-    if (groups & OPTIONS_CASES) {
+    if (groups & OPTIONS_KEYS) {
         fputs("\nKeys, for a config or --set:\n", out);
         config_print_keys(out);
     }
@@ -134,6 +136,16 @@ static int dispatch(struct options options) {
     return EXIT_OK;
 }
 
+/* A pipe's reader that left early, as `head` does, is no failure. */
+static bool finish_stdout(struct error *err) {
+    int cause = fflush(stdout) == 0 ? 0 : errno;
+    struct stat out;
+    if (fstat(fileno(stdout), &out) == 0 && (S_ISFIFO(out.st_mode) || S_ISSOCK(out.st_mode)))
+        return true;
+    return !ferror(stdout) || FAIL(err, "cannot write standard output: %s",
+                                   cause ? strerror(cause) : "some of it was lost");
+}
+
 int cli_main(int argc, char **argv) {
     if (argc < 2) {
         print_help(stderr, commands);
@@ -144,10 +156,5 @@ int cli_main(int argc, char **argv) {
     int code =
         options_parse(&options, argc, argv, &err) ? dispatch(options) : cli_fail(EXIT_USAGE, &err);
     options_free(&options);
-    /* A reader that left early, as `head` does, is no failure. */
-    if (fflush(stdout) != 0 && errno != EPIPE && code == EXIT_OK) {
-        cli_say("cannot write standard output: %s", strerror(errno));
-        return EXIT_MACHINE;
-    }
-    return code;
+    return !finish_stdout(&err) && code == EXIT_OK ? cli_fail(EXIT_MACHINE, &err) : code;
 }

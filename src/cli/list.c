@@ -73,7 +73,7 @@ static bool list_cases_as_json(const struct config *config) {
 }
 
 /* No heading and no wrapping, so that `cut` and `wc` work on it. */
-static bool list_cases(const struct config *config) {
+static void list_cases(const struct config *config) {
     int id_width = 0;
     for (size_t i = 0; i < config->case_count; i++)
         id_width = (int)innorm_max(id_width, (int64_t)strlen(config->cases[i].id));
@@ -84,7 +84,37 @@ static bool list_cases(const struct config *config) {
         printable_write(stdout, c->name, strlen(c->name));
         putchar('\n');
     }
+}
+
+static int out_of_memory(void) {
+    return cli_fail(EXIT_MACHINE, &(struct error){"out of memory"});
+}
+
+/* So that a config that lists is one that runs. */
+static bool check_providers(const struct config *config, const struct options *options,
+                            struct error *err) {
+    struct provider_list providers;
+    unsigned defaulted;
+    if (!select_providers(&providers, &defaulted, options, config->providers, err))
+        return false;
+    provider_list_free(&providers);
     return true;
+}
+
+static int list_selection(const struct options *options) {
+    struct config config;
+    struct error err;
+    if (!select_cases(&config, options, &err))
+        return cli_fail(EXIT_USAGE, &err);
+    int code = EXIT_OK;
+    if (!check_providers(&config, options, &err))
+        code = cli_fail(EXIT_USAGE, &err);
+    else if (!options->json)
+        list_cases(&config);
+    else if (!list_cases_as_json(&config))
+        code = out_of_memory();
+    config_free(&config);
+    return code;
 }
 
 int command_list(const struct options *options) {
@@ -92,15 +122,7 @@ int command_list(const struct options *options) {
     struct error err;
     if (!select_run_options(&run, options, &err))
         return cli_fail(EXIT_USAGE, &err);
-    bool listed;
-    if (options->config || options->overrides.count > 0 || options->filters.count > 0) {
-        struct config config;
-        if (!select_cases(&config, options, &err))
-            return cli_fail(EXIT_USAGE, &err);
-        listed = options->json ? list_cases_as_json(&config) : list_cases(&config);
-        config_free(&config);
-    } else {
-        listed = list_providers(run.device, options->json);
-    }
-    return listed ? EXIT_OK : cli_fail(EXIT_MACHINE, &(struct error){"out of memory"});
+    if (options->config || options->overrides.count > 0 || options->filters.count > 0)
+        return list_selection(options);
+    return list_providers(run.device, options->json) ? EXIT_OK : out_of_memory();
 }

@@ -8,7 +8,7 @@
 
 /* A command takes whole groups of options. */
 enum option_group {
-    OPTIONS_CASES = 1 << 0,     /* --config, --shape, --dtype, --format, --set, --filter */
+    OPTIONS_CASES = 1 << 0,     /* --config, --shape, --filter */
     OPTIONS_DEVICE = 1 << 1,    /* --device, --threads */
     OPTIONS_PROVIDERS = 1 << 2, /* --providers */
     OPTIONS_CHECK = 1 << 3,     /* --strict, --dump */
@@ -17,7 +17,8 @@ enum option_group {
     OPTIONS_OUTPUT = 1 << 6,    /* --output */
     OPTIONS_JSON = 1 << 7,      /* --json */
     OPTIONS_FORM = 1 << 8,      /* --as */
-    OPTIONS_ALWAYS = 1 << 9     /* --quiet, --help, --version */
+    OPTIONS_KEYS = 1 << 9,      /* --dtype, --format, --set */
+    OPTIONS_ALWAYS = 1 << 10    /* --quiet, --help, --version */
 };
 
 struct words {

@@ -31,7 +31,7 @@ static bool filter_cases(struct config *config, const struct words *filters, str
     return true;
 }
 
-static bool check_tolerances(const struct config *config, struct error *err) {
+static bool check_tolerances(const struct config *config, const char *path, struct error *err) {
     const char **names = calloc(provider_builtins.count, sizeof *names);
     if (!names)
         return FAIL(err, "out of memory");
@@ -39,7 +39,7 @@ static bool check_tolerances(const struct config *config, struct error *err) {
         names[i] = provider_builtins.providers[i]->name;
     bool ok = config_check_tolerances(config, names, provider_builtins.count, err);
     free(names);
-    return ok;
+    return ok || (path && FAIL_IN(err, "%s", path));
 }
 
 bool select_cases(struct config *config, const struct options *options, struct error *err) {
@@ -49,7 +49,8 @@ bool select_cases(struct config *config, const struct options *options, struct e
         return FAIL(err, "no cases: give --config FILE, or a --shape such as 32x64x56x56");
     if (!config_load(config, options->config, &overrides, err))
         return false;
-    if (check_tolerances(config, err) && filter_cases(config, &options->filters, err))
+    if (check_tolerances(config, options->config, err) &&
+        filter_cases(config, &options->filters, err))
         return true;
     config_free(config);
     return false;

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { REMARK_INDENT = 8 };
 
@@ -21,15 +22,25 @@ static void append_fact(char **line, const cJSON *environment, const char *key, 
     free(text);
 }
 
+/* A processor's name may not say that it is one. */
+static const char *device_label(const cJSON *environment) {
+    const char *kind = cJSON_GetStringValue(cJSON_GetObjectItem(environment, "device_kind"));
+    return kind && strcmp(kind, "cpu") == 0 ? "Device: CPU, " : "Device: ";
+}
+
 void table_heading(const struct page *page, const cJSON *environment) {
-    static const struct {
+    const struct {
         int line;
         const char *key, *before, *after;
     } facts[] = {
-        {0, "device", "Device: ", ""}, {1, "device_reason", "", ""},
-        {2, "driver", "driver ", ""},  {2, "cuda", "CUDA ", ""},
-        {2, "cudnn", "cuDNN ", ""},    {2, "threads", "threads: ", ""},
-        {2, "cache", "cache: ", ""},   {2, "commit", "commit: ", ""},
+        {0, "device", device_label(environment), ""},
+        {1, "device_reason", "", ""},
+        {2, "driver", "driver ", ""},
+        {2, "cuda", "CUDA ", ""},
+        {2, "cudnn", "cuDNN ", ""},
+        {2, "threads", "threads: ", ""},
+        {2, "cache", "cache: ", ""},
+        {2, "commit", "commit: ", ""},
     };
     char *lines[3] = {0};
     for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)

@@ -7,7 +7,7 @@ bool row_is_faulty(const struct row *row) {
     return row->status == ROW_WRONG || row->status == ROW_CRASHED || row->status == ROW_TIMEOUT;
 }
 
-bool row_is_cudnn(const struct row *row) {
+static bool row_is_cudnn(const struct row *row) {
     return strncmp(row->provider, "cudnn", strlen("cudnn")) == 0;
 }
 

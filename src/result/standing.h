@@ -7,8 +7,6 @@
 /* Wrong, crashed or timed out: the provider's fault, unlike a refusal or a lack of memory. */
 bool row_is_faulty(const struct row *row);
 
-bool row_is_cudnn(const struct row *row);
-
 /* The median of a correct row. NAN for any other, and for NULL. */
 double row_time(const struct row *row);
 

@@ -6,8 +6,13 @@ EMULATOR_TESTS   := $(filter tests/emulator/test_%,$(EMULATOR_FILES))
 EMULATOR_SOURCES := $(filter-out $(EMULATOR_TESTS),$(EMULATOR_FILES)) kernels/innorm.c \
                     $(call under,kernels/cuda kernels/classic kernels/tuned,%.c %.cu)
 EMULATOR_PROGRAMS := $(addprefix $(BUILD)/,$(basename $(EMULATOR_TESTS)))
-TEST_PROGRAMS     += $(EMULATOR_PROGRAMS)
 emulated_objects   = $(patsubst %,$(EMULATED)/%.o,$1)
+
+ifneq ($(shell command -v $(firstword $(CXX))),)
+TEST_PROGRAMS += $(EMULATOR_PROGRAMS)
+else ifneq ($(filter test test-programs,$(MAKECMDGOALS)),)
+$(info There is no $(CXX), so the tests that emulate the GPU kernels are left out.)
+endif
 
 # The stand-in headers come first, and so hide kernels/cuda/ptx.cuh. A misaligned access traps, as
 # it does on a GPU.

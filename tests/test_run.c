@@ -214,10 +214,11 @@ static void provider_names_are_parsed(void **state) {
     (void)state;
     struct provider_list list;
     struct error err;
-    assert_true(provider_list_parse(&list, &provider_builtins, " TUNED:a=1:b=2 ,8x4,,8x4", &err));
+    assert_true(
+        provider_list_parse(&list, &provider_builtins, " TUNED:threads=64:held=2 ,8x4,,8x4", &err));
     assert_int_equal(list.count, 2);
-    assert_string_equal(list.choices[0].name, "tuned:a=1:b=2");
-    assert_string_equal(list.choices[0].options, "a=1:b=2");
+    assert_string_equal(list.choices[0].name, "tuned:threads=64:held=2");
+    assert_string_equal(list.choices[0].options, "threads=64:held=2");
     assert_true(list.choices[1].named && !list.choices[1].options);
     provider_list_free(&list);
 

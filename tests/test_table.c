@@ -50,6 +50,13 @@ static void the_summary_follows(void **state) {
     assert_contains(text, "incomplete");
 }
 
+static void tuned_meets_the_best_peer_of_each_case(void **state) {
+    const char *text = table_of(*state);
+    assert_contains(text, "Overall\n    tuned against each case's best peer: 4.47x as fast, and "
+                          "ahead in 2 of 2\n    at its worst: 2.00x as fast (b)\n"
+                          "    vs copy: tuned 1.34x, the best peer 6.00x\n");
+}
+
 static void any_text_stays_text_and_fits(void **state) {
     const struct result *result = *state;
     struct row *row = &result->cases[0].rows[0];
@@ -75,6 +82,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_SAMPLE(a_case_shows_every_figure_and_the_winner),
         WITH_SAMPLE(the_summary_follows),
+        WITH_SAMPLE(tuned_meets_the_best_peer_of_each_case),
         WITH_SAMPLE(any_text_stays_text_and_fits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

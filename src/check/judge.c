@@ -146,6 +146,12 @@ static struct rule rule_for(struct source y, double tolerance, bool peer) {
     return rule;
 }
 
+void judge_statistics(const struct reference *reference, const struct output *output,
+                      struct verdict *verdict) {
+    judge_statistic(reference, SAVED_MEAN, output->mean, output->tolerance, verdict);
+    judge_statistic(reference, SAVED_RSTD, output->rstd, output->tolerance, verdict);
+}
+
 void judge_output(const struct reference *reference, const struct output *output,
                   struct verdict *verdict) {
     struct rule rule = rule_for(source_output(&reference->inputs->problem, output->y),
@@ -153,8 +159,7 @@ void judge_output(const struct reference *reference, const struct output *output
     if (output->has_intermediate)
         rule.intermediate = rounding_of(output->intermediate, 1);
     judge_tensor(reference, &rule, verdict);
-    judge_statistic(reference, SAVED_MEAN, output->mean, output->tolerance, verdict);
-    judge_statistic(reference, SAVED_RSTD, output->rstd, output->tolerance, verdict);
+    judge_statistics(reference, output, verdict);
 }
 
 static bool judge_files(const struct reference *stored, const struct npy_array *x_file,

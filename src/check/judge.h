@@ -33,6 +33,10 @@ struct verdict {
 void judge_output(const struct reference *reference, const struct output *output,
                   struct verdict *verdict);
 
+/* Adds the saved mean and rstd alone to a verdict on y. */
+void judge_statistics(const struct reference *reference, const struct output *output,
+                      struct verdict *verdict);
+
 /* The largest difference between two stored outputs, in real units, over the judged instances. It
  * is infinite where only one of them is NaN. */
 double largest_difference(const struct reference *reference, const void *y, const void *other);

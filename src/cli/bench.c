@@ -1,8 +1,9 @@
-/* The timed run and `check`: run the cases, print each as it finishes, save, and judge. */
+/* The timed run, `check` and `tune`: run the cases, print each as it finishes, save, and judge. */
 #include "base/printable.h"
 #include "cli/output.h"
 #include "cli/save.h"
 #include "cli/selection.h"
+#include "cli/tunings.h"
 #include "cli/verdict.h"
 #include "report/table.h"
 
@@ -10,11 +11,14 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+enum purpose { TO_TIME, TO_CHECK, TO_TUNE };
+
 struct bench {
     const struct options *options;
     struct run_options run;
     struct config config;
     struct provider_list providers;
+    struct tunings tunings;
     unsigned defaulted;  /* see select_providers() */
     char stem[PATH_MAX]; /* of the new file that a timed run writes without --output, or "" */
     struct page page;
@@ -45,6 +49,8 @@ static bool on_start(void *context, cJSON *environment, struct error *err) {
     struct bench *bench = context;
     bench->result.environment = environment;
     if (!save_stamp(environment, bench->options, bench->config.name, err))
+        return false;
+    if (!tunings_admit(&bench->tunings, &bench->result, err))
         return false;
     if (bench->options->quiet)
         return true;
@@ -90,7 +96,9 @@ static int run_and_judge(struct bench *bench) {
     if (result->case_count == 0 && !(stop_signal && options->output))
         return stop_signal ? -stop_signal : EXIT_MACHINE;
 
+    tunings_account(&bench->tunings, result, options->quiet);
     bool saved = save_result(result, options, bench->stem);
+    saved = tunings_save(options, result) && saved;
     if (stop_signal)
         return -stop_signal;
     enum exit_code code = verdict_of_run(result, &bench->providers, options->strict, &err);
@@ -105,7 +113,8 @@ static int run_selection(struct bench *bench) {
         output_stem(bench->stem, "results", options->config ? bench->config.name : "shape");
     const char *destination = bench->stem[0] ? bench->stem : options->output;
     struct error err;
-    if (destination && !output_check(destination, &err))
+    if ((destination && !output_check(destination, &err)) ||
+        (options->save_tunings && !output_check(options->save_tunings, &err)))
         return cli_fail(EXIT_MACHINE, &err);
     bench->page = page_on(output_is_stdout(options->output) ? stderr : stdout);
     bench->shows_progress = !options->quiet && page_is_terminal(stderr);
@@ -116,30 +125,35 @@ static int run_selection(struct bench *bench) {
     return code;
 }
 
-static int run_command(const struct options *options, bool check_only) {
+static int run_command(const struct options *options, enum purpose purpose) {
     struct bench bench = {.options = options};
     struct error err;
     if (!output_spares(options->output, options->config, &err) ||
         !select_run_options(&bench.run, options, &err) ||
         !select_cases(&bench.config, options, &err))
         return cli_fail(EXIT_USAGE, &err);
-    bench.run.check_only = check_only;
-    int code;
-    if (select_providers(&bench.providers, &bench.defaulted, options, bench.config.providers,
-                         &err)) {
-        code = run_selection(&bench);
-        provider_list_free(&bench.providers);
-    } else {
-        code = cli_fail(EXIT_USAGE, &err);
-    }
+    bench.run.check_only = purpose == TO_CHECK || options->profile;
+    bench.run.tunings = options->tunings ? &bench.tunings : NULL;
+    bool ok = purpose == TO_TUNE
+                  ? provider_list_to_search(&bench.providers, &provider_builtins, &err)
+                  : select_providers(&bench.providers, &bench.defaulted, options,
+                                     bench.config.providers, &err);
+    ok = ok && tunings_select(&bench.tunings, options, &bench.providers, &err);
+    int code = ok ? run_selection(&bench) : cli_fail(EXIT_USAGE, &err);
+    tunings_free(&bench.tunings);
+    provider_list_free(&bench.providers);
     config_free(&bench.config);
     return code;
 }
 
 int command_bench(const struct options *options) {
-    return run_command(options, false);
+    return run_command(options, TO_TIME);
 }
 
 int command_check(const struct options *options) {
-    return run_command(options, true);
+    return run_command(options, TO_CHECK);
+}
+
+int command_tune(const struct options *options) {
+    return run_command(options, TO_TUNE);
 }

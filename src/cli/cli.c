@@ -24,14 +24,19 @@ static const struct command {
     bool takes_files;
     const char *help;
 } commands[] = {
-    {"", "--config FILE | --shape NxCxHxW", command_bench, RUN_OPTIONS, false,
+    {"", "--config FILE | --shape NxCxHxW", command_bench, RUN_OPTIONS | OPTIONS_LAUNCH, false,
      "check, time, print a table, write JSON"},
-    {"check", " --config FILE", command_check, RUN_OPTIONS, false, "check only"},
+    {"check", " --config FILE", command_check, RUN_OPTIONS | OPTIONS_LAUNCH, false, "check only"},
     {"list", " [--config FILE]", command_list,
      OPTIONS_CASES | OPTIONS_KEYS | OPTIONS_DEVICE | OPTIONS_JSON, false,
      "the providers, or a config's cases"},
     {"report", " RESULT.json...", command_report, OPTIONS_FORM | OPTIONS_OUTPUT, true,
      "print saved results"},
+    {"merge", " RESULT.json...", command_merge, OPTIONS_OUTPUT, true,
+     "join saved results into the --output file"},
+    {"tune", " --config FILE", command_tune,
+     (RUN_OPTIONS & ~(OPTIONS_PROVIDERS | OPTIONS_CHECK)) | OPTIONS_TUNE, false,
+     "search launch shapes"},
     {"accuracy", "", command_accuracy, RUN_OPTIONS & ~(OPTIONS_CASES | OPTIONS_TIMING), false,
      "error against mean/deviation, and against size"},
     {"selftest", "", command_selftest, OPTIONS_DEVICE, false,
@@ -81,7 +86,7 @@ static void print_help(FILE *out, const struct command *command) {
     }
     fputs(
         "\nExit status: 0 all well; 1 a provider was wrong, crashed or timed out; 2 bad flags or\n"
-        "files; 3 the machine could not do it.\n",
+        "files; 3 the machine could not do it; 5 runs from different devices or methods.\n",
         out);
 }
 

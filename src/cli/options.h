@@ -18,7 +18,9 @@ enum option_group {
     OPTIONS_JSON = 1 << 7,      /* --json */
     OPTIONS_FORM = 1 << 8,      /* --as */
     OPTIONS_KEYS = 1 << 9,      /* --dtype, --format, --set */
-    OPTIONS_ALWAYS = 1 << 10    /* --quiet, --help, --version */
+    OPTIONS_LAUNCH = 1 << 10,   /* --tunings, --profile */
+    OPTIONS_TUNE = 1 << 11,     /* --save-tunings */
+    OPTIONS_ALWAYS = 1 << 12    /* --quiet, --help, --version */
 };
 
 struct words {
@@ -36,9 +38,10 @@ struct options {
     const char *dump;
     const char *output;
     const char *form;
+    const char *tunings, *save_tunings;
     int threads;
     double timeout_s;
-    bool hot_cache, strict, in_process, json, quiet, help, version;
+    bool hot_cache, strict, in_process, profile, json, quiet, help, version;
 
     struct words operands;        /* the words that are not options */
     char *command_line;           /* as typed, quoted for a shell */

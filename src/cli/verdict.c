@@ -6,9 +6,18 @@ static bool ran(const struct row *row) {
     return row && (row->status == ROW_OK || row->status == ROW_WRONG);
 }
 
+/* A launch shape of ours that is wrong is a fault, even where another one stands. */
+static const struct candidate_result *faulty_shape(const struct row *row) {
+    for (size_t i = 0; !row->peer && i < row->candidate_count; i++)
+        if (candidate_is_faulty(&row->candidates[i]))
+            return &row->candidates[i];
+    return NULL;
+}
+
 static const struct row *first_fault(const struct case_result *record, bool strict) {
     for (size_t i = 0; i < record->row_count; i++)
-        if (row_is_faulty(&record->rows[i]) && (strict || !record->rows[i].peer))
+        if ((row_is_faulty(&record->rows[i]) && (strict || !record->rows[i].peer)) ||
+            faulty_shape(&record->rows[i]))
             return &record->rows[i];
     return NULL;
 }
@@ -28,7 +37,10 @@ static const char *reason_of(const struct row *row) {
 
 static void explain_case(const struct case_result *record, bool strict, struct error *why) {
     const struct row *fault = first_fault(record, strict);
-    if (fault)
+    const struct candidate_result *shape = fault ? faulty_shape(fault) : NULL;
+    if (shape)
+        error_set(why, "the launch shape %s: %s", shape->name, row_status_name(shape->status));
+    else if (fault)
         error_set(why, "%s: %s", fault->provider, row_status_name(fault->status));
     else if (record->mismatch)
         error_set(why, "%s", record->mismatch);

@@ -161,6 +161,18 @@ static bool cuda_digest(struct device *device, const struct device_span *spans, 
     return cuda_wait(device, err);
 }
 
+static bool cuda_compare(struct device *device, struct device_nearness rule, const void *y,
+                         bool *near, struct error *err) {
+    struct gpu *gpu = device->state;
+    uint64_t far = 1;
+    cuda_fill(device, (struct device_span){gpu->sums, sizeof far}, 0);
+    keep(device, (cudaError_t)device_nearness_cuda(rule, y, gpu->sums, device->stream));
+    cuda_copy(device, (struct device_span){&far, sizeof far}, gpu->sums);
+    bool ok = cuda_wait(device, err);
+    *near = !far;
+    return ok;
+}
+
 static void cuda_record(struct device *device, struct device_recording *recording) {
     struct error ignored; /* a launch that fails outside a capture too is reported then */
     cudaGraph_t graph = NULL;
@@ -221,6 +233,7 @@ static const struct device_ops cuda_ops = {
     .upload = cuda_copy,
     .view = cuda_view,
     .digest = cuda_digest,
+    .compare = cuda_compare,
     .wait = cuda_wait,
     .record = cuda_record,
     .forget = cuda_forget,

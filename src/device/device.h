@@ -34,6 +34,15 @@ struct device_recording {
     double last_us; /* of the last timed replay; 0 before the first */
 };
 
+/* An element is near the known one if the two are equal, both NaN, neighbours in their dtype, or
+ * (if that is a float type) at most `absolute + relative * |known|` apart. */
+struct device_nearness {
+    const void *known; /* on the device */
+    size_t elements;
+    innorm_dtype dtype;
+    float absolute, relative;
+};
+
 struct device;
 
 /* `fill`, `copy`, `upload` and `replay` are ordered on the stream and may return early; a failure
@@ -55,6 +64,9 @@ struct device_ops {
      * bytes at the same alignment; a change within one 8-byte word always shows. */
     bool (*digest)(struct device *device, const struct device_span *spans, int count,
                    uint64_t *digests, struct error *err);
+    /* Waits, and says whether every element of `y` is near the known one. */
+    bool (*compare)(struct device *device, struct device_nearness rule, const void *y, bool *near,
+                    struct error *err);
     bool (*wait)(struct device *device, struct error *err);
 
     /* Optional, with `forget`. Sets `graph`, or leaves it NULL if the launches cannot be captured.

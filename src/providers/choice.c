@@ -66,6 +66,9 @@ static bool add_item(struct provider_list *list, const struct provider_table *ta
             continue;
         if (options && !provider->takes_options)
             return FAIL(err, "provider %s takes no options, but got \"%s\"", name, options);
+        innorm_message why = {""};
+        if (options && provider->check_options && !provider->check_options(options, &why))
+            return FAIL(err, "%s:%s: %s", name, options, why.text);
         return add(list, provider, options, true, err);
     }
     return FAIL(err, "unknown provider \"%s\"%s", name, suggestion_text(&nearest));
@@ -89,6 +92,24 @@ bool provider_list_parse(struct provider_list *list, const struct provider_table
     if (!ok)
         provider_list_free(list);
     return ok;
+}
+
+bool provider_list_to_search(struct provider_list *list, const struct provider_table *table,
+                             struct error *err) {
+    *list = (struct provider_list){0};
+    for (size_t i = 0; i < table->count; i++) {
+        const struct provider *provider = table->providers[i];
+        if (!provider->tunings)
+            continue;
+        if (!add(list, provider, NULL, false, err) ||
+            !add(list, provider, &PROVIDER_BEST[1], false, err)) {
+            provider_list_free(list);
+            return false;
+        }
+        list->choices[list->count - 1].options = NULL;
+        list->choices[list->count - 1].searches = true;
+    }
+    return true;
 }
 
 void provider_list_free(struct provider_list *list) {

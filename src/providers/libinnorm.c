@@ -1,5 +1,6 @@
-/* `tuned` and `cpu`: libinnorm through its public API alone, so what is measured is what ships. */
+/* `tuned` and `cpu`: libinnorm, run through its public API, so what is measured is what ships. */
 #include "providers/builtin.h"
+#include "tuned/shape.h"
 
 static innorm_status prepare(const struct provider_job *job, struct provider_setup *setup,
                              innorm_message *why) {
@@ -31,15 +32,40 @@ static void release(void *state) {
     innorm_plan_destroy(state);
 }
 
+static void tunings(const struct provider_job *job, provider_offer *offer, void *context) {
+    struct provider_setup setup = {.size = sizeof setup};
+    if (prepare(job, &setup, NULL) != INNORM_OK)
+        return;
+    innorm_plan_tunings(setup.state, offer, context);
+    release(setup.state);
+}
+
+/* A plan would start CUDA, which a process that is yet to fork its worker must not do. */
+static bool check_gpu_options(const char *options, innorm_message *why) {
+    struct launch_shape shape = {0};
+    return shape_parse(options, &shape, why) == INNORM_OK;
+}
+
+static bool check_cpu_options(const char *options, innorm_message *why) {
+    innorm_problem any = {.size = sizeof any, .n = 1, .c = 1, .spatial = 1};
+    innorm_options pinned = {
+        .size = sizeof pinned, .device = INNORM_CPU, .threads = 1, .tuning = options};
+    innorm_plan *plan;
+    innorm_status status = innorm_plan_create(&any, &pinned, &plan, why);
+    innorm_plan_destroy(plan);
+    return status != INNORM_INVALID;
+}
+
 #define LIBINNORM                                                                                  \
     .size = sizeof(struct provider), .by_default = true, .takes_options = true,                    \
-    .prepare = prepare, .run = run, .describe = describe, .release = release
+    .prepare = prepare, .run = run, .describe = describe, .release = release, .tunings = tunings
 
 const struct provider provider_tuned = {
     .name = "tuned",
     .summary = "the fastest GPU kernels of this project",
     .unavailable = UNLESS_CUDA,
     .device = INNORM_CUDA,
+    .check_options = check_gpu_options,
     LIBINNORM,
 };
 
@@ -47,5 +73,6 @@ const struct provider provider_cpu = {
     .name = "cpu",
     .summary = "the vectorized, threaded CPU kernels of this project",
     .device = INNORM_CPU,
+    .check_options = check_cpu_options,
     LIBINNORM,
 };

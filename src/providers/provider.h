@@ -75,6 +75,12 @@ struct provider {
     /* Optional. The library behind it, such as "cudnn", whose version the environment records. */
     const char *library;
     void (*library_version)(char *text, size_t size);
+
+    /* Optional. Whether `options` are spelt rightly. It must not touch the device. */
+    bool (*check_options)(const char *options, innorm_message *why);
+
+    /* Optional. Offers each text for `options` that `tune` should try on the job. */
+    void (*tunings)(const struct provider_job *job, provider_offer *offer, void *context);
 };
 
 #ifdef __cplusplus

@@ -8,6 +8,9 @@
 /* The provider that the others' outputs are compared with. */
 #define PROVIDER_BASELINE "cudnn-bn"
 
+/* Follows a provider's name in the row of the best launch shape that a search found. */
+#define PROVIDER_BEST ":best"
+
 struct provider_table {
     const struct provider *const *providers;
     size_t count;
@@ -25,6 +28,7 @@ struct provider_choice {
     char *name;          /* of its row: "tuned", or "tuned:KEY=VALUE" */
     const char *options; /* within `name`, after the first colon; or NULL */
     bool named;          /* by the user: it gets a row even on a device that is not its own */
+    bool searches;       /* for the best of the provider's `tunings` */
 };
 
 struct provider_list {
@@ -37,6 +41,11 @@ struct provider_list {
  * nothing to free. */
 bool provider_list_parse(struct provider_list *list, const struct provider_table *table,
                          const char *names, struct error *err);
+
+/* For `tune`: each provider that has `tunings`, as it is and then as one that searches. */
+bool provider_list_to_search(struct provider_list *list, const struct provider_table *table,
+                             struct error *err);
+
 void provider_list_free(struct provider_list *list);
 
 #endif

@@ -154,6 +154,7 @@ void table_case(const struct page *page, const struct case_result *record) {
         print_row(page, record, &record->rows[i], shown);
     if (shown[TIME] && !isnan(record->copy.timing.median_us))
         print_copy(page, record);
+    table_case_tuning(page, record);
 }
 
 bool table_report(FILE *out, const struct result *results, size_t count) {

@@ -14,6 +14,10 @@ void table_case(const struct page *page, const struct case_result *record);
 /* False if memory runs out. */
 bool table_summary(const struct page *page, const struct result *result);
 
+/* What those two add where the launch shapes were searched. */
+void table_case_tuning(const struct page *page, const struct case_result *record);
+void table_summary_tuning(const struct page *page, const struct result *result);
+
 /* All three parts, for each result in turn. */
 bool table_report(FILE *out, const struct result *results, size_t count);
 

@@ -76,6 +76,27 @@ static void print_group(const struct page *page, const struct group_summary *gro
     print_classic_duel(page, group);
 }
 
+static void print_peer_duel(const struct page *page, const struct peer_duel *duel) {
+    if (!duel->least_id)
+        return;
+    page_paragraph(page, STYLE_PLAIN, 4,
+                   "tuned against each case's best peer: %.2fx as fast, and ahead in %zu of %zu",
+                   geomean_value(&duel->speedup), duel->wins, duel->speedup.count);
+}
+
+static void print_overall(const struct page *page, const struct peer_duel *duel) {
+    if (!duel->least_id)
+        return;
+    fputc('\n', page->out);
+    page_paragraph(page, STYLE_BOLD, 0, "Overall");
+    print_peer_duel(page, duel);
+    page_paragraph(page, STYLE_PLAIN, 4, "at its worst: %.2fx as fast (%s)", duel->least_speedup,
+                   duel->least_id);
+    if (duel->tuned_vs_copy.count)
+        page_paragraph(page, STYLE_PLAIN, 4, "vs copy: tuned %.2fx, the best peer %.2fx",
+                       geomean_value(&duel->tuned_vs_copy), geomean_value(&duel->peer_vs_copy));
+}
+
 static void print_legend(const struct page *page, struct contents has) {
     fputc('\n', page->out);
     page_paragraph(
@@ -112,9 +133,14 @@ bool table_summary(const struct page *page, const struct result *result) {
     bool ok = summary_make(&summary, result);
     struct contents has = contents_of(&summary);
     if (ok && has.times) {
-        for (size_t i = 0; i < summary.group_count; i++)
+        for (size_t i = 0; i < summary.group_count; i++) {
             print_group(page, &summary.groups[i], has.speedups);
+            if (summary.several_peers)
+                print_peer_duel(page, &summary.groups[i].peers);
+        }
+        print_overall(page, &summary.peers);
         print_legend(page, has);
+        table_summary_tuning(page, result);
     }
     if (ok)
         print_tally(page, result, &summary);

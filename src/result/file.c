@@ -85,32 +85,50 @@ static size_t line_of(const char *text, const char *place) {
     return line;
 }
 
-bool result_parse(struct result *result, const char *text, size_t size, struct error *err) {
-    *result = (struct result){0};
+static cJSON *json_parse(const char *text, size_t size, struct error *err) {
     const char *end = text;
     cJSON *json = cJSON_ParseWithLengthOpts(text, size, &end, false);
     while (json && end < text + size && *end && strchr(" \t\r\n", *end))
         end++;
-    bool ok = json && end == text + size
-                  ? read_result(result, json, err)
-                  : FAIL(err, "not valid JSON, or cut short, at line %zu", line_of(text, end));
+    if (json && end == text + size)
+        return json;
+    cJSON_Delete(json);
+    error_set(err, "not valid JSON, or cut short, at line %zu", line_of(text, end));
+    return NULL;
+}
+
+cJSON *json_load(const char *path, struct error *err) {
+    FILE *file = fopen(path, "rb");
+    if (!file) {
+        error_set(err, "%s", strerror(errno));
+        return NULL;
+    }
+    /* JSON holds no zero byte, so this reads all of a good file and stops early in a binary one. */
+    char *text = NULL;
+    size_t capacity = 0;
+    ssize_t size = getdelim(&text, &capacity, '\0', file);
+    cJSON *json = size > 0 ? json_parse(text, (size_t)size, err) : NULL;
+    if (size <= 0)
+        error_set(err, "%s", feof(file) ? "the file is empty" : strerror(errno));
+    free(text);
+    fclose(file);
+    return json;
+}
+
+/* Frees `json`, which may be NULL. */
+static bool take_result(struct result *result, cJSON *json, struct error *err) {
+    *result = (struct result){0};
+    bool ok = json && read_result(result, json, err);
     cJSON_Delete(json);
     if (!ok)
         result_free(result);
     return ok;
 }
 
+bool result_parse(struct result *result, const char *text, size_t size, struct error *err) {
+    return take_result(result, json_parse(text, size, err), err);
+}
+
 bool result_load(struct result *result, const char *path, struct error *err) {
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return FAIL(err, "%s: %s", path, strerror(errno));
-    /* JSON holds no zero byte, so this reads all of a good file and stops early in a binary one. */
-    char *text = NULL;
-    size_t capacity = 0;
-    ssize_t size = getdelim(&text, &capacity, '\0', file);
-    bool ok = size > 0 ? result_parse(result, text, (size_t)size, err)
-                       : FAIL(err, "%s", feof(file) ? "the file is empty" : strerror(errno));
-    free(text);
-    fclose(file);
-    return ok || FAIL_IN(err, "%s", path);
+    return take_result(result, json_load(path, err), err) || FAIL_IN(err, "%s", path);
 }

@@ -13,4 +13,7 @@ bool result_print(FILE *out, const struct result *result);
 bool result_parse(struct result *result, const char *text, size_t size, struct error *err);
 bool result_load(struct result *result, const char *path, struct error *err);
 
+/* Any JSON file, or NULL. The error does not name the path. */
+cJSON *json_load(const char *path, struct error *err);
+
 #endif

@@ -50,6 +50,7 @@ static const struct field timing_fields[] = {
     FIELD(row, vs_copy, MEASURE),
     FIELD(row, gb_per_s, MEASURE),
     FIELD(row, detail, TEXT),
+    FIELD(row, tuning, TEXT),
     FIELD(row, notes, TEXT),
     {"samples_us", FIELD_SAMPLES, offsetof(struct row, timing)},
     {0},

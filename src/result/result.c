@@ -70,6 +70,7 @@ static void row_free(struct row *row) {
     free(row->reason);
     free(row->reproduce);
     free(row->detail);
+    free(row->tuning);
     free(row->notes);
 }
 
@@ -149,9 +150,17 @@ void result_free(struct result *result) {
     *result = (struct result){0};
 }
 
-const char *case_text(const struct case_result *record, const char *key) {
-    const char *text = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(record->keys, key));
+static const char *text_in(const cJSON *object, const char *key) {
+    const char *text = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key));
     return text ? text : "";
+}
+
+const char *result_fact(const struct result *result, const char *key) {
+    return text_in(result->environment, key);
+}
+
+const char *case_text(const struct case_result *record, const char *key) {
+    return text_in(record->keys, key);
 }
 
 double case_number(const struct case_result *record, const char *key, double fallback) {

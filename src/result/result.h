@@ -42,6 +42,7 @@ struct row {
     char *reason;    /* for every status but ok */
     char *reproduce; /* a command that shows the failure again */
     char *detail;    /* how it ran: the mode, the launch shape */
+    char *tuning;    /* the launch shape that a search or a tunings file chose */
     char *notes;     /* caveats, such as a weak check, joined with "; " by row_add_note() */
     double error_units;
     double max_abs_error;
@@ -108,6 +109,7 @@ void result_free(struct result *result);
 
 /* Reading. */
 
+const char *result_fact(const struct result *result, const char *key);    /* "" if absent */
 const char *case_text(const struct case_result *record, const char *key); /* "" if absent */
 double case_number(const struct case_result *record, const char *key, double fallback);
 const struct row *case_find_row(const struct case_result *record, const char *provider);

@@ -7,6 +7,14 @@ bool row_is_faulty(const struct row *row) {
     return row->status == ROW_WRONG || row->status == ROW_CRASHED || row->status == ROW_TIMEOUT;
 }
 
+bool candidate_is_faulty(const struct candidate_result *candidate) {
+    return candidate->status == ROW_WRONG || candidate->status == ROW_CRASHED;
+}
+
+static bool row_is_peer(const struct row *row) {
+    return row->peer;
+}
+
 static bool row_is_cudnn(const struct row *row) {
     return strncmp(row->provider, "cudnn", strlen("cudnn")) == 0;
 }
@@ -15,21 +23,25 @@ double row_time(const struct row *row) {
     return row && row->status == ROW_OK && row->timing.median_us > 0 ? row->timing.median_us : NAN;
 }
 
-static const struct row *fastest(const struct case_result *record, bool cudnn_only) {
+static const struct row *fastest(const struct case_result *record,
+                                 bool (*among)(const struct row *)) {
     const struct row *best = NULL;
     for (size_t i = 0; i < record->row_count; i++) {
         const struct row *row = &record->rows[i];
-        if ((!cudnn_only || row_is_cudnn(row)) &&
-            row_time(row) < (best ? row_time(best) : INFINITY))
+        if ((!among || among(row)) && row_time(row) < (best ? row_time(best) : INFINITY))
             best = row;
     }
     return best;
 }
 
 const struct row *case_winner(const struct case_result *record) {
-    return fastest(record, false);
+    return fastest(record, NULL);
+}
+
+const struct row *case_best_peer(const struct case_result *record) {
+    return fastest(record, row_is_peer);
 }
 
 double case_speedup(const struct case_result *record, const struct row *row) {
-    return row_time(fastest(record, true)) / row_time(row);
+    return row_time(fastest(record, row_is_cudnn)) / row_time(row);
 }

@@ -6,12 +6,16 @@
 
 /* Wrong, crashed or timed out: the provider's fault, unlike a refusal or a lack of memory. */
 bool row_is_faulty(const struct row *row);
+bool candidate_is_faulty(const struct candidate_result *candidate);
 
 /* The median of a correct row. NAN for any other, and for NULL. */
 double row_time(const struct row *row);
 
 /* The fastest correct row, or NULL. */
 const struct row *case_winner(const struct case_result *record);
+
+/* The fastest correct peer, or NULL. */
+const struct row *case_best_peer(const struct case_result *record);
 
 /* The time of the fastest correct cuDNN row over that of `row`, or NAN. */
 double case_speedup(const struct case_result *record, const struct row *row);

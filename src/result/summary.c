@@ -60,6 +60,22 @@ static bool add_case(struct group_summary *group, const struct case_result *reco
     return true;
 }
 
+static void add_duel(struct peer_duel *duel, const struct case_result *record) {
+    const struct row *tuned = case_find_row(record, "tuned");
+    const struct row *peer = case_best_peer(record);
+    double speedup = row_time(peer) / row_time(tuned);
+    if (!tuned || !peer || isnan(speedup))
+        return;
+    geomean_add(&duel->speedup, speedup);
+    geomean_add(&duel->tuned_vs_copy, tuned->vs_copy);
+    geomean_add(&duel->peer_vs_copy, peer->vs_copy);
+    duel->wins += speedup > 1;
+    if (!duel->least_id || speedup < duel->least_speedup) {
+        duel->least_speedup = speedup;
+        duel->least_id = case_text(record, "id");
+    }
+}
+
 bool summary_make(struct summary *summary, const struct result *result) {
     *summary = (struct summary){0};
     for (size_t i = 0; i < result->case_count; i++) {
@@ -68,8 +84,14 @@ bool summary_make(struct summary *summary, const struct result *result) {
         if (!group || !add_case(group, record))
             return false;
         summary->mismatches += record->mismatch != NULL;
-        for (size_t j = 0; j < record->row_count; j++)
+        add_duel(&group->peers, record);
+        add_duel(&summary->peers, record);
+        size_t peers = 0;
+        for (size_t j = 0; j < record->row_count; j++) {
             summary->rows[record->rows[j].status]++;
+            peers += record->rows[j].peer;
+        }
+        summary->several_peers |= peers > 1;
     }
     /* A total with a layer missing would look like a fast one. */
     for (size_t i = 0; i < summary->group_count; i++) {

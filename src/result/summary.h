@@ -12,6 +12,14 @@ struct provider_summary {
     double total_us; /* weighted by count; NAN unless it has a time for every case of the group */
 };
 
+/* `tuned` against the best peer of each case, over the cases that have both. */
+struct peer_duel {
+    struct geomean speedup, tuned_vs_copy, peer_vs_copy;
+    size_t wins;
+    double least_speedup;
+    const char *least_id;
+};
+
 struct group_summary {
     const char *dtype, *format;
     size_t cases;
@@ -20,6 +28,7 @@ struct group_summary {
     size_t provider_count;
     struct geomean classic_ratio; /* 16x2's time over 8x4's */
     size_t wins_16x2, wins_8x4;   /* of one over the other */
+    struct peer_duel peers;
 };
 
 /* Its strings are the result's. */
@@ -28,6 +37,8 @@ struct summary {
     size_t group_count;
     size_t rows[ROW_STATUS_COUNT];
     size_t mismatches;
+    bool several_peers;     /* in some case */
+    struct peer_duel peers; /* over all the groups */
 };
 
 /* False if memory runs out. Free the summary either way. */

@@ -2,6 +2,8 @@
 #include "result/standing.h"
 #include "run/entry.h"
 #include "run/sampling.h"
+#include "run/search.h"
+#include "run/trace.h"
 #include "run/trial.h"
 
 #include <stdio.h>
@@ -55,6 +57,7 @@ static bool make_rows(struct field *field, const struct worker *worker,
             .provider = choice->provider,
             .name = choice->name,
             .options = choice->options,
+            .searches = choice->searches,
             .row = row++,
         };
         enter(field, entry, casualties);
@@ -84,13 +87,21 @@ static bool judge_expected_file(const struct stage *stage, struct case_result *r
     return true;
 }
 
+/* An entry that searches follows its planner's, unless that one is out of the case. */
+static bool choose(struct field *field, struct entry *entry, struct error *err) {
+    if (!entry->searches)
+        return search_use_saved(entry, err);
+    bool follows = entry != field->entries && entry[-1].provider == entry->provider;
+    return search_shapes(entry, follows ? entry - 1 : NULL, err);
+}
+
 /* The baseline goes first, so that the others can be compared with it. */
 static bool choose_candidates(struct field *field, struct error *err) {
     for (int baselines = 1; baselines >= 0; baselines--) {
         for (size_t i = 0; i < field->count; i++) {
             struct entry *entry = &field->entries[i];
             if ((strcmp(entry->name, PROVIDER_BASELINE) == 0) == baselines &&
-                !entry_choose(entry, err))
+                !choose(field, entry, err))
                 return false;
         }
     }
@@ -154,11 +165,20 @@ static void add_reproduce(const struct worker *worker, const struct bench_case *
     char timeout[48] = "";
     if (row->status == ROW_TIMEOUT)
         snprintf(timeout, sizeof timeout, " --timeout %g", options->timeout_s);
+    /* A search's row is no provider's name: its shape is, or else the search is to be repeated. */
+    size_t stem = strcspn(row->provider, ":");
+    char *providers = NULL;
+    if (row->tuning)
+        text_set(&providers, " --providers %.*s:%s", (int)stem, row->provider, row->tuning);
+    else if (strcmp(row->provider + stem, PROVIDER_BEST) != 0)
+        text_set(&providers, " --providers %s", row->provider);
+    const char *command = !providers ? " tune" : timed ? "" : " check";
     if (flags)
-        text_set(&row->reproduce, "%s%s %s --device %s --providers %s%s%s%s",
-                 options->program ? options->program : "innorm-bench", timed ? "" : " check", flags,
-                 worker->device.flag, row->provider, threads, timeout,
+        text_set(&row->reproduce, "%s%s %s --device %s%s%s%s%s",
+                 options->program ? options->program : "innorm-bench", command, flags,
+                 worker->device.flag, providers ? providers : "", threads, timeout,
                  timed && options->hot ? " --cache hot" : "");
+    free(providers);
     free(flags);
 }
 
@@ -181,6 +201,7 @@ static cJSON *keys_of(const struct bench_case *c) {
 bool worker_run_case(struct worker *worker, const struct bench_case *c,
                      const struct casualty *casualties, struct case_result *record,
                      struct error *err) {
+    trace_begin_case(worker, c->id);
     worker_step(worker, NO_SLOT, PHASE_SETUP);
     case_result_init(record, keys_of(c));
     struct field field = {.entries =
@@ -189,6 +210,7 @@ bool worker_run_case(struct worker *worker, const struct bench_case *c,
               FAIL(err, "out of memory");
     ok = ok && (field.count == 0 || run_field(&field, worker, c, record, err));
     free(field.entries);
+    trace_end_case(worker);
     for (size_t i = 0; ok && i < record->row_count; i++) {
         struct row *row = &record->rows[i];
         bool timed = !worker->request->options.check_only &&

@@ -19,12 +19,14 @@ struct provider_job entry_job(const struct entry *entry, innorm_tensors *tensors
         .tensors = tensors,
         .stream = stage->device->stream,
         .threads = stage->device->threads,
-        .options = entry->options,
+        .options = entry->tuning ? entry->tuning : entry->options,
     };
 }
 
 void contender_step(const struct contender *contender, enum phase phase) {
-    worker_step(contender->entry->stage->worker, contender->entry->slot, phase);
+    const struct entry *entry = contender->entry;
+    worker_announce(entry->stage->worker, (struct step){entry->slot, phase},
+                    entry->tuning && contender->job.options ? contender->job.options : "");
 }
 
 void contender_fail(struct contender *contender, enum row_status status, const char *format, ...) {

@@ -23,7 +23,10 @@ struct entry {
     int slot;
     const struct provider *provider;
     const char *name, *options;
-    bool is_copy;
+    const char *tuning; /* in place of `options` for the next contender, or NULL */
+    /* Where `known` is set, an output that is near it passes without the host's judgement. */
+    struct device_nearness anchor;
+    bool is_copy, searches;
     struct row *row;
     struct judged judged;
     struct contender *best; /* the candidate that stands for it, or NULL */

@@ -1,5 +1,6 @@
 #include "run/entry.h"
 
+#include "result/standing.h"
 #include "run/sampling.h"
 #include "run/trial.h"
 
@@ -17,13 +18,13 @@ static void take_offer(const char *candidate, void *context) {
     offers->complete = row_add_candidate(offers->row, candidate) && offers->complete;
 }
 
-static bool gather_candidates(struct entry *entry, struct error *err) {
+bool entry_gather(struct entry *entry, offer_list *list, struct error *err) {
     struct offers offers = {entry->row, true};
-    if (entry->provider->candidates) {
+    if (list) {
         innorm_tensors tensors;
         struct provider_job job = entry_job(entry, &tensors);
         worker_step(entry->stage->worker, entry->slot, PHASE_PREPARE);
-        entry->provider->candidates(&job, take_offer, &offers);
+        list(&job, take_offer, &offers);
     }
     return offers.complete || FAIL(err, "out of memory");
 }
@@ -38,26 +39,25 @@ static bool is_better(const struct contender *next, const struct contender *best
     return next->status == ROW_OK && next->timing.median_us < best->timing.median_us;
 }
 
-static void note_candidate(struct candidate_result *candidate, const struct contender *contender) {
+void entry_note_candidate(struct candidate_result *candidate, const struct contender *contender) {
     candidate->status = contender->status;
     if (contender->status != ROW_OK)
         text_set(&candidate->reason, "%s", contender->reason.text);
     if (contender->output.exists)
         candidate->error_units = contender->output.verdict.error_units;
-    candidate->median_us = contender->timing.median_us;
+    if (contender->timing.sample_count)
+        candidate->median_us = contender->timing.median_us;
 }
 
-/* Two trials, since an output must repeat and must not depend on the poison. */
 static bool try_candidate(struct entry *entry, struct candidate_result *candidate,
                           struct error *err) {
     bool timed = !entry->stage->options->check_only && entry->row->candidate_count > 1;
     struct contender *contender;
     bool ok = contender_prepare(&contender, entry, candidate ? candidate->name : NULL, err);
-    for (int i = 0; ok && i < 2; i++)
-        ok = trial_launch(contender, err);
+    ok = ok && trial_first(contender, err);
     ok = ok && (!timed || sample_in_turns(&contender, 1, SAMPLE_TO_CHOOSE, err));
     if (ok && candidate)
-        note_candidate(candidate, contender);
+        entry_note_candidate(candidate, contender);
     if (ok && is_better(contender, entry->best)) {
         contender_free(entry->best);
         entry->best = contender;
@@ -68,18 +68,25 @@ static bool try_candidate(struct entry *entry, struct candidate_result *candidat
 }
 
 bool entry_choose(struct entry *entry, struct error *err) {
-    if (!gather_candidates(entry, err))
+    if (!entry_gather(entry, entry->provider->candidates, err))
         return false;
     size_t count = entry->row->candidate_count;
     if (count == 0 && !try_candidate(entry, NULL, err))
         return false;
-    for (size_t i = 0; i < count; i++)
-        if (!try_candidate(entry, &entry->row->candidates[i], err))
+    bool profile = entry->stage->options->profile;
+    for (size_t i = 0; i < count; i++) {
+        struct candidate_result *candidate = &entry->row->candidates[i];
+        if (profile && entry->best && entry->best->status == ROW_OK) {
+            candidate->status = ROW_SKIPPED;
+            text_set(&candidate->reason, "--profile stops at the first that is right");
+        } else if (!try_candidate(entry, candidate, err)) {
             return false;
+        }
+    }
 
     /* The dump and the baseline take the output of the candidate that stands. */
     bool is_baseline = strcmp(entry->name, PROVIDER_BASELINE) == 0;
-    if (count > 1 && (is_baseline || entry->stage->options->dump_dir) &&
+    if (count > 1 && !profile && (is_baseline || entry->stage->options->dump_dir) &&
         !trial_launch(entry->best, err))
         return false;
     worker_step(entry->stage->worker, entry->slot, PHASE_JUDGE);
@@ -106,8 +113,7 @@ static void report_notes(const struct contender *best, struct row *row) {
         row_add_note(row, "not captured in a graph, so its time includes the cost of launching");
     size_t faulty = 0;
     for (size_t i = 0; i < row->candidate_count; i++)
-        faulty +=
-            row->candidates[i].status == ROW_WRONG || row->candidates[i].status == ROW_CRASHED;
+        faulty += candidate_is_faulty(&row->candidates[i]);
     if (faulty && best->status == ROW_OK) {
         char note[96];
         snprintf(note, sizeof note, "%zu of its %zu candidates failed the check", faulty,
@@ -126,6 +132,8 @@ void entry_report(struct entry *entry) {
         row->max_abs_error = best->output.verdict.max_abs_error;
         row->max_diff_vs_cudnn = best->output.baseline_difference;
     }
+    if (entry->tuning)
+        text_set(&row->tuning, "%s", entry->tuning);
     report_detail(best, row);
     report_notes(best, row);
     row->timing = best->timing;

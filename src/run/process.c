@@ -13,10 +13,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void publish(void *context, struct step step) {
+static void publish(void *context, struct step step, const char *tuning) {
     struct whereabouts *whereabouts = context;
     whereabouts->serial++;
     whereabouts->step = step;
+    snprintf(whereabouts->tuning, sizeof whereabouts->tuning, "%s", tuning);
 }
 
 static bool serve_cases(struct worker *worker, int fd, size_t first,
@@ -73,7 +74,7 @@ bool process_start(struct process *process, const struct run_request *request, s
     pid_t pid = -1;
     if (shared != MAP_FAILED) {
         process->whereabouts = shared;
-        publish(shared, (struct step){NO_SLOT, PHASE_SETUP});
+        publish(shared, (struct step){NO_SLOT, PHASE_SETUP}, "");
         fflush(NULL);
         pid = fork();
     }

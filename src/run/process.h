@@ -11,6 +11,7 @@
 struct whereabouts {
     _Atomic struct step step;
     atomic_uint serial; /* goes up with each step */
+    char tuning[160];   /* of that step; to be read only once the worker has stopped */
 };
 
 struct process {

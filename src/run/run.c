@@ -15,7 +15,8 @@ struct in_process {
     const char *provider; /* of the current step */
 };
 
-static void show_step(void *context, struct step step) {
+static void show_step(void *context, struct step step, const char *tuning) {
+    (void)tuning;
     struct in_process *run = context;
     const struct provider_list *list = run->request->providers;
     const struct run_listener *listener = &run->request->listener;

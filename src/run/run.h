@@ -9,16 +9,20 @@
 
 enum { RUN_DEFAULT_TIMEOUT_S = 60 };
 
+struct tunings;
+
 /* All zeros is a cold, timed run on the `auto` device. */
 struct run_options {
     struct device_request device;
     int threads;      /* 0 for as many as the process may use */
     double timeout_s; /* for any one step of a provider; 0 for the default */
     bool check_only;
+    bool profile; /* with check_only: one launch of each provider, marked for a profiler */
     bool hot;
     bool in_process;      /* no worker, so no timeout; the process must not run a worker later */
     const char *dump_dir; /* or NULL */
     const char *program;  /* the first word of a `reproduce` command; NULL for "innorm-bench" */
+    const struct tunings *tunings; /* saved launch shapes, or NULL */
 };
 
 /* Called in the caller's process. Any may be NULL. One that returns false ends the run with its

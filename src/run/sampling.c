@@ -9,9 +9,13 @@ struct stopping_rule {
 };
 
 /* A CPU's times scatter far more than a GPU's. */
-static const struct stopping_rule rules[][2] = {
-    [INNORM_CUDA] = {[SAMPLE_TO_CHOOSE] = {1, 5, 3e3}, [SAMPLE_TO_REPORT] = {5, 25, 25e3}},
-    [INNORM_CPU] = {[SAMPLE_TO_CHOOSE] = {3, 7, 40e3}, [SAMPLE_TO_REPORT] = {7, 25, 200e3}},
+static const struct stopping_rule rules[][3] = {
+    [INNORM_CUDA] = {[SAMPLE_TO_SCREEN] = {1, 3, 500},
+                     [SAMPLE_TO_CHOOSE] = {1, 5, 3e3},
+                     [SAMPLE_TO_REPORT] = {5, 25, 25e3}},
+    [INNORM_CPU] = {[SAMPLE_TO_SCREEN] = {2, 3, 10e3},
+                    [SAMPLE_TO_CHOOSE] = {3, 7, 40e3},
+                    [SAMPLE_TO_REPORT] = {7, 25, 200e3}},
 };
 
 static bool in_the_running(const struct contender *contender) {

@@ -4,7 +4,7 @@
 
 #include "run/contender.h"
 
-enum sampling_purpose { SAMPLE_TO_CHOOSE, SAMPLE_TO_REPORT };
+enum sampling_purpose { SAMPLE_TO_SCREEN, SAMPLE_TO_CHOOSE, SAMPLE_TO_REPORT };
 
 /* Replaces each contender's `timing`. It passes over those that are NULL or have failed. */
 bool sample_in_turns(struct contender *const *contenders, size_t count,

@@ -139,6 +139,7 @@ static bool watch_worker(struct supervisor *s, struct watch *watch, struct error
 /* A worker that dies in the tool's own work, as when memory runs out, costs the whole case. */
 static bool note_casualties(struct supervisor *s, const struct watch *watch, struct error *err) {
     bool own = !is_providers(watch->step);
+    const struct whereabouts *last = watch->process.whereabouts;
     bool noted = false;
     for (size_t slot = 0; watch->opened && slot < s->slots; slot++) {
         struct casualty *casualty = &s->casualties[slot];
@@ -147,6 +148,8 @@ static bool note_casualties(struct supervisor *s, const struct watch *watch, str
         casualty->status = own ? ROW_SKIPPED : watch->fate;
         error_set(&casualty->reason, "%swhile %s: %s", own ? "the worker died " : "",
                   phase_names[watch->step.phase], watch->cause.text);
+        if (!own && last->tuning[0])
+            error_prefix(&casualty->reason, "%.*s", (int)sizeof last->tuning, last->tuning);
         noted = true;
     }
     return noted || FAIL(err, "the worker died%s: %s", watch->opened ? "" : " opening the device",
@@ -162,10 +165,10 @@ static bool run_worker(struct supervisor *s, struct error *err) {
     if (!process_start(&watch.process, s->request, s->next, s->casualties, err))
         return false;
     bool ok = watch_worker(s, &watch, err);
+    if (ok && !is_done(s))
+        ok = *s->stop ? FAIL(err, "interrupted") : note_casualties(s, &watch, err);
     process_free(&watch.process);
-    if (!ok || is_done(s))
-        return ok;
-    return *s->stop ? FAIL(err, "interrupted") : note_casualties(s, &watch, err);
+    return ok;
 }
 
 bool supervise(const struct run_request *request, const volatile sig_atomic_t *stop,

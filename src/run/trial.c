@@ -1,6 +1,7 @@
 #include "run/trial.h"
 
 #include "check/dump.h"
+#include "run/trace.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -77,8 +78,10 @@ static bool set_up(struct trial *trial, struct error *err) {
 
 static bool execute(struct trial *trial, struct error *err) {
     struct device *device = trial->stage->device;
+    trace_begin_launch(trial->stage->worker);
     bool launched = trial->replay ? device->ops->replay(device, &trial->contender->recording, err)
                                   : contender_launch(trial->contender, trial->set, err);
+    trace_end_launch(trial->stage->worker);
     return launched && device->ops->digest(device, trial->spans, SPAN_COUNT, trial->after, err);
 }
 
@@ -129,6 +132,27 @@ static bool judge_on_host(const struct trial *trial, struct judged *judged, stru
     return y && (!dump_dir || dump_output(&stage->reference, dump_dir, entry->name, y, err));
 }
 
+/* Passes the output if y is near the entry's anchor and the saved statistics are right. */
+static bool judge_by_anchor(const struct trial *trial, struct judged *judged, struct error *err) {
+    const struct stage *stage = trial->stage;
+    const struct entry *entry = trial->contender->entry;
+    const innorm_problem *problem = &stage->inputs.problem;
+    struct verdict *verdict = &judged->verdict;
+    float *stats = NULL;
+    bool ok = stage->device->ops->compare(stage->device, entry->anchor,
+                                          trial->spans[WATCHED_COUNT].data, &verdict->ok, err) &&
+              fetch_stats(trial, &stats, err);
+    if (ok && stats) {
+        struct output output = {.mean = stats,
+                                .rstd = stats + problem->n * problem->c,
+                                .tolerance = case_tolerance(stage->of, entry->name)};
+        judge_statistics(&stage->reference, &output, verdict);
+    }
+    free(stats);
+    verdict->error_units = NAN;
+    return ok;
+}
+
 static bool judge(const struct trial *trial, struct error *err) {
     struct judged *last = &trial->contender->entry->judged;
     const struct provider_setup *setup = &trial->contender->setup;
@@ -141,7 +165,9 @@ static bool judge(const struct trial *trial, struct error *err) {
         return true;
     contender_step(trial->contender, PHASE_JUDGE);
     *last = (struct judged){.exists = true, .digest = digest, .setup = *setup};
-    return judge_on_host(trial, last, err);
+    if (trial->contender->entry->anchor.known && !judge_by_anchor(trial, last, err))
+        return false;
+    return last->verdict.ok || judge_on_host(trial, last, err);
 }
 
 static const char *first_fault(const struct trial *trial) {
@@ -199,6 +225,11 @@ bool trial_launch(struct contender *contender, struct error *err) {
         return true;
     return contender->entry->is_copy ? try_copy(contender, err)
                                      : run_trial(contender, 0, false, err);
+}
+
+bool trial_first(struct contender *contender, struct error *err) {
+    return trial_launch(contender, err) &&
+           (contender->entry->stage->options->profile || trial_launch(contender, err));
 }
 
 bool trial_replay(struct contender *contender, struct error *err) {

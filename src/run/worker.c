@@ -2,6 +2,7 @@
 
 #include "base/version.h"
 #include "device/host.h"
+#include "run/trace.h"
 
 #include <malloc.h>
 #include <stdio.h>
@@ -33,6 +34,11 @@ void worker_close(struct worker *worker) {
     free(worker->baseline.data);
     arena_free(&worker->arena);
     worker->device.ops->close(&worker->device);
+}
+
+void worker_announce(const struct worker *worker, struct step step, const char *tuning) {
+    worker->on_step(worker->context, step, tuning);
+    trace_step(worker, step, tuning);
 }
 
 static void add_libraries(const struct worker *worker, cJSON *environment) {

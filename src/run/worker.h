@@ -26,13 +26,14 @@ struct casualty {
 
 struct worker {
     const struct run_request *request;
-    void (*on_step)(void *context, struct step step);
+    void (*on_step)(void *context, struct step step, const char *tuning);
     void *context;
 
     struct device device;
     struct arena arena;
     struct device_span baseline; /* host memory for the output of PROVIDER_BASELINE */
     bool device_lost;            /* the step's provider left the device unusable */
+    bool traced;                 /* a case's NVTX ranges are open */
 };
 
 /* The first three fields are the caller's. On failure there is nothing to close. */
@@ -48,8 +49,11 @@ bool worker_run_case(struct worker *worker, const struct bench_case *c,
                      const struct casualty *casualties, struct case_result *record,
                      struct error *err);
 
+/* `tuning` is the launch shape, if a search or a tunings file chose it; or "". */
+void worker_announce(const struct worker *worker, struct step step, const char *tuning);
+
 static inline void worker_step(const struct worker *worker, int slot, enum phase phase) {
-    worker->on_step(worker->context, (struct step){slot, phase});
+    worker_announce(worker, (struct step){slot, phase}, "");
 }
 
 #endif

@@ -1,0 +1,132 @@
+#include "result/merge.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool results_comparable(const struct result *a, const struct result *b, struct error *err) {
+    static const char *const keys[] = {"device", "method"};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+        if (strcmp(result_fact(a, keys[i]), result_fact(b, keys[i])) != 0)
+            return FAIL(err, "the %s differs: \"%s\" and \"%s\"", keys[i], result_fact(a, keys[i]),
+                        result_fact(b, keys[i]));
+    const cJSON *left = cJSON_GetObjectItemCaseSensitive(a->environment, "threads");
+    const cJSON *right = cJSON_GetObjectItemCaseSensitive(b->environment, "threads");
+    if (cJSON_IsNumber(left) && cJSON_IsNumber(right) && left->valuedouble != right->valuedouble)
+        return FAIL(err, "the threads differ: %g and %g", left->valuedouble, right->valuedouble);
+    return true;
+}
+
+struct appearance {
+    const char *id;
+    struct case_result *record;
+    const char *part;
+    size_t order;
+};
+
+static int by_id_then_order(const void *a, const void *b) {
+    const struct appearance *left = a, *right = b;
+    int difference = strcmp(left->id, right->id);
+    return difference ? difference : left->order < right->order ? -1 : left->order > right->order;
+}
+
+static bool same_number(double a, double b) {
+    return a == b || (isnan(a) && isnan(b));
+}
+
+/* The same measurement, as when a file is merged with a merge of itself. */
+static bool same_row(const struct row *a, const struct row *b) {
+    bool same = a->status == b->status && same_number(a->error_units, b->error_units) &&
+                same_number(a->timing.median_us, b->timing.median_us) &&
+                a->timing.sample_count == b->timing.sample_count;
+    for (size_t i = 0; same && i < a->timing.sample_count; i++)
+        same = a->timing.samples_us[i] == b->timing.samples_us[i];
+    return same;
+}
+
+static void swap_rows(struct row *a, struct row *b) {
+    struct row kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* A case has one limit, the first that was timed, and every ratio in it is to that one. */
+static void join_figures(struct case_result *into, struct case_result *from) {
+    if (isnan(into->copy.timing.median_us))
+        swap_rows(&into->copy, &from->copy);
+    if (isnan(into->bytes))
+        into->bytes = from->bytes;
+    if (!into->mismatch && from->mismatch)
+        text_set(&into->mismatch, "%s", from->mismatch);
+    for (struct row *row = into->rows; row < into->rows + into->row_count; row++)
+        if (into->copy.timing.median_us > 0)
+            row->vs_copy = row->timing.median_us / into->copy.timing.median_us;
+}
+
+static bool join_case(struct case_result *into, const struct appearance *from, struct error *err) {
+    for (size_t i = 0; i < from->record->row_count; i++) {
+        struct row *row = &from->record->rows[i];
+        const struct row *earlier = case_find_row(into, row->provider);
+        if (earlier && !same_row(earlier, row))
+            return FAIL(err, "%s: %s: its row for %s conflicts with an earlier one", from->part,
+                        from->id, row->provider);
+        if (earlier)
+            continue;
+        struct row *added = case_result_add_row(into, row->provider, row->peer);
+        if (!added)
+            return FAIL(err, "out of memory");
+        swap_rows(added, row);
+    }
+    join_figures(into, from->record);
+    return true;
+}
+
+/* Leaves each case at its first appearance; the later ones lose their keys. */
+static bool join_cases(struct appearance *all, size_t count, struct error *err) {
+    qsort(all, count, sizeof *all, by_id_then_order);
+    for (size_t first = 0, i = 1; i < count; i++) {
+        if (strcmp(all[i].id, all[first].id) != 0)
+            first = i;
+        else if (join_case(all[first].record, &all[i], err))
+            case_result_free(all[i].record);
+        else
+            return false;
+    }
+    return true;
+}
+
+static bool gather(struct result *merged, struct result *parts, size_t count) {
+    merged->complete = true;
+    merged->environment = cJSON_Duplicate(parts->environment, true);
+    cJSON_DeleteItemFromObjectCaseSensitive(merged->environment, "merged_from");
+    cJSON *sources = cJSON_AddArrayToObject(merged->environment, "merged_from");
+    for (struct result *part = parts; sources && part < parts + count; part++) {
+        merged->complete &= part->complete;
+        cJSON_AddItemToArray(sources, part->environment);
+        part->environment = NULL;
+        for (size_t i = 0; i < part->case_count; i++)
+            if (part->cases[i].keys && !result_add_case(merged, &part->cases[i]))
+                return false;
+    }
+    return sources;
+}
+
+bool results_merge(struct result *merged, struct result *parts, char *const *names, size_t count,
+                   struct error *err) {
+    *merged = (struct result){0};
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += parts[i].case_count;
+    struct appearance *all = calloc(total + 1, sizeof *all);
+    if (!all)
+        return FAIL(err, "out of memory");
+    for (size_t i = 0, order = 0; i < count; i++) {
+        for (size_t j = 0; j < parts[i].case_count; j++, order++) {
+            struct case_result *record = &parts[i].cases[j];
+            all[order] = (struct appearance){case_text(record, "id"), record, names[i], order};
+        }
+    }
+    bool ok = join_cases(all, total, err);
+    free(all);
+    return ok && (gather(merged, parts, count) || FAIL(err, "out of memory"));
+}

@@ -1,0 +1,16 @@
+/* Several runs as one: cases join on id, and rows on provider. */
+#ifndef RESULT_MERGE_H
+#define RESULT_MERGE_H
+
+#include "result/result.h"
+
+/* Fails, saying what differs, unless times from the two runs can stand side by side. */
+bool results_comparable(const struct result *a, const struct result *b, struct error *err);
+
+/* Moves all of `parts`, of which there is at least one, into `merged`, in order of first
+ * appearance. It fails on two different rows for one case and provider; `names` are the parts' in
+ * that message. The caller frees `merged` and the parts in any event. */
+bool results_merge(struct result *merged, struct result *parts, char *const *names, size_t count,
+                   struct error *err);
+
+#endif

@@ -1,0 +1,59 @@
+#include "run/trace.h"
+
+#include <stdio.h>
+
+#ifdef INNORM_WITH_CUDA
+#include <cuda_profiler_api.h>
+#include <nvtx3/nvToolsExt.h>
+#define WITH_CUDA(call) call
+#else
+#define WITH_CUDA(call) (void)0
+#endif
+
+void trace_begin_case(struct worker *worker, const char *id) {
+    (void)id;
+    worker->traced = worker->device.kind == INNORM_CUDA;
+    if (worker->traced) {
+        WITH_CUDA(nvtxRangePushA(id));
+        WITH_CUDA(nvtxRangePushA("case"));
+    }
+}
+
+void trace_step(const struct worker *worker, struct step step, const char *tuning) {
+    static const char *const phases[] = {
+        [PHASE_SETUP] = "setup", [PHASE_JUDGE] = "judge", [PHASE_PREPARE] = "prepare",
+        [PHASE_CHECK] = "check", [PHASE_TIME] = "time",   [PHASE_RELEASE] = "release",
+    };
+    if (!worker->traced)
+        return;
+    const struct provider_list *list = worker->request->providers;
+    const char *who = step.slot == NO_SLOT              ? "case"
+                      : (size_t)step.slot < list->count ? list->choices[step.slot].name
+                                                        : "copy";
+    char name[256];
+    snprintf(name, sizeof name, "%s %s%s%s", who, phases[step.phase], tuning[0] ? " " : "", tuning);
+    WITH_CUDA(nvtxRangePop());
+    WITH_CUDA(nvtxRangePushA(name));
+}
+
+void trace_end_case(struct worker *worker) {
+    if (worker->traced) {
+        WITH_CUDA(nvtxRangePop());
+        WITH_CUDA(nvtxRangePop());
+    }
+    worker->traced = false;
+}
+
+void trace_begin_launch(const struct worker *worker) {
+    if (worker->traced && worker->request->options.profile) {
+        WITH_CUDA(cudaProfilerStart());
+        WITH_CUDA(nvtxRangePushA("launch"));
+    }
+}
+
+void trace_end_launch(const struct worker *worker) {
+    if (worker->traced && worker->request->options.profile) {
+        WITH_CUDA(nvtxRangePop());
+        WITH_CUDA(cudaProfilerStop());
+    }
+}

@@ -117,6 +117,23 @@ static void winners_are_saved_and_loaded(void **state) {
     expect_exit(3, "bench tune" SMALL "--save-tunings no/such/folder.json --output v.json");
 }
 
+static void every_gpu_shape_passes(void **state) {
+    (void)state;
+    skip_without_gpu();
+    expect_exit(0, "bench tune --device cuda --cache hot --shape 4x32x24x24 --dtype fp32,fp16,int8 "
+                   "--format nchw,nhwc --output r.json");
+    struct result result;
+    struct error err;
+    assert_true(result_load(&result, "r.json", &err));
+    for (size_t i = 0; i < result.case_count; i++) {
+        const struct row *best = case_find_row(&result.cases[i], "tuned:best");
+        assert_int_equal(best->status, ROW_OK);
+        assert_true(best->candidate_count > 1);
+        assert_true(isnan(best->candidates[1].error_units)); /* it passed on the device */
+    }
+    result_free(&result);
+}
+
 static void a_misspelt_key_is_a_usage_error(void **state) {
     (void)state;
     assert_contains(expect_exit(2, "bench" SMALL "--providers tuned:thraeds=64")->err,
@@ -147,6 +164,7 @@ int main(void) {
         cmocka_unit_test(every_shape_is_checked_and_the_winner_in_full),
         cmocka_unit_test(a_failed_search_names_its_shape),
         SANDBOXED(winners_are_saved_and_loaded),
+        SANDBOXED(every_gpu_shape_passes),
         SANDBOXED(a_misspelt_key_is_a_usage_error),
         SANDBOXED(a_profile_launches_once),
     };

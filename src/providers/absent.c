@@ -9,4 +9,5 @@
 #endif
 
 const struct provider provider_cudnn_bn = {CUDNN_BN, .unavailable = WITHOUT_CUDNN};
+const struct provider provider_cudnn_graph = {CUDNN_GRAPH, .unavailable = WITHOUT_CUDNN};
 #endif

@@ -6,7 +6,7 @@
 
 extern const struct provider provider_16x2, provider_8x4, provider_tree16, provider_tree8;
 extern const struct provider provider_tuned, provider_cpu;
-extern const struct provider provider_cudnn_bn;
+extern const struct provider provider_cudnn_bn, provider_cudnn_graph;
 extern const struct provider provider_copy_cpu, provider_copy_cuda;
 
 /* What a peer's table shares with its stand-in in absent.c. */
@@ -14,6 +14,10 @@ extern const struct provider provider_copy_cpu, provider_copy_cuda;
     .size = sizeof(struct provider), .name = "cudnn-bn",                                           \
     .summary = "cuDNN batch norm used as instance norm", .device = INNORM_CUDA, .peer = true,      \
     .by_default = true
+#define CUDNN_GRAPH                                                                                \
+    .size = sizeof(struct provider), .name = "cudnn-graph",                                        \
+    .summary = "cuDNN's own instance norm, through the graph API", .device = INNORM_CUDA,          \
+    .peer = true, .by_default = true, .takes_options = true
 
 /* For `unavailable`. */
 #ifdef INNORM_WITH_CUDA

@@ -1,15 +1,5 @@
 #include "providers/cudnn_bn_call.h"
 
-#include "providers/cudnn_passes.h"
-
-#include <math.h>
-
-static const cudnnDataType_t data_types[] = {
-    [INNORM_FP32] = CUDNN_DATA_FLOAT,
-    [INNORM_FP16] = CUDNN_DATA_HALF,
-    [INNORM_BF16] = CUDNN_DATA_BFLOAT16,
-};
-
 bool bn_is_planar(const innorm_problem *problem) {
     return innorm_block_channels(problem) == 1 || problem->spatial == 1;
 }
@@ -22,14 +12,6 @@ static int64_t channels_in_call(const innorm_problem *problem) {
     return elements / problem->spatial / (elements > INT32_MAX ? problem->n : 1);
 }
 
-/* Only H * W matters to the result; the squarest pair is what cuDNN usually meets. */
-static int squarest_width(int64_t spatial) {
-    int width = (int)sqrt((double)spatial);
-    while (spatial % width)
-        width--;
-    return width;
-}
-
 static cudnnBatchNormMode_t mode_of(const struct bn_calls *calls) {
     return calls->mode->persistent ? CUDNN_BATCHNORM_SPATIAL_PERSISTENT : CUDNN_BATCHNORM_SPATIAL;
 }
@@ -39,13 +21,13 @@ static cudnnTensorDescriptor_t residual_descriptor(const struct bn_calls *calls)
 }
 
 static cudnnStatus_t describe_tensors(struct bn_calls *calls, const innorm_problem *problem) {
-    int width = squarest_width(problem->spatial);
+    int width = cudnn_width(problem->spatial);
     cudnnStatus_t status = cudnnCreateTensorDescriptor(&calls->data);
     if (!status)
         status = cudnnSetTensor4dDescriptor(
             calls->data, bn_is_planar(problem) ? CUDNN_TENSOR_NCHW : CUDNN_TENSOR_NHWC,
-            data_types[working_dtype(problem)], 1, (int)calls->channels,
-            (int)(problem->spatial / width), width);
+            cudnn_data_type(problem), 1, (int)calls->channels, (int)(problem->spatial / width),
+            width);
     if (!status)
         status = cudnnCreateTensorDescriptor(&calls->parameters);
     return status ? status
@@ -79,14 +61,12 @@ innorm_status bn_prepare(struct bn_calls *calls, const struct bn_mode *mode,
     calls->epsilon = problem->epsilon;
     calls->channels = channels_in_call(problem);
     int64_t elements = calls->channels * problem->spatial;
-    if (elements > INT32_MAX)
-        return innorm_fail(why, INNORM_UNSUPPORTED,
-                           "one call would cover %lld elements, and cuDNN takes fewer than 2^31",
-                           (long long)elements);
     calls->count = innorm_stored_elements(problem) / elements;
     calls->call_bytes = elements * innorm_dtype_bytes(working_dtype(problem));
 
-    innorm_status opened = cudnn_handle(stream, &calls->handle, why);
+    innorm_status opened = cudnn_takes(elements, why);
+    if (opened == INNORM_OK)
+        opened = cudnn_handle(stream, &calls->handle, why);
     if (opened != INNORM_OK)
         return opened;
     cudnnStatus_t status = describe_tensors(calls, problem);
@@ -97,7 +77,8 @@ innorm_status bn_prepare(struct bn_calls *calls, const struct bn_mode *mode,
     return cudnn_status(status, why);
 }
 
-static cudnnStatus_t call(const struct bn_calls *calls, const struct bn_buffers *b, int64_t index) {
+static cudnnStatus_t call(const struct bn_calls *calls, const struct frame_buffers *b,
+                          int64_t index) {
     static const float one = 1, zero = 0;
     int64_t at = index * calls->call_bytes, channel = index * calls->channels;
     float *saved_mean = b->means + channel, *saved_rstd = b->spreads + channel;
@@ -122,7 +103,7 @@ static cudnnStatus_t call(const struct bn_calls *calls, const struct bn_buffers 
         calls->reserve_bytes);
 }
 
-innorm_status bn_run(const struct bn_calls *calls, const struct bn_buffers *buffers,
+innorm_status bn_run(const struct bn_calls *calls, const struct frame_buffers *buffers,
                      innorm_message *why) {
     cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
     for (int64_t index = 0; !status && index < calls->count; index++)

@@ -3,6 +3,7 @@
 #ifndef PROVIDERS_CUDNN_BN_CALL_H
 #define PROVIDERS_CUDNN_BN_CALL_H
 
+#include "providers/cudnn_frame.h"
 #include "providers/cudnn_handle.h"
 
 struct bn_mode {
@@ -26,16 +27,6 @@ struct bn_calls {
     cudnnActivationDescriptor_t activation; /* NULL unless fused */
 };
 
-/* In the working dtype. The four per-channel arrays cover every sample, padding included. */
-struct bn_buffers {
-    const char *x, *residual;
-    char *y;
-    const float *scales, *biases;
-    float *means, *spreads; /* r; or, in a running mode, the variance over S - 1 */
-    float *unused;          /* room for two more, in a running mode */
-    void *workspace, *reserve;
-};
-
 /* Whether cuDNN sees each channel's values side by side. */
 bool bn_is_planar(const innorm_problem *problem);
 
@@ -43,7 +34,7 @@ bool bn_is_planar(const innorm_problem *problem);
 innorm_status bn_prepare(struct bn_calls *calls, const struct bn_mode *mode,
                          const innorm_problem *problem, bool residual, void *stream,
                          innorm_message *why);
-innorm_status bn_run(const struct bn_calls *calls, const struct bn_buffers *buffers,
+innorm_status bn_run(const struct bn_calls *calls, const struct frame_buffers *buffers,
                      innorm_message *why);
 void bn_release(struct bn_calls *calls);
 

@@ -3,8 +3,8 @@
 #include "providers/builtin.h"
 
 static const struct provider *const builtins[] = {
-    &provider_16x2,  &provider_8x4,      &provider_tree16, &provider_tree8,
-    &provider_tuned, &provider_cudnn_bn, &provider_cpu,
+    &provider_16x2,  &provider_8x4,      &provider_tree16,      &provider_tree8,
+    &provider_tuned, &provider_cudnn_bn, &provider_cudnn_graph, &provider_cpu,
 };
 
 const struct provider_table provider_builtins = {builtins, sizeof builtins / sizeof builtins[0]};

@@ -1,0 +1,61 @@
+/* What surrounds a cuDNN norm, whichever API runs it: weights for every stored channel, the
+ * workspace, and passes before and after for what cuDNN does not do. */
+#ifndef PROVIDERS_CUDNN_FRAME_H
+#define PROVIDERS_CUDNN_FRAME_H
+
+#include "providers/cudnn_passes.h"
+#include "providers/provider.h"
+
+struct frame_needs {
+    size_t workspace_bytes, reserve_bytes;
+    bool fused;   /* cuDNN adds the residual and applies the activation */
+    bool running; /* the spreads are variances over S - 1 */
+};
+
+/* What cuDNN reads and writes, in the working dtype and aligned to 16 bytes. The four per-channel
+ * arrays cover every sample, padding included. */
+struct frame_buffers {
+    const char *x, *residual;
+    char *y;
+    const float *scales, *biases;
+    float *means, *spreads; /* r, unless `running` */
+    float *unused;          /* room for two more, if `running` */
+    void *workspace, *reserve;
+};
+
+enum frame_region { WORKSPACE, RESERVE, MEANS, SPREADS, UNUSED, STAGED_X, STAGED_Y, REGIONS };
+
+struct frame {
+    const innorm_problem *problem;
+    struct frame_needs needs;
+    struct channel_run channels;
+    float *scales, *biases;       /* on the device, in one allocation */
+    size_t starts[REGIONS + 1];   /* within the runner's workspace */
+    bool stages_x, stages_y;      /* cuDNN reads, or writes, a tensor in the workspace */
+    bool finishes, gathers_stats; /* in passes after it */
+};
+
+static inline bool saves_stats(const innorm_tensors *t) {
+    return t->mean || t->rstd;
+}
+
+/* Whether fusing the residual and the activation would save the pass after. */
+bool frame_can_fuse(const struct provider_job *job);
+
+/* Fills in all of `setup` but its state. `frame` starts as zeros, and may then always be closed. */
+innorm_status frame_open(struct frame *frame, const struct provider_job *job,
+                         struct frame_needs needs, struct provider_setup *setup,
+                         innorm_message *why);
+void frame_close(struct frame *frame);
+
+/* The passes on either side of cuDNN's calls. */
+innorm_status frame_begin(const struct frame *frame, const innorm_tensors *t,
+                          struct frame_buffers *buffers, void *stream, innorm_message *why);
+innorm_status frame_end(const struct frame *frame, const innorm_tensors *t,
+                        const struct frame_buffers *buffers, void *stream, innorm_message *why);
+
+/* "`what`, 2 calls; pass after: activation" */
+void frame_describe(const struct frame *frame, const innorm_tensors *t, const char *what,
+                    int64_t calls, char *text, size_t size);
+
+#endif

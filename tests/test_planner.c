@@ -37,7 +37,7 @@ static struct tuned_task task_of(innorm_problem problem, int card, bool aligned)
     problem.output_dtype = problem.dtype;
     problem.input_scale = problem.output_scale = 1;
     struct tuned_task task = {.problem = problem, .gpu = CARDS[card], .occupancy = occupancy};
-    task_prepare(&task, aligned);
+    task_prepare(&task, aligned, false);
     return task;
 }
 

@@ -1,5 +1,5 @@
 /* From an instance's moments to stored outputs. Kernels come in two classes: FULL ones take a
- * residual and every curve; the others take only piecewise linear curves, in fewer registers. */
+ * residual and every curve; lean ones take few, in fewer registers. */
 #pragma once
 
 #include "cuda/moments.cuh"
@@ -62,10 +62,10 @@ __device__ __forceinline__ void activate(const operation &op, float (&y)[V]) {
         return;
     if (op.curve == CURVE_LEAKY) {
         map_each(y, [&](float v) { return max_nan(v, v * op.slope); });
-    } else if (!FULL || op.curve <= CURVE_CLAMP) {
-        map_each(y, [&](float v) { return max_nan(v, op.low); });
-        if (op.curve == CURVE_CLAMP)
-            map_each(y, [&](float v) { return min_nan(v, op.high); });
+    } else if (!FULL || op.curve == CURVE_RELU) {
+        map_each(y, [](float v) { return max_nan(v, 0.0f); });
+    } else if (op.curve == CURVE_CLAMP) {
+        map_each(y, [&](float v) { return min_nan(max_nan(v, op.low), op.high); });
     } else if (op.curve == CURVE_GELU) {
         map_each(y, [](float v) { return gelu(v); });
     } else {
@@ -82,13 +82,13 @@ __device__ __forceinline__ void add_residual(const operation &op, const Packed<I
         y[j] = fmaf(element(residual, j, op.signed_input), op.input_scale, y[j]);
 }
 
-/* Activates and converts. Bit j of `padding` makes element j zero. */
-template <class Out, bool FULL, int V>
-__device__ __forceinline__ Packed<Out, V> finish(const operation &op, float (&y)[V],
-                                                 unsigned padding) {
-    activate<FULL>(op, y);
+/* Bit j of `padding` makes element j zero. Without SCALE, y is already in the output's steps. */
+template <class Out, bool SCALE, int V>
+__device__ __forceinline__ Packed<Out, V> convert(const operation &op, float (&y)[V],
+                                                  unsigned padding) {
     if constexpr (sizeof(Out) == 1) /* int8 stops at -127; uint8 saturates at 0 by itself */
-        map_each(y, [&](float v) { return max_nan(v * op.inverse_output_scale, -127.0f); });
+        map_each(
+            y, [&](float v) { return max_nan(SCALE ? v * op.inverse_output_scale : v, -127.0f); });
     Packed<Out, V> out = pack<Out>(y, op.signed_output);
     if (padding) {
         constexpr int BITS = 8 * (int)sizeof(Out);
@@ -98,4 +98,11 @@ __device__ __forceinline__ Packed<Out, V> finish(const operation &op, float (&y)
                 out.word[j * BITS / 32] &= ~(0xffffffffu >> (32 - BITS) << j * BITS % 32);
     }
     return out;
+}
+
+template <class Out, bool FULL, int V>
+__device__ __forceinline__ Packed<Out, V> finish(const operation &op, float (&y)[V],
+                                                 unsigned padding) {
+    activate<FULL>(op, y);
+    return convert<Out, true>(op, y, padding);
 }

@@ -18,44 +18,52 @@ class Exchange {
     /* Opens this round's board. Every thread that will post or gather does so, early enough to hide
      * the load, and with a block barrier between this and the block's first post. */
     __device__ __forceinline__ Exchange(uint64_t *workspace, uint32_t team, uint32_t round,
-                                        uint32_t part, uint32_t parts, uint32_t columns)
-        : board(workspace + (size_t)(2 * team + round % 2) * parts * columns), width(columns),
-          stale(high(load_relaxed(board + part * columns))) {}
+                                        uint32_t own_row, uint32_t rows, uint32_t columns,
+                                        bool by_column = false)
+        : board(workspace + (size_t)(2 * team + round % 2) * rows * columns),
+          width(by_column ? 1 : columns), pitch(by_column ? rows : 1),
+          stale(high(load_relaxed(board + own_row * width))) {}
 
-    __device__ __forceinline__ void post(uint32_t part, uint32_t column, Moments m) const {
+    __device__ __forceinline__ void post(uint32_t row, uint32_t column, Moments m) const {
         uint32_t tagged = (__float_as_uint(m.m2) & ~PHASE) | (~stale & PHASE);
-        store_relaxed(board + part * width + column,
+        store_relaxed(board + (row * width + column * pitch),
                       (uint64_t)tagged << 32 | __float_as_uint(m.mean));
     }
 
-    /* Merges, in order, parts first, first + step, ... below `parts`; `count(part)` gives each
-     * one's number of values. BATCH loads are in flight at once. */
+    /* Merges, in order, rows first, first + step, ... below `end`; `count(row)` gives each one's
+     * number of values. BATCH loads are in flight at once, and only late words are read again. */
     template <int BATCH, class Count>
     __device__ __forceinline__ Moments gather(uint32_t column, uint32_t first, uint32_t step,
-                                              uint32_t parts, Count count) const {
+                                              uint32_t end, Count count) const {
         Moments total = {};
 #pragma unroll 1
-        for (; first < parts; first += BATCH * step) {
+        for (; first < end; first += BATCH * step) {
+            const uint64_t *from = board + (first * width + column * pitch);
             uint64_t word[BATCH];
-            uint32_t arrived;
-            do {
-                arrived = PHASE;
+            float counts[BATCH];
 #pragma unroll
-                for (int k = 0; k < BATCH; k++) {
-                    uint32_t part = first + k * step;
-                    word[k] = part < parts ? load_relaxed(board + part * width + column)
-                                           : (uint64_t)~stale << 32;
-                }
+            for (int k = 0; k < BATCH; k++)
+                word[k] = first + k * step < end ? load_relaxed(from + k * step * width)
+                                                 : (uint64_t)(~stale & PHASE) << 32;
+#pragma unroll
+            for (int k = 0; k < BATCH; k++)
+                counts[k] = first + k * step < end ? count(first + k * step) : 0.0f;
+            for (bool waiting = true; waiting;) {
+                uint32_t arrived = PHASE;
 #pragma unroll
                 for (int k = 0; k < BATCH; k++)
                     arrived &= high(word[k]) ^ stale;
-            } while (!arrived);
+                waiting = !arrived;
+                if (waiting)
 #pragma unroll
-            for (int k = 0; k < BATCH; k++)
-                if (first + k * step < parts)
-                    total =
-                        merge(total, {count(first + k * step), __uint_as_float((uint32_t)word[k]),
-                                      __uint_as_float(high(word[k]) & ~PHASE)});
+                    for (int k = 0; k < BATCH; k++)
+                        if (!((high(word[k]) ^ stale) & PHASE))
+                            word[k] = load_relaxed(from + k * step * width);
+            }
+            total = merge(total, merge_few<BATCH>([&](int k) {
+                              return Moments{counts[k], __uint_as_float((uint32_t)word[k]),
+                                             __uint_as_float(high(word[k]) & ~PHASE)};
+                          }));
         }
         return total;
     }
@@ -67,7 +75,7 @@ class Exchange {
         return (uint32_t)(word >> 32);
     }
 
-    uint64_t *board;
-    uint32_t width;
-    uint32_t stale; /* its top bit is the phase that the board had before this round */
+    uint64_t *board = nullptr;
+    uint32_t width = 0, pitch = 0;
+    uint32_t stale = 0; /* its top bit is the phase that the board had before this round */
 };

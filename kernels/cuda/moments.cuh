@@ -27,3 +27,35 @@ __device__ __forceinline__ Moments warp_merge(Moments m, int nearest, int width)
         m = merge(m, warp_shuffle<Shuffle::butterfly>(m, distance));
     return m;
 }
+
+/* The same for all 32 lanes. Unrolled, the reciprocals overlap the shuffles. */
+__device__ __forceinline__ Moments warp_merge(Moments m) {
+#pragma unroll
+    for (int distance = 1; distance < 32; distance *= 2)
+        m = merge(m, warp_shuffle<Shuffle::butterfly>(m, distance));
+    return m;
+}
+
+/* Merges the sets `set(0)` to `set(N - 1)` with one reciprocal: first the mean, then each set's
+ * distance from it. The first set is empty only if all are, and an empty set's M2 is zero. */
+template <int N, class Set> __device__ __forceinline__ Moments merge_few(Set set) {
+    Moments sets[N];
+#pragma unroll
+    for (int k = 0; k < N; k++)
+        sets[k] = set(k);
+    Moments total = sets[0];
+    float sum = 0;
+#pragma unroll
+    for (int k = 1; k < N; k++) {
+        sum = fmaf(sets[k].count, sets[k].mean - total.mean, sum);
+        total.count += sets[k].count;
+        total.m2 += sets[k].m2;
+    }
+    total.mean = fmaf(sum, fast_reciprocal(fmaxf(total.count, 1.0f)), total.mean);
+#pragma unroll
+    for (int k = 0; k < N; k++) {
+        float gap = sets[k].mean - total.mean;
+        total.m2 = fmaf(sets[k].count * gap, gap, total.m2);
+    }
+    return total;
+}

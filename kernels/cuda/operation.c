@@ -8,7 +8,7 @@ struct operation operation_of(const innorm_problem *problem) {
         float slope, low, high;
     } curves[] = {
         [INNORM_IDENTITY] = {CURVE_NONE, 0, 0, 0},
-        [INNORM_RELU] = {CURVE_FLOOR, 0, 0, 0},
+        [INNORM_RELU] = {CURVE_RELU, 0, 0, 0},
         [INNORM_LEAKY_RELU] = {CURVE_LEAKY, problem->alpha, 0, 0},
         [INNORM_CLAMP] = {CURVE_CLAMP, 0, problem->min, problem->max},
         [INNORM_SIGMOID] = {CURVE_SIGMOID, -LOG2_E, 0, 0},
@@ -42,5 +42,5 @@ void operation_bind(struct operation *op, const innorm_tensors *tensors) {
 }
 
 bool operation_is_full(const struct operation *op) {
-    return op->residual || op->curve > CURVE_CLAMP;
+    return op->residual || op->curve > CURVE_LEAKY;
 }

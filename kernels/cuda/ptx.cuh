@@ -10,19 +10,15 @@ __device__ __forceinline__ unsigned char *shared_memory() {
 }
 
 /* How soon L2 should give up a line. */
-enum class Eviction { normal, first, last };
+enum class Eviction { normal, first };
 
 __device__ __forceinline__ uint64_t cache_policy(Eviction eviction) {
-    uint64_t policy = 0;
+    uint64_t first = 0, normal = 0;
 #if __CUDA_ARCH__ >= 800
-    if (eviction == Eviction::first)
-        asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-    else if (eviction == Eviction::last)
-        asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
-    else
-        asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(policy));
+    asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
 #endif
-    return policy;
+    return eviction == Eviction::first ? first : normal;
 }
 
 /* Coherent, since y may be x; past L1, since no thread reads a line twice soon. */
@@ -47,15 +43,20 @@ __device__ __forceinline__ void store_global16(void *to, uint4 v, uint64_t polic
 #endif
 }
 
-/* Starts a copy from global to shared memory, in the group that the next commit closes. */
-__device__ __forceinline__ void copy_async16(void *to, const void *from, uint64_t policy) {
+/* Starts a copy from global memory to `offset` bytes past `to` in shared memory, in the group that
+ * the next commit closes. */
+__device__ __forceinline__ void copy_async16(void *to, int offset, const void *from,
+                                             uint64_t policy) {
 #if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(
-                     (uint32_t)__cvta_generic_to_shared(to)),
-                 "l"(from), "l"(policy)
-                 : "memory");
+    /* The mask changes nothing, but keeps ptxas 13.0 from moving a part of the address into a
+     * uniform register: with a cache hint it encodes that form as an illegal instruction. */
+    uint32_t address = (uint32_t)__cvta_generic_to_shared(to) & 0x7fffffffu;
+    asm volatile(
+        "cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(address + offset),
+        "l"(from), "l"(policy)
+        : "memory");
 #else
-    *static_cast<uint4 *>(to) = load_global16(from, policy);
+    *reinterpret_cast<uint4 *>(static_cast<char *>(to) + offset) = load_global16(from, policy);
 #endif
 }
 

@@ -2,9 +2,11 @@
  * holds a launch for each kind of call, each with its own part of the workspace. */
 #include "backend.h"
 #include "tuned/candidates.h"
+#include "tuned/cost.h"
 #include "tuned/planner.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum call { CALL_PLAIN, CALL_RESIDUAL, CALL_UNALIGNED, CALLS };
 
@@ -13,6 +15,7 @@ struct cuda_plan {
     struct {
         struct tuned_launch launch;
         int registers;
+        bool unpinned;
         size_t workspace_offset;
     } calls[CALLS];
 };
@@ -32,15 +35,19 @@ static const void *kernel_of(const innorm_problem *problem, struct kernel_key ke
 static int occupancy(const struct tuned_task *task, struct kernel_key key, int threads,
                      int shared) {
     const void *kernel = kernel_of(&task->problem, key);
+    if (!kernel)
+        return 0;
+    /* Without opting in, a kernel gets only the first 48 KiB. */
     int registers;
-    if (!kernel || gpu_prepare_kernel(kernel, &task->gpu, &registers, NULL) != INNORM_OK)
+    if (shared > 48 << 10 && gpu_prepare_kernel(kernel, &task->gpu, &registers, NULL) != INNORM_OK)
         return 0;
     return gpu_occupancy(kernel, threads, shared);
 }
 
 static innorm_status choose_launch(struct tuned_task *task, const char *tuning,
                                    struct tuned_launch *launch, innorm_message *why) {
-    if (!planner_choose(task, launch))
+    bool whole = tuning && strncmp(tuning, "path=", 5) == 0;
+    if (!whole && !planner_choose(task, launch))
         return innorm_fail(why, INNORM_UNSUPPORTED,
                            "no launch shape fits this problem on this GPU");
     if (!tuning)
@@ -57,12 +64,11 @@ static innorm_status plan_call(struct cuda_plan *plan, enum call call, const cha
                                innorm_message *why) {
     struct tuned_task task = plan->task;
     struct tuned_launch *launch = &plan->calls[call].launch;
-    task.full |= call != CALL_PLAIN;
-    task_prepare(&task, call != CALL_UNALIGNED);
-    innorm_status status =
-        choose_launch(&task, call == CALL_UNALIGNED ? NULL : tuning, launch, why);
-    /* A pinned shape must suit the plain call; the kernels with a residual may lack it. */
-    if (status != INNORM_OK && call == CALL_RESIDUAL)
+    task_prepare(&task, call != CALL_UNALIGNED, call != CALL_PLAIN);
+    innorm_status status = choose_launch(&task, tuning, launch, why);
+    /* A pinned shape must suit the plain call. Where it does not suit another, describe says so. */
+    plan->calls[call].unpinned = status != INNORM_OK && call != CALL_PLAIN && tuning;
+    if (plan->calls[call].unpinned)
         status = choose_launch(&task, NULL, launch, why);
     if (status != INNORM_OK)
         return status;
@@ -74,10 +80,8 @@ static innorm_status cuda_plan(void *state, const innorm_problem *problem,
                                const innorm_options *options, size_t *workspace_size,
                                innorm_message *why) {
     struct cuda_plan *plan = state;
-    struct operation op = operation_of(problem);
-    plan->task = (struct tuned_task){
-        .problem = *problem, .occupancy = occupancy, .full = operation_is_full(&op)};
-    task_prepare(&plan->task, true);
+    plan->task = (struct tuned_task){.problem = *problem, .occupancy = occupancy};
+    task_prepare(&plan->task, true, false);
     innorm_status status = gpu_read_properties(&plan->task.gpu, why);
     /* A build for another architecture fails here, with the driver's own words. */
     struct kernel_key any = {.path = PATH_BATCH, .scalar = true};
@@ -123,18 +127,26 @@ static void cuda_describe(const void *state, const innorm_tensors *tensors, char
     const struct tuned_launch *launch = &plan->calls[call].launch;
     char shape[160];
     shape_format(&launch->shape, shape, sizeof shape);
-    snprintf(text, size, "%s, %s%u blocks, %d registers, %d B shared", shape,
+    snprintf(text, size, "%s, %s%u blocks, %d registers, %d B shared%s", shape,
              launch->key.scalar ? "scalar, " : "", launch->grid.blocks, plan->calls[call].registers,
-             launch->grid.shared_bytes);
+             launch->grid.shared_bytes,
+             plan->calls[call].unpinned ? "; the pinned shape does not suit these tensors" : "");
 }
 
+/* `tune` has found no winner that the planner rated worse than this, against its own choice. */
+static const double WORTH_TIMING = 1.4;
+
 struct listener {
+    const struct tuned_task *task;
+    double highest_cost;
     innorm_tuning_visitor *visit;
     void *context;
 };
 
 static void tell(const struct tuned_launch *launch, void *context) {
     const struct listener *listener = context;
+    if (launch_cost(listener->task, launch) > listener->highest_cost)
+        return;
     char tuning[160];
     shape_format(&launch->shape, tuning, sizeof tuning);
     listener->visit(tuning, listener->context);
@@ -142,7 +154,8 @@ static void tell(const struct tuned_launch *launch, void *context) {
 
 static void cuda_tunings(const void *state, innorm_tuning_visitor *visit, void *context) {
     const struct cuda_plan *plan = state;
-    struct listener listener = {visit, context};
+    double own = launch_cost(&plan->task, &plan->calls[CALL_PLAIN].launch);
+    struct listener listener = {&plan->task, WORTH_TIMING * own, visit, context};
     candidates_visit(&plan->task, tell, &listener);
 }
 

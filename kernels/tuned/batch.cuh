@@ -14,6 +14,8 @@ __device__ __forceinline__ Moments group_moments(const batch_parameters &p, cons
     int at = threadIdx.x & (group - 1);
     FloatSums<In, 1, 1> sums;
     Packed<In, 1> chunk[TUNED_CHUNK];
+    if (at < count)
+        sums.start(load_packed<1>(values + at), p.op.signed_input);
 #pragma unroll 2
     for (; at + (TUNED_CHUNK - 1) * group < count; at += TUNED_CHUNK * group) {
 #pragma unroll
@@ -39,7 +41,6 @@ __device__ __forceinline__ Affine instance_affine(const batch_parameters &p, int
 template <class In, class Out, int V, bool FULL>
 __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     batch_kernel(const __grid_constant__ batch_parameters p) {
-    Policies policies(p.hints);
     const int spatial = p.spatial.divisor;
     const int64_t first = (int64_t)blockIdx.x * p.batch;
     const int instances = p.instances - first < p.batch ? (int)(p.instances - first) : p.batch;
@@ -56,7 +57,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 #pragma unroll
     for (int k = 0; k < TUNED_CHUNK; k++)
         if (position(k) < whole)
-            held[k] = load_global<V>(x + position(k), policies.load);
+            held[k] = load_global<V>(x + position(k), streaming());
     const int own = threadIdx.x >> p.group_shift; /* the block has a group for every instance */
     const bool leads = own < instances && own << p.group_shift == (int)threadIdx.x;
     Affine channel = leads ? instance_affine(p, first + own) : Affine{};
@@ -70,30 +71,33 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 
     Moments m = group_moments(p, copy + own * spatial, own < instances ? spatial : 0);
     if (leads)
-        results[own] = normalizer(p.op, m, channel, true, first + own);
+        results[own] = normalizer(p.op, m, prescaled<Out, FULL>(p.op, channel), true, first + own);
     __syncthreads();
 
     const In *residual = static_cast<const In *>(p.op.residual);
+    with_curve<Out, FULL>(p.op, [&](auto curve) {
 #pragma unroll
-    for (int k = 0; k < TUNED_CHUNK; k++) {
-        int at = position(k);
-        if (at >= whole)
-            break;
-        int instance = fast_quotient(at, p.spatial);
-        int split = (instance + 1) * spatial - at;
-        Affine before = results[instance], after = results[instance + (split < V)];
-        float y[V];
+        for (int k = 0; k < TUNED_CHUNK; k++) {
+            int at = position(k);
+            if (at >= whole)
+                break;
+            int instance = fast_quotient(at, p.spatial);
+            int split = (instance + 1) * spatial - at;
+            Affine before = results[instance], after = results[instance + (split < V)];
+            float y[V];
 #pragma unroll
-        for (int j = 0; j < V; j++) {
-            float value = element(held[k], j, p.op.signed_input);
-            y[j] = j < split ? fmaf(value, before.gain, before.offset)
-                             : fmaf(value, after.gain, after.offset);
+            for (int j = 0; j < V; j++) {
+                float value = element(held[k], j, p.op.signed_input);
+                y[j] = j < split ? fmaf(value, before.gain, before.offset)
+                                 : fmaf(value, after.gain, after.offset);
+            }
+            if (FULL && residual)
+                add_residual(p.op, load_global<V>(residual + start + at, streaming()), y);
+            curve(y);
+            store_global(static_cast<Out *>(p.op.y) + start + at, convert<Out, FULL>(p.op, y, 0),
+                         streaming());
         }
-        if (FULL && residual)
-            add_residual(p.op, load_global<V>(residual + start + at, policies.load), y);
-        store_global(static_cast<Out *>(p.op.y) + start + at, finish<Out, FULL>(p.op, y, 0),
-                     policies.store);
-    }
+    });
     if (has_loose)
         write_element<In, Out, FULL>(p.op, start + loose, load_packed<1>(copy + loose),
                                      results[instances - 1], false);

@@ -6,11 +6,8 @@ struct search {
     void *context;
 };
 
-enum { MOST_HELD = 16 };
-
 static bool builds(const struct search *search, struct launch_shape shape,
                    struct tuned_launch *launch) {
-    shape.hints = 3;
     return launch_build(search->task, &shape, launch) == NULL;
 }
 
@@ -35,7 +32,7 @@ static void offer_batches(const struct search *search) {
 
 /* `vectors` is a slab's. A kernel that holds more is offered only where the smaller one is full. */
 static void offer_resident(const struct search *search, int lanes, int64_t vectors) {
-    for (int held = TUNED_CHUNK; held <= MOST_HELD; held *= 2) {
+    for (int held = TUNED_CHUNK; held <= TUNED_MAX_HELD; held *= 2) {
         struct launch_shape shape = {.path = PATH_RESIDENT, .lanes = lanes, .held = held};
         int fewest = held == TUNED_CHUNK ? 1 : held / 2 + 1;
         for (shape.group = 1; shape.group <= 32 && task_is_planar(search->task); shape.group *= 2)
@@ -89,7 +86,7 @@ static void offer_teams(const struct search *search, struct launch_shape shape, 
 
 static void offer_rings(const struct search *search, int lanes, int64_t slabs, int64_t vectors) {
     int64_t period = lanes ? lanes : search->task->period;
-    for (int held = TUNED_CHUNK; held <= MOST_HELD; held *= 2)
+    for (int held = TUNED_CHUNK; held <= TUNED_MAX_HELD; held *= 2)
         for (int threads = 64; threads <= TUNED_MAX_THREADS; threads *= 2) {
             /* No warp without a row. */
             int busy = (int)innorm_ceil_div(threads - threads % period, 32) * 32;

@@ -12,32 +12,22 @@ template <class Parameters> static const void *address(void (*kernel)(Parameters
     return reinterpret_cast<const void *>(kernel);
 }
 
-template <class Layout, bool FULL> static const void *slab_kernel(kernel_key key) {
-    if (key.path == PATH_RESIDENT && key.held == 4)
-        return address(resident_kernel<Layout, 4, FULL>);
-    if constexpr (!FULL) {
-        if (key.path == PATH_RESIDENT && key.held == 8)
-            return address(resident_kernel<Layout, 8, FULL>);
-#ifdef EXPERIMENT
-        if (key.path == PATH_RESIDENT && key.held == 16)
-            return address(resident_kernel<Layout, 16, FULL>);
-        if (key.path == PATH_RING && key.held == 16)
-            return address(ring_kernel<Layout, 16, FULL>);
-        if (key.path == PATH_RING && key.held == 8)
-            return address(ring_kernel<Layout, 8, FULL>);
-#endif
-    }
-    if (key.path == PATH_RING && key.held == 4)
-        return address(ring_kernel<Layout, 4, FULL>);
-    return nullptr;
+template <class Layout, int HELD = TUNED_CHUNK> static const void *slab_kernel(kernel_key key) {
+    if (key.held == HELD)
+        return key.path == PATH_RING ? address(ring_kernel<Layout, HELD>)
+                                     : address(resident_kernel<Layout, HELD>);
+    if constexpr (HELD < TUNED_MAX_HELD)
+        return slab_kernel<Layout, 2 * HELD>(key);
+    else
+        return nullptr;
 }
 
 template <class In, class Out, bool FULL> static const void *vector_kernel(kernel_key key) {
     constexpr int V = 16 / sizeof(In);
     if (key.path == PATH_BATCH)
         return address(batch_kernel<In, Out, V, FULL>);
-    return key.planar ? slab_kernel<Planar<In, Out, V>, FULL>(key)
-                      : slab_kernel<Interleaved<In, Out, V>, FULL>(key);
+    return key.planar ? slab_kernel<Planar<In, Out, V, FULL>>(key)
+                      : slab_kernel<Interleaved<In, Out, V, FULL>>(key);
 }
 
 template <class In, class Out> static const void *scalar_kernel(kernel_key key) {
@@ -45,8 +35,8 @@ template <class In, class Out> static const void *scalar_kernel(kernel_key key) 
         return address(batch_kernel<In, Out, 1, true>);
     if (key.path != PATH_RING || key.held != 4)
         return nullptr;
-    return key.planar ? address(ring_kernel<Planar<In, Out, 1>, 4, true>)
-                      : address(ring_kernel<Interleaved<In, Out, 1>, 4, true>);
+    return key.planar ? address(ring_kernel<Planar<In, Out, 1, true>, 4>)
+                      : address(ring_kernel<Interleaved<In, Out, 1, true>, 4>);
 }
 
 template <class In, class Out> static const void *find_kernel(kernel_key key) {

@@ -12,9 +12,13 @@ static bool is_lane_group(int n) {
     return n > 0 && n <= 32 && (n & (n - 1)) == 0;
 }
 
-void task_prepare(struct tuned_task *task, bool aligned) {
+void task_prepare(struct tuned_task *task, bool aligned, bool residual) {
     int64_t block = innorm_block_channels(&task->problem);
     int vector = 16 / innorm_dtype_bytes(task->problem.dtype);
+    struct operation op = operation_of(&task->problem);
+    bool lean_gate = op.curve == CURVE_GATED && !innorm_is_8bit(task->problem.output_dtype);
+    task->full = residual || (op.curve > CURVE_LEAKY && !lean_gate) ||
+                 task->problem.dtype != task->problem.output_dtype;
     task->block_channels = block;
     task->sheets = task->problem.n * innorm_ceil_div(task->problem.c, block);
     task->sheet_elements = task->problem.spatial * block;
@@ -49,7 +53,6 @@ static const char *build_batch(const struct tuned_task *task, struct tuned_launc
         .spatial = fastdiv_by((uint32_t)spatial),
         .batch = (int)batch,
         .group_shift = floor_log2(shape->group),
-        .hints = shape->hints,
     };
     launch->grid.blocks = (uint32_t)innorm_ceil_div(task->sheets, batch);
     launch->grid.shared_bytes = TUNED_CHUNK * shape->threads * vector_bytes(task) + 8 * (int)batch;
@@ -106,31 +109,32 @@ static const char *fill_slab(const struct tuned_task *task, const struct launch_
     if (task->sheets * slabs_per_sheet > INT32_MAX / 2 || slab_rows / team_rows > INT32_MAX / 2)
         return "it needs more slabs, or more steps, than 32 bits count";
     int entries = tiling->rows * tiling->lanes * task->vector / tiling->width;
-    if (task_is_planar(task))
-        entries = tiling->rows;
-    int64_t group = innorm_min(shape->threads / tiling->width, innorm_max(entries, parts));
+    int64_t group = task_is_planar(task) ? 2 * tiling->rows - 1
+                                         : innorm_min(shape->threads / tiling->width, 32);
     int64_t pitch = tiling->flat ? task->vector : task->block_channels;
+    if (pitch > UINT32_MAX / 4 / (slab_rows > team_rows ? team_rows : 1))
+        return "a thread's vectors would lie further apart than 32 bits count";
     *p = (struct slab_parameters){
         .op = operation_of(&task->problem),
         .channels = task->problem.c,
         .block_channels = task->block_channels,
         .sheet_elements = task->sheet_elements,
-        .pitch = pitch,
-        .stride = team_rows * pitch,
+        .pitch = (uint32_t)pitch,
+        .stride = (uint32_t)(team_rows * pitch),
         .slabs = (uint32_t)(task->sheets * slabs_per_sheet),
         .sheets_per_sample = fastdiv_by((uint32_t)(task->sheets / task->problem.n)),
         .slabs_per_sheet = fastdiv_by((uint32_t)slabs_per_sheet),
         .parts = fastdiv_by((uint32_t)parts),
-        .rows = fastdiv_by((uint32_t)tiling->rows),
+        .rows = (uint32_t)tiling->rows,
+        .slabs_per_block = task_is_planar(task) ? (uint32_t)(shape->threads / tiling->rows) : 1,
         .lanes = fastdiv_by((uint32_t)tiling->lanes),
         .width = fastdiv_by((uint32_t)tiling->width),
         .entries = entries,
-        .group_shift = floor_log2(innorm_max(innorm_min(group, 32), 1)),
+        .group_shift = floor_log2(innorm_max(group, 1)),
         .steps = (int)(slab_rows / team_rows),
         .long_rows = (uint32_t)(slab_rows % team_rows),
         .flat = tiling->flat,
         .ragged = ragged,
-        .hints = shape->hints,
     };
     int most_steps = p->steps + (p->long_rows > 0 || ragged);
     p->chunks = (int)innorm_ceil_div(innorm_max(most_steps - shape->held, 0), TUNED_CHUNK);
@@ -148,27 +152,32 @@ static const char *size_ring(const struct tuned_task *task, struct tuned_launch 
     int slot_bytes = TUNED_CHUNK * shape->threads * vector_bytes(task);
     p->ring_offset = launch->grid.shared_bytes;
     p->slots = (int)innorm_min(p->chunks, innorm_max(room - p->ring_offset, 0) / slot_bytes);
-    if (p->chunks > 0 && p->slots == 0)
+    if (room < p->ring_offset || (p->chunks > 0 && p->slots == 0))
         return "there is no shared memory left for the ring";
-    p->lead = shape->lead ? (int)innorm_min(shape->lead, p->slots) : p->slots;
-    p->cached = shape->cached;
+    p->lead = (int)innorm_min(shape->lead ? shape->lead : 2, p->slots);
+    p->relay = shape->relay & 1 && parts > 1 && !task_is_planar(task);
+    p->by_column = shape->relay & 2;
     p->prefetch = shape->prefetch;
     launch->grid.shared_bytes += p->slots * slot_bytes;
 
     p->teams = p->slabs;
     if (shape->per_sm == 0 && parts > 1)
         return "several parts need per_sm";
+    int fit = task->occupancy(task, launch->key, shape->threads, launch->grid.shared_bytes);
     if (shape->per_sm) {
-        int fit = task->occupancy(task, launch->key, shape->threads, launch->grid.shared_bytes);
         int64_t teams = innorm_min(fit, shape->per_sm) * gpu->multiprocessors / parts;
         if (teams == 0)
             return "the device cannot hold that many parts at once";
         p->teams = (uint32_t)innorm_ceil_div(p->slabs, innorm_ceil_div(p->slabs, teams));
     }
     launch->grid.blocks = p->teams * (uint32_t)parts;
+    /* Asking L2 to keep more than about this much only evicts what it could have kept. */
+    int64_t resident = innorm_min(launch->grid.blocks, (int64_t)fit * gpu->multiprocessors);
+    p->cached = (int)innorm_ceil_div(gpu->l2_bytes / 2, innorm_max(resident, 1) * slot_bytes);
     launch->grid.cooperative = parts > 1;
     if (parts > 1)
-        launch->workspace_bytes = 2 * sizeof *p->boards * launch->grid.blocks * p->width.divisor;
+        launch->workspace_bytes =
+            2 * sizeof *p->boards * p->teams * (size_t)(parts + p->relay) * p->width.divisor;
     return NULL;
 }
 
@@ -187,8 +196,7 @@ static const char *build_slab(const struct tuned_task *task, struct tuned_launch
         return size_ring(task, launch);
     if (p->chunks > 0)
         return "a slab does not fit the registers of those threads";
-    int slabs_per_block = task_is_planar(task) ? shape->threads / tiling.rows : 1;
-    launch->grid.blocks = (uint32_t)innorm_ceil_div(p->slabs, slabs_per_block);
+    launch->grid.blocks = (uint32_t)innorm_ceil_div(p->slabs, p->slabs_per_block);
     return NULL;
 }
 
@@ -196,9 +204,13 @@ const char *launch_build(const struct tuned_task *task, const struct launch_shap
                          struct tuned_launch *launch) {
     if (shape->threads == 0 || shape->threads % 32)
         return "threads is a multiple of 32";
+    bool irregular = !is_lane_group(shape->lanes) || (shape->threads & (shape->threads - 1)) ||
+                     shape->lanes * task->vector > shape->threads ||
+                     task->problem.c % task->block_channels;
+    bool full = task->full || task->vector == 1 || (!task_is_planar(task) && irregular);
     *launch = (struct tuned_launch){
         .shape = *shape,
-        .key = {shape->path, shape->held, task_is_planar(task), task->vector == 1, task->full},
+        .key = {shape->path, shape->held, task_is_planar(task), task->vector == 1, full},
         .grid.threads = shape->threads,
     };
     if (task->occupancy(task, launch->key, 32, 0) == 0)

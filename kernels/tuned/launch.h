@@ -21,7 +21,7 @@ struct tuned_task {
 };
 
 /* Fills in what follows from `problem`. Vectors are used if `aligned`, and if the sheets allow. */
-void task_prepare(struct tuned_task *task, bool aligned);
+void task_prepare(struct tuned_task *task, bool aligned, bool residual);
 
 static inline bool task_is_planar(const struct tuned_task *task) {
     return task->block_channels == 1;

@@ -17,37 +17,43 @@
 enum {
     TUNED_MAX_THREADS = 512,
     TUNED_CHUNK = 4,           /* vectors that a thread fetches, sums and writes together */
+    TUNED_MAX_HELD = 8,        /* kernels keep one chunk in registers, or this many vectors */
     TUNED_PLANAR_SCRATCH = 512 /* bytes of shared memory */
 };
 
+/* What the first loads need comes first, in as few lines of the constant cache as it takes. */
 struct slab_parameters {
-    struct operation op;
-    uint64_t *boards; /* see exchange.cuh */
-    int64_t channels;
-    int64_t block_channels;
     int64_t sheet_elements;
-    int64_t pitch;  /* elements from one row to the next */
-    int64_t stride; /* elements from one of a thread's vectors to the next */
+    uint32_t pitch;     /* elements from one row to the next */
+    uint32_t stride;    /* elements from one of a thread's vectors to the next */
+    uint32_t rows;      /* of a block */
+    int steps;          /* vectors that every thread has */
+    uint32_t long_rows; /* the team's first rows, which have one more */
     uint32_t slabs;
-    uint32_t teams; /* team t takes slabs t, t + teams, ... */
-    struct fastdiv sheets_per_sample, slabs_per_sheet;
-    struct fastdiv parts, rows, lanes; /* rows are a block's */
-    struct fastdiv width;              /* channels of a slab */
-    int entries;                       /* partial sums that a block has for each channel */
-    int group_shift;                   /* log2 of the lanes that merge one channel's entries */
-    int steps;                         /* vectors that every thread has */
-    uint32_t long_rows;                /* the team's first rows, which have one more */
+    uint32_t slabs_per_block;
+    int group_shift; /* log2, rounded up, of the threads that merge one channel's sums */
     bool flat;
     bool ragged; /* flat, and with edges */
+    struct operation op;
+    int64_t block_channels;
+    struct fastdiv slabs_per_sheet, lanes;
+    struct fastdiv width; /* channels of a slab */
+    struct fastdiv sheets_per_sample;
+    int64_t channels;
+    int entries; /* partial sums that a block has for each channel */
 
-    /* Only for the ring kernel, in chunks beyond those that stay in registers. */
+    /* Only for the ring kernel. Its chunks are those beyond what stays in registers. */
+    struct fastdiv parts;
+    uint32_t teams; /* team t takes slabs t, t + teams, ... */
     int chunks;
     int slots;       /* held in shared memory; the chunks before the last `slots` are read twice */
     int lead;        /* fetched ahead of the sums */
     int cached;      /* of those read twice, how many L2 is asked to keep */
     int prefetch;    /* vectors of the next slab to bring into L2 before waiting for the team */
     int ring_offset; /* bytes of shared memory before the slots */
-    int hints;
+    bool relay;      /* a block merges only some channels of the team, and passes them on */
+    bool by_column;
+    uint64_t *boards; /* see exchange.cuh */
 };
 
 /* Short planar instances, `batch` of them to a block. */
@@ -59,7 +65,6 @@ struct batch_parameters {
     struct fastdiv spatial;
     int batch;
     int group_shift; /* log2 of the lanes that sum one instance */
-    int hints;
 };
 
 enum tuned_path {

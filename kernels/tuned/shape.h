@@ -16,8 +16,7 @@ struct launch_shape {
     int per_sm;   /* ring: blocks to a multiprocessor, which then loop; 0 for one to each slab */
     int prefetch; /* ring: see slab_parameters */
     int lead;
-    int cached;
-    int hints;
+    int relay;
 };
 
 /* "path=ring:threads=256:..." */

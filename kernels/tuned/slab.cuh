@@ -1,7 +1,7 @@
 /* Where a thread stands in a slab, and what it does with its chunks in either layout. */
 #pragma once
 
-#include "cuda/epilogue.cuh"
+#include "tuned/curves.cuh"
 #include "tuned/parameters.h"
 
 /* A block's turn at a slab. */
@@ -38,41 +38,39 @@ struct Walk {
 
     template <class T>
     __device__ __forceinline__ T *at(const slab_parameters &p, T *tensor, int step) const {
-        return tensor + offset + step * p.stride;
+        using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
+        uint32_t bytes = p.stride * (uint32_t)sizeof(T);
+        return reinterpret_cast<T *>(reinterpret_cast<Byte *>(tensor + offset) +
+                                     (uint64_t)bytes * (uint32_t)step);
     }
 };
 
-struct Policies {
-    uint64_t load, store;
-
-    __device__ __forceinline__ explicit Policies(int hints)
-        : load(cache_policy(hints & 1 ? Eviction::first : Eviction::normal)),
-          store(cache_policy(hints & 2 ? Eviction::first : Eviction::normal)) {}
-};
+/* What is read once and written once should leave L2 first, sparing what others keep there. */
+__device__ __forceinline__ uint64_t streaming() {
+    return cache_policy(Eviction::first);
+}
 
 template <int COUNT, class In, int V>
 __device__ __forceinline__ void load_vectors(const slab_parameters &p, const void *tensor,
-                                             Walk walk, int step, uint64_t policy,
-                                             Packed<In, V> *to) {
-    const In *from = walk.at(p, static_cast<const In *>(tensor), step);
+                                             Walk walk, int step, Packed<In, V> *to) {
 #pragma unroll
-    for (int k = 0; k < COUNT; k++, from += p.stride)
+    for (int k = 0; k < COUNT; k++)
         if (step + k < walk.count)
-            to[k] = load_global<V>(from, policy);
+            to[k] =
+                load_global<V>(walk.at(p, static_cast<const In *>(tensor), step + k), streaming());
 }
 
 /* Normalizes the chunk that begins at the thread's vector `step`, and writes it. */
-template <bool FULL, class Layout, class In, int V>
+template <class Layout, class Curve, class In, int V>
 __device__ __forceinline__ void write_chunk(const slab_parameters &p, const Layout &layout,
-                                            Walk walk, int step, Policies policies,
+                                            Curve curve, Walk walk, int step,
                                             const Packed<In, V> *chunk) {
     using Out = typename Layout::Out;
     Packed<In, V> residual[TUNED_CHUNK] = {};
-    if (FULL && p.op.residual)
-        load_vectors<TUNED_CHUNK>(p, p.op.residual, walk, step, policies.load, residual);
-    Out *to = walk.at(p, static_cast<Out *>(p.op.y), step);
+    if (Layout::FULL && p.op.residual)
+        load_vectors<TUNED_CHUNK>(p, p.op.residual, walk, step, residual);
 #pragma unroll
-    for (int k = 0; k < TUNED_CHUNK; k++, to += p.stride) {
+    for (int k = 0; k < TUNED_CHUNK; k++) {
         if (step + k >= walk.count)
             break;
         float y[V];
@@ -81,9 +79,11 @@ __device__ __forceinline__ void write_chunk(const slab_parameters &p, const Layo
             Affine affine = layout.affine(j);
             y[j] = fmaf(element(chunk[k], j, p.op.signed_input), affine.gain, affine.offset);
         }
-        if (FULL && p.op.residual)
+        if (Layout::FULL && p.op.residual)
             add_residual(p.op, residual[k], y);
-        store_global(to, finish<Out, FULL>(p.op, y, layout.padding()), policies.store);
+        curve(y);
+        store_global(walk.at(p, static_cast<Out *>(p.op.y), step + k),
+                     convert<Out, Layout::FULL>(p.op, y, layout.padding()), streaming());
     }
 }
 
@@ -99,7 +99,8 @@ __device__ __forceinline__ void write_element(const operation &op, int64_t index
     float y[1] = {fmaf(element(x, 0, op.signed_input), affine.gain, affine.offset)};
     if (FULL && op.residual)
         add_residual(op, load_packed<1>(static_cast<const In *>(op.residual) + index), y);
-    store_packed(static_cast<Out *>(op.y) + index, finish<Out, FULL>(op, y, padding));
+    with_curve<Out, FULL>(op, [&](auto curve) { curve(y); });
+    store_packed(static_cast<Out *>(op.y) + index, convert<Out, FULL>(op, y, padding));
 }
 
 /* The values that a part has for one channel, from `entries` sums of `steps` values each, where the

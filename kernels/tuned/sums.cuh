@@ -1,6 +1,7 @@
 /* A thread's running statistics, fed a chunk of vectors at a time. COLUMNS is V where each element
  * of a vector has a channel of its own, and 1 where all belong to one. `valid` counts the chunk's
- * vectors that exist, and is at least 1. */
+ * vectors that exist, and is at least 1. start() comes first, with the thread's first vector or
+ * zeros. */
 #pragma once
 
 #include "cuda/moments.cuh"
@@ -15,9 +16,23 @@ constexpr int SEGMENT_CHUNKS = 64;
  * at the end cancels little. The first vector stands in for the mean to begin with. */
 template <class In, int V, int COLUMNS> class FloatSums {
   public:
+    /* Halving pairwise gives a constant back exactly, however large. */
+    __device__ __forceinline__ void start(const Packed<In, V> &first, bool is_signed) {
+        float v[V];
+#pragma unroll
+        for (int j = 0; j < V; j++)
+            v[j] = element(first, j, is_signed);
+#pragma unroll
+        for (int half = V / 2; half >= COLUMNS; half /= 2)
+#pragma unroll
+            for (int j = 0; j < half; j++)
+                v[j] = fmaf(v[j + half] - v[j], 0.5f, v[j]);
+#pragma unroll
+        for (int j = 0; j < COLUMNS; j++)
+            mean[j] = v[j];
+    }
+
     __device__ __forceinline__ void add(const Packed<In, V> *chunk, int valid, bool is_signed) {
-        if (count == 0)
-            start(chunk[0], is_signed);
         /* Two chains for a lone column, to halve their length. */
         constexpr int CHAINS = COLUMNS == 1 && V > 1 ? 2 : COLUMNS;
         float sum[CHAINS] = {}, squares[CHAINS] = {};
@@ -51,23 +66,15 @@ template <class In, int V, int COLUMNS> class FloatSums {
         return {count, mean[column], m2[column]};
     }
 
-  private:
-    /* Halving pairwise gives a constant back exactly, however large. */
-    __device__ __forceinline__ void start(const Packed<In, V> &first, bool is_signed) {
-        float v[V];
-#pragma unroll
-        for (int j = 0; j < V; j++)
-            v[j] = element(first, j, is_signed);
-#pragma unroll
-        for (int half = V / 2; half >= COLUMNS; half /= 2)
-#pragma unroll
-            for (int j = 0; j < half; j++)
-                v[j] = fmaf(v[j + half] - v[j], 0.5f, v[j]);
+    /* The mean stays, to measure the next chunk from. */
+    __device__ __forceinline__ void restart() {
+        count = 0;
 #pragma unroll
         for (int j = 0; j < COLUMNS; j++)
-            mean[j] = v[j];
+            m2[j] = 0;
     }
 
+  private:
     float count = 0;
     float mean[COLUMNS] = {}, m2[COLUMNS] = {};
 };
@@ -75,6 +82,12 @@ template <class In, int V, int COLUMNS> class FloatSums {
 /* Exact sums of bytes and their squares, four values to an instruction. */
 template <int COLUMNS> class ByteSums {
   public:
+    __device__ __forceinline__ void start(const Packed<uint8_t, 16> &, bool) {}
+
+    __device__ __forceinline__ void restart() {
+        *this = {};
+    }
+
     __device__ __forceinline__ void add(const Packed<uint8_t, 16> *chunk, int valid,
                                         bool is_signed) {
         count += min(valid, (int)TUNED_CHUNK) * (16 / COLUMNS);

@@ -9,7 +9,7 @@ inline unsigned char *shared_memory() {
     return static_cast<unsigned char *>(emulator::block_shared_memory());
 }
 
-enum class Eviction { normal, first, last };
+enum class Eviction { normal, first };
 
 inline uint64_t cache_policy(Eviction) {
     return 0;
@@ -23,8 +23,8 @@ inline void store_global16(void *to, uint4 v, uint64_t) {
     *static_cast<uint4 *>(to) = v;
 }
 
-inline void copy_async16(void *to, const void *from, uint64_t) {
-    emulator::start_copy(to, from, 16);
+inline void copy_async16(void *to, int offset, const void *from, uint64_t) {
+    emulator::start_copy(static_cast<char *>(to) + offset, from, 16);
 }
 
 inline void copy_async_commit() {

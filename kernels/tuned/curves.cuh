@@ -1,0 +1,55 @@
+/* The activation in the tuned kernels. Their lean class takes no residual, so it can fold a
+ * constant factor into each channel's gain and offset, and has room for a loop of its own for each
+ * curve. */
+#pragma once
+
+#include "cuda/epilogue.cuh"
+
+/* SiLU's factor is its slope. The other lean curves commute with an 8-bit output's scale. */
+template <class Out, bool FULL>
+__device__ __forceinline__ Affine prescaled(const operation &op, Affine affine) {
+    float factor = FULL                      ? 1.0f
+                   : sizeof(Out) == 1        ? op.inverse_output_scale
+                   : op.curve == CURVE_GATED ? op.slope
+                                             : 1.0f;
+    return {affine.gain * factor, affine.offset * factor};
+}
+
+/* From t = slope * y to y / (1 + 2^t). The special-function unit limits this, so four values share
+ * one reciprocal. The cap on t keeps their product finite and a NaN to itself; it is where the gate
+ * falls to a sixteenth of an error unit. */
+template <int V> __device__ __forceinline__ void gate(float (&t)[V], float slope) {
+    float d[V];
+#pragma unroll
+    for (int j = 0; j < V; j++)
+        d[j] = fmaf(fast_exp2(fminf(t[j], 28.0f)), slope, slope);
+    if constexpr (V == 1) {
+        t[0] *= fast_reciprocal(d[0]);
+    } else {
+#pragma unroll
+        for (int j = 0; j < V; j += 4) {
+            float low = d[j] * d[j + 1], high = d[j + 2] * d[j + 3];
+            float all = fast_reciprocal(low * high);
+            float over_low = all * high, over_high = all * low;
+            t[j] *= d[j + 1] * over_low;
+            t[j + 1] *= d[j] * over_low;
+            t[j + 2] *= d[j + 3] * over_high;
+            t[j + 3] *= d[j + 2] * over_high;
+        }
+    }
+}
+
+/* Calls `f` with the activation, as a function of an array of prescaled values. */
+template <class Out, bool FULL, class F>
+__device__ __forceinline__ void with_curve(const operation &op, F f) {
+    if constexpr (FULL)
+        f([&](auto &y) { activate<true>(op, y); });
+    else if (op.curve == CURVE_NONE)
+        f([](auto &) {});
+    else if (op.curve == CURVE_RELU)
+        f([](auto &y) { map_each(y, [](float v) { return max_nan(v, 0.0f); }); });
+    else if (op.curve == CURVE_LEAKY)
+        f([&](auto &y) { map_each(y, [&](float v) { return max_nan(v, v * op.slope); }); });
+    else if constexpr (sizeof(Out) > 1)
+        f([&](auto &y) { gate(y, op.slope); });
+}

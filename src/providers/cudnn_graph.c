@@ -1,8 +1,10 @@
-/* `cudnn-graph`: cuDNN's own instance norm. Its first few plans are the candidates. Listing them is
- * cheap and compiling is not, so `prepare` lists them again and compiles only its own. */
+/* `cudnn-graph`: cuDNN's own instance norm. Its first few plans are the candidates. Each takes up
+ * to a second to compile, so `candidates` compiles them side by side and `prepare` collects its
+ * own. */
 #include "providers/builtin.h"
 #include "providers/cudnn_graph_plans.h"
 
+#include <cuda_runtime_api.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,8 +23,13 @@ struct planned_norm {
     struct graph_norm norm;
     struct graph_choice choice;
     cudnnBackendDescriptor_t plan;
+    size_t workspace_bytes;
     struct frame frame;
 };
+
+/* The latest job's plans; NULL once collected. There are two graphs at most: fused and not. */
+static struct planned_norm *compiled[2 * GRAPH_MAX_PLANS];
+static int compiled_count;
 
 /* For each graph. 0 if the options are not "plans=N". */
 static int most_plans(const char *options) {
@@ -42,50 +49,6 @@ static bool suits(const struct graph_recipe *recipe, const struct provider_job *
     return recipe->training || !saves_stats(job->tensors);
 }
 
-static void candidates(const struct provider_job *job, provider_offer *offer, void *context) {
-    int most = most_plans(job->options);
-    bool served[2] = {false, false}; /* by `fused` */
-    for (const struct graph_recipe *recipe = recipes; most && recipe->name; recipe++) {
-        if (served[recipe->fused] || !suits(recipe, job))
-            continue;
-        struct graph_norm norm;
-        struct graph_choices choices;
-        graph_build(&norm, recipe, job);
-        graph_list_choices(&norm, most, &choices);
-        for (int i = 0; i < choices.count; i++)
-            offer(choices.items[i].name, context);
-        served[recipe->fused] = choices.count > 0;
-        backend_close(&norm.backend, NULL);
-    }
-}
-
-/* Where nothing was offered, the plain graph is built again for its refusal. */
-static const struct graph_recipe *recipe_of(const struct provider_job *job) {
-    const struct graph_recipe *recipe = recipes;
-    while (recipe[1].name &&
-           (job->candidate ? strncmp(job->candidate, recipe->name, strlen(recipe->name)) != 0
-                           : recipe->fused || !suits(recipe, job)))
-        recipe++;
-    return recipe;
-}
-
-static void plan_candidate(struct planned_norm *p, const struct provider_job *job,
-                           struct provider_setup *setup) {
-    struct backend *b = &p->norm.backend;
-    struct graph_choices choices;
-    graph_build(&p->norm, recipe_of(job), job);
-    graph_list_choices(&p->norm, most_plans(job->options), &choices);
-    for (int i = 0; i < choices.count && !p->choice.config; i++)
-        if (!job->candidate || strcmp(job->candidate, choices.items[i].name) == 0)
-            p->choice = choices.items[i];
-    if (b->status == INNORM_OK && !p->choice.config)
-        b->status = innorm_fail(&b->why, INNORM_UNSUPPORTED, "cuDNN no longer offers this plan");
-    struct frame_needs needs = {.fused = p->norm.recipe->fused};
-    p->plan = graph_compile(&p->norm, &p->choice, &needs.workspace_bytes);
-    if (b->status == INNORM_OK)
-        b->status = frame_open(&p->frame, job, needs, setup, &b->why);
-}
-
 static innorm_status destroy(struct planned_norm *p, innorm_message *why) {
     innorm_status status = backend_close(&p->norm.backend, why);
     frame_close(&p->frame);
@@ -93,16 +56,86 @@ static innorm_status destroy(struct planned_norm *p, innorm_message *why) {
     return status;
 }
 
+/* A graph of its own for choice `index`, so that plans share nothing. It may hold a refusal. */
+static struct planned_norm *choose(const struct graph_recipe *recipe,
+                                   const struct provider_job *job, int index, int *choice_count) {
+    struct planned_norm *p = calloc(1, sizeof *p);
+    struct graph_choices choices = {0};
+    if (p) {
+        graph_build(&p->norm, recipe, job);
+        graph_list_choices(&p->norm, most_plans(job->options), &choices);
+        p->choice = choices.items[index];
+    }
+    *choice_count = choices.count;
+    return p;
+}
+
+static void compile_all(void) {
+    int device = 0;
+    cudaGetDevice(&device);
+#pragma omp parallel for schedule(static, 1)
+    for (int i = 0; i < compiled_count; i++) {
+        struct planned_norm *p = compiled[i];
+        cudaSetDevice(device);
+        p->plan = graph_compile(&p->norm, &p->choice, &p->workspace_bytes);
+    }
+}
+
+static void candidates(const struct provider_job *job, provider_offer *offer, void *context) {
+    for (; compiled_count > 0; compiled_count--)
+        if (compiled[compiled_count - 1])
+            destroy(compiled[compiled_count - 1], NULL);
+    bool served[2] = {false, false}; /* by `fused` */
+    for (const struct graph_recipe *recipe = recipes; recipe->name; recipe++) {
+        int count = most_plans(job->options) && !served[recipe->fused] && suits(recipe, job);
+        for (int i = 0; i < count; i++) {
+            struct planned_norm *p = choose(recipe, job, i, &count);
+            if (i < count) {
+                offer(p->choice.name, context);
+                compiled[compiled_count++] = p;
+                served[recipe->fused] = true;
+            } else if (p) {
+                destroy(p, NULL);
+            }
+        }
+    }
+    compile_all();
+}
+
+/* Where nothing was offered, the plain graph is built again for its refusal. */
+static struct planned_norm *collect(const struct provider_job *job) {
+    for (int i = 0; job->candidate && i < compiled_count; i++)
+        if (compiled[i] && strcmp(compiled[i]->choice.name, job->candidate) == 0) {
+            struct planned_norm *p = compiled[i];
+            compiled[i] = NULL;
+            return p;
+        }
+    const struct graph_recipe *recipe = recipes;
+    while (recipe->fused || !suits(recipe, job))
+        recipe++;
+    int count;
+    struct planned_norm *p = choose(recipe, job, 0, &count);
+    if (count > 0)
+        p->norm.backend.status = innorm_fail(&p->norm.backend.why, INNORM_UNSUPPORTED,
+                                             "that plan is no longer on offer");
+    return p;
+}
+
 static innorm_status prepare(const struct provider_job *job, struct provider_setup *setup,
                              innorm_message *why) {
     if (!most_plans(job->options))
         return innorm_fail(why, INNORM_INVALID, "expected plans=N, from 1 to %d, not \"%s\"",
                            GRAPH_MAX_PLANS, job->options);
-    struct planned_norm *p = calloc(1, sizeof *p);
+    struct planned_norm *p = collect(job);
     if (!p)
         return innorm_fail(why, INNORM_NO_MEMORY, "out of memory");
-    plan_candidate(p, job, setup);
-    if (p->norm.backend.status != INNORM_OK)
+    struct backend *b = &p->norm.backend;
+    if (b->status == INNORM_OK) {
+        struct frame_needs needs = {.fused = p->norm.recipe->fused,
+                                    .workspace_bytes = p->workspace_bytes};
+        b->status = frame_open(&p->frame, job, needs, setup, &b->why);
+    }
+    if (b->status != INNORM_OK)
         return destroy(p, why);
     setup->state = p;
     return INNORM_OK;

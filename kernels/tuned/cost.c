@@ -1,36 +1,181 @@
+/* A launch takes as long as its busiest resource, plus the time between a slab's last load and its
+ * first store that no other block fills. */
 #include "tuned/cost.h"
+
 #include <math.h>
-double launch_cost(const struct tuned_task *task, const struct tuned_launch *l) {
-    const struct slab_parameters *p = &l->parameters.slab;
-    int batch = l->shape.path == PATH_BATCH, ring = l->shape.path == PATH_RING,
-        planar = task_is_planar(task);
-    double SM = task->gpu.multiprocessors, blocks = l->grid.blocks,
-           e = innorm_dtype_bytes(task->problem.dtype), V = task->vector, T = l->shape.threads,
-           H = l->shape.held;
-    double MB = task->sheets * task->sheet_elements * e / 1e6,
-           rounds = ring ? ceil((double)p->slabs / p->teams) : 1, P = batch ? 1 : p->parts.divisor,
-           W = batch ? 1 : p->width.divisor;
-    double steps = batch ? 4 : p->steps + (p->long_rows > 0), chunks = ring ? p->chunks : 0,
-           rer = ring && p->chunks > p->slots ? fmax(0, 1 - (H + 4 * p->slots) / steps) : 0;
-    double bb = planar && !ring ? MB * 1e6 / blocks : task->problem.spatial * W * e / P,
-           run = W < task->block_channels ? W * e : 0, nar = run ? 64 / run : 0;
-    double persm = ceil(blocks / SM), res = fmin(l->blocks_per_sm, persm), turns = persm * rounds,
-           waves = turns / res, again = rer * MB,
-           inflight = fmin(MB, fmin(blocks, l->blocks_per_sm * SM) * bb / 1e6) * rer;
-    double dram = again * fmax(0, 1 - 28 / fmax(inflight, 1e-9));
-    int mis = run && fmod(task->block_channels * e, fmin(run, 64)) != 0,
-        apart = ring && p->teams < p->slabs_per_sheet.divisor;
-    double mem = (2 * MB + dram + .2 * again) / 3 * (1 + nar * (.07 + .2 * apart * nar) + mis * .3),
-           sm = turns * bb * (2 + rer) * (1 / 110. + nar * nar / 284) / 1e3, warps = T / 32;
-    double serial = batch ? task->sheet_elements / 8. / l->shape.group : 0,
-           each = batch    ? .003 + serial * .0012
-                  : planar ? .003 + p->ragged * .012
-                           : .021 * V / 8,
-           issue = turns * (warps * each + .053);
-    double exch = P > 1 ? fmin(1.25, .37 + .087 * P * W * blocks / 1e5) + .3 * P / 32 : 0,
-           chain = 1.3 + ring * .22 + exch + chunks * .24 * (1 + rer);
-    double busy =
-        hypot(pow(pow(mem, 1.5) + pow(sm, 1.5) + pow(issue, 1.5), 1 / 1.5), 1.58 * waves * chain);
-    return busy + (6.2 * warps * each * pow(res, .455) + exch) * (1 + .1 * (waves - 1) / res) +
-           ring * .22 + fmin(steps, H) * .074 + .16 * serial;
+
+/* Fitted to the times of every launch shape on an H100, over model layers and random shapes of 0.1
+ * to 500 MB. Times are in microseconds. Other cards scale by their properties alone. */
+static const struct {
+    double l2_share;      /* of L2 that still holds what is to be read again */
+    double reread;        /* the cost of a byte from L2, against one from memory */
+    double narrow;        /* added to the traffic for runs of 64 bytes; it grows as they shrink */
+    double apart;         /* and more where the other runs of a pixel are read at another time */
+    double straddle;      /* or where runs do not begin on the memory's own boundaries */
+    double sm_per_mb;     /* for one multiprocessor to move a MB */
+    double sm_narrow;     /* added to that for runs of 64 bytes */
+    double block;         /* to start or retire a block */
+    double planar_warp;   /* for a warp's share of the reduction */
+    double edge_warp;     /* added for edges */
+    double batch_value;   /* added for each value that a lane of a batch sums */
+    double column_warp;   /* for each channel of an interleaved thread */
+    double uneven;        /* the factor for interleaved threads that are no power of two */
+    double latency;       /* of a block's loads and reduction */
+    double ring;          /* to set a ring up */
+    double chunk;         /* for each chunk that passes through it */
+    double held;          /* for each vector in registers, which is summed only once all are in */
+    double exchange;      /* for a team's partials to arrive */
+    double exchange_word; /* added for each word that some block reads */
+    double relay;         /* instead of both */
+    double straggler;     /* added for each part */
+    double turns;         /* the weight of the latency of blocks that follow one another */
+    double exposed;       /* the weight of the last reduction */
+    double shared_gap;    /* the power of the blocks to a multiprocessor by which that grows */
+    double earlier_gaps;  /* the weight of the reductions before it */
+    double serial_value;  /* the latency of each value that a lane of a batch sums */
+    double lone;          /* lost where a block has a multiprocessor to itself */
+    double wide;          /* for each channel of a slab */
+    double step;          /* the latency of each of a thread's vectors */
+} FIT = {
+    .l2_share = 0.63,
+    .reread = 0.26,
+    .narrow = 0.071,
+    .apart = 0.13,
+    .straddle = 0.29,
+    .sm_per_mb = 3.7,
+    .sm_narrow = 6.4,
+    .block = 0.063,
+    .planar_warp = 0.0026,
+    .edge_warp = 0.0075,
+    .batch_value = 0.00011,
+    .column_warp = 0.0017,
+    .uneven = 1.4,
+    .latency = 2,
+    .ring = 0.36,
+    .chunk = 0.29,
+    .held = 0.082,
+    .exchange = 0.32,
+    .exchange_word = 8.6e-07,
+    .relay = 1.4,
+    .straggler = 0.014,
+    .turns = 1.1,
+    .exposed = 7.5,
+    .shared_gap = 0.59,
+    .earlier_gaps = 0.031,
+    .serial_value = 0.033,
+    .lone = 0.012,
+    .wide = 0.02,
+    .step = 0.0012,
+};
+
+/* Memory bandwidth keeps roughly in step with the multiprocessors, from card to card. */
+static const double MB_PER_US_PER_SM = 3.0 / 132;
+
+/* How a launch spreads its work. */
+struct spread {
+    double tensor_mb, turn_mb; /* a turn is one block's share of one slab, or one batch */
+    double together;           /* blocks on the busiest multiprocessor at once */
+    double turns;              /* of all its blocks */
+    double steps;              /* of a thread in a turn */
+    double reread;             /* the share of the input that is read twice */
+    double narrowness;         /* 64 bytes over a slab's run of a pixel; 0 if it takes the pixel */
+};
+
+static struct spread spread_of(const struct tuned_task *task, const struct tuned_launch *launch) {
+    double bytes = innorm_dtype_bytes(task->problem.dtype);
+    double blocks = ceil((double)launch->grid.blocks / task->gpu.multiprocessors);
+    struct spread s = {
+        .tensor_mb = (double)(task->sheets * task->sheet_elements) * bytes / 1e6,
+        .together = fmin(blocks, launch->blocks_per_sm),
+        .turns = blocks,
+        .steps = TUNED_CHUNK,
+    };
+    s.turn_mb = s.tensor_mb / launch->grid.blocks;
+    if (launch->shape.path == PATH_BATCH)
+        return s;
+    const struct slab_parameters *p = &launch->parameters.slab;
+    double width = p->width.divisor;
+    s.steps = p->steps + (p->long_rows > 0);
+    s.turn_mb =
+        (double)task->problem.spatial * width * bytes * p->slabs_per_block / p->parts.divisor / 1e6;
+    s.narrowness = p->slabs_per_sheet.divisor > 1 ? 64 / (width * bytes) : 0;
+    if (launch->shape.path == PATH_RING)
+        s.turns *= ceil((double)p->slabs / p->teams);
+    if (p->chunks > p->slots)
+        s.reread = fmax(0, 1 - (launch->shape.held + TUNED_CHUNK * p->slots) / s.steps);
+    return s;
+}
+
+static double memory_time(const struct tuned_task *task, const struct tuned_launch *launch,
+                          const struct spread *s) {
+    const struct slab_parameters *p = &launch->parameters.slab;
+    double at_once = fmin(launch->grid.blocks, s->together * task->gpu.multiprocessors);
+    double waiting_mb = s->reread * fmin(s->tensor_mb, at_once * s->turn_mb);
+    double missed = fmax(0, 1 - FIT.l2_share * task->gpu.l2_bytes / 1e6 / fmax(waiting_mb, 1e-9));
+    double traffic = s->tensor_mb * (2 + s->reread * (FIT.reread + missed));
+    if (s->narrowness > 0) {
+        double pixel = (double)task->block_channels * innorm_dtype_bytes(task->problem.dtype);
+        bool apart = launch->shape.path == PATH_RING && p->teams < p->slabs_per_sheet.divisor;
+        bool straddles = fmod(pixel, fmin(64 / s->narrowness, 64)) != 0;
+        traffic *= 1 + s->narrowness * (FIT.narrow + apart * FIT.apart * s->narrowness) +
+                   straddles * FIT.straddle;
+    }
+    return traffic / (MB_PER_US_PER_SM * task->gpu.multiprocessors);
+}
+
+static double batch_values(const struct tuned_task *task, const struct tuned_launch *launch) {
+    return launch->shape.path == PATH_BATCH ? (double)task->sheet_elements / launch->shape.group
+                                            : 0;
+}
+
+/* The instructions of one block's reduction. */
+static double reduction_time(const struct tuned_task *task, const struct tuned_launch *launch) {
+    int threads = launch->shape.threads;
+    double each = FIT.planar_warp;
+    if (launch->shape.path == PATH_BATCH)
+        each += FIT.batch_value * batch_values(task, launch);
+    else if (task_is_planar(task))
+        each += FIT.edge_warp * launch->parameters.slab.ragged;
+    else
+        each = FIT.column_warp * task->vector * (threads & (threads - 1) ? FIT.uneven : 1);
+    return each * threads / 32;
+}
+
+static double exchange_time(const struct tuned_launch *launch) {
+    const struct slab_parameters *p = &launch->parameters.slab;
+    if (!launch->grid.cooperative)
+        return 0;
+    double words = (double)launch->grid.blocks * p->parts.divisor * p->width.divisor;
+    return (p->relay ? FIT.relay : FIT.exchange + FIT.exchange_word * words) +
+           FIT.straggler * p->parts.divisor;
+}
+
+/* A maximum with its corners rounded, since resources that are nearly as busy get in each other's
+ * way. */
+static double busiest(double a, double b, double c) {
+    double sum = a * sqrt(a) + b * sqrt(b) + c * sqrt(c);
+    return cbrt(sum * sum);
+}
+
+double launch_cost(const struct tuned_task *task, const struct tuned_launch *launch) {
+    struct spread s = spread_of(task, launch);
+    bool batch = launch->shape.path == PATH_BATCH;
+    double ring = launch->shape.path == PATH_RING ? FIT.ring : 0;
+    double chunks = batch ? 0 : launch->parameters.slab.chunks;
+    double width = batch ? 1 : launch->parameters.slab.width.divisor;
+    double reduction = reduction_time(task, launch);
+    double exchange = exchange_time(launch);
+    double in_a_row = s.turns / s.together;
+
+    double moving = s.turns * s.turn_mb * (2 + s.reread) *
+                    (FIT.sm_per_mb + FIT.sm_narrow * s.narrowness * s.narrowness);
+    double busy = busiest(memory_time(task, launch, &s), moving, s.turns * (reduction + FIT.block));
+    double turn = FIT.latency + ring + exchange + FIT.chunk * chunks * (1 + s.reread);
+    busy = hypot(busy, FIT.turns * in_a_row * turn) * (1 + FIT.lone * (launch->blocks_per_sm == 1));
+
+    double gap =
+        FIT.exposed * reduction * pow(s.together, FIT.shared_gap) + exchange + FIT.wide * width;
+    gap *= 1 + FIT.earlier_gaps * (in_a_row - 1) / s.together;
+    return busy + gap + ring + FIT.held * fmin(s.steps, launch->shape.held) + FIT.step * s.steps +
+           FIT.serial_value * batch_values(task, launch);
 }

@@ -168,8 +168,8 @@ static void cold_launches_rotate_over_six_times_the_cache(void **state) {
     assert_near(record->bytes, bytes);
     assert_near(record->buffer_sets, sets);
     assert_near(record->footprint_bytes, sets * bytes);
-    assert_in_range(row->timing.sample_count, 7, 25);
-    assert_in_range(record->copy.timing.sample_count, 7, 25);
+    assert_in_range(row->timing.sample_count, 7, 50);
+    assert_in_range(record->copy.timing.sample_count, 7, 50);
 
     run_case("cpu", checking, c);
     assert_int_equal(result.cases[0].rows[0].timing.sample_count, 0);

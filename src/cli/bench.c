@@ -6,8 +6,10 @@
 #include "cli/tunings.h"
 #include "cli/verdict.h"
 #include "report/table.h"
+#include "result/conditions.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
@@ -72,6 +74,7 @@ static bool on_case(void *context, size_t index, struct case_result *record, str
     if (!bench->options->quiet || verdict_of_case(record, bench->options->strict) != EXIT_OK)
         table_case(&bench->page, record);
     fflush(bench->page.out);
+    conditions_fold(bench->result.environment, record->conditions);
     return result_add_case(&bench->result, record) || FAIL(err, "out of memory");
 }
 
@@ -91,6 +94,10 @@ static int run_and_judge(struct bench *bench) {
     clear_progress(bench);
     if (result->case_count > 0 && !options->quiet)
         table_summary(&bench->page, result);
+    char *warning = options->quiet ? conditions_warning(result) : NULL; /* else the table has it */
+    if (warning)
+        cli_say("%s", warning);
+    free(warning);
     if (!result->complete && !stop_signal)
         cli_say("%s", err.text);
     if (result->case_count == 0 && !(stop_signal && options->output))

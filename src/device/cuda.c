@@ -2,8 +2,10 @@
 #include "base/version.h"
 #include "device/backends.h"
 #include "device/host.h"
+#include "device/nvml.h"
 
 #include <cuda_runtime_api.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +21,7 @@ struct gpu {
     cudaEvent_t start, stop;
     uint64_t *sums; /* DEVICE_MAX_SPANS digests, on the device */
     struct device_span staging;
+    struct nvml *nvml;   /* NULL where there is none */
     cudaError_t failure; /* the first since the last wait */
 };
 
@@ -48,6 +51,7 @@ static void free_staging(struct gpu *gpu) {
 
 static void cuda_close(struct device *device) {
     struct gpu *gpu = device->state;
+    nvml_close(gpu->nvml);
     free_staging(gpu);
     cudaFree(gpu->sums);
     if (gpu->start)
@@ -85,6 +89,11 @@ static void cuda_describe(const struct device *device, cJSON *environment) {
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         if (cudaDeviceGetAttribute(&value, numbers[i].attribute, gpu->index) == cudaSuccess)
             cJSON_AddNumberToObject(environment, numbers[i].key, value / numbers[i].divisor);
+    /* Memory moves the bus's width twice in each clock. */
+    double peak = cJSON_GetNumberValue(cJSON_GetObjectItem(environment, "max_memory_clock_mhz")) *
+                  cJSON_GetNumberValue(cJSON_GetObjectItem(environment, "memory_bus_bits")) / 4e3;
+    if (peak > 0)
+        cJSON_AddNumberToObject(environment, "peak_gb_per_s", round(peak));
     host_nvidia_driver(driver, sizeof driver);
     if (driver[0])
         cJSON_AddStringToObject(environment, "driver", driver);
@@ -93,6 +102,10 @@ static void cuda_describe(const struct device *device, cJSON *environment) {
     add_version(environment, "cuda", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
     cJSON_AddStringToObject(environment, "cuda_arch", version_cuda_arch);
     cJSON_AddStringToObject(environment, "timer", "CUDA events around a graph replay");
+}
+
+static cJSON *cuda_observe(const struct device *device) {
+    return nvml_read(((const struct gpu *)device->state)->nvml);
 }
 
 static size_t cuda_free_bytes(struct device *device) {
@@ -225,6 +238,7 @@ static bool cuda_time(struct device *device, struct device_recording *recording,
 static const struct device_ops cuda_ops = {
     .close = cuda_close,
     .describe = cuda_describe,
+    .observe = cuda_observe,
     .free_bytes = cuda_free_bytes,
     .allocate = cuda_allocate,
     .release = cuda_release,
@@ -289,6 +303,10 @@ bool device_open_cuda(struct device *device, int index, struct error *err) {
         cuda_close(device);
         return false;
     }
+    char bus_id[32];
+    if (cudaDeviceGetPCIBusId(bus_id, sizeof bus_id, index) == cudaSuccess)
+        gpu->nvml = nvml_open(NVML_LIBRARY, bus_id);
+    cudaGetLastError();
     device->ops = &cuda_ops;
     device->kind = INNORM_CUDA;
     device->cache_bytes = (size_t)gpu->properties.l2CacheSize;

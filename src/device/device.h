@@ -50,6 +50,8 @@ struct device;
 struct device_ops {
     void (*close)(struct device *device);
     void (*describe)(const struct device *device, cJSON *environment);
+    /* Optional. The conditions of result/conditions.h as they are now, or NULL if unknown. */
+    cJSON *(*observe)(const struct device *device);
 
     size_t (*free_bytes)(struct device *device);
     void *(*allocate)(struct device *device, size_t bytes); /* NULL if they do not fit */

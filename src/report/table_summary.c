@@ -1,5 +1,6 @@
 #include "report/table.h"
 
+#include "result/conditions.h"
 #include "result/summary.h"
 
 #include <math.h>
@@ -124,6 +125,10 @@ static void print_tally(const struct page *page, const struct result *result,
         page_paragraph(page, STYLE_BAD, 0,
                        "The expected output is not the reference in %zu case%s.",
                        summary->mismatches, plural(summary->mismatches));
+    char *warning = conditions_warning(result);
+    if (warning)
+        page_paragraph(page, STYLE_WARNING, 0, "%s", warning);
+    free(warning);
     if (!result->complete)
         page_paragraph(page, STYLE_WARNING, 0, "The run is incomplete: it was stopped early.");
 }

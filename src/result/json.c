@@ -12,6 +12,7 @@ enum field_type {
     FIELD_STATUS,  /* required */
     FIELD_COUNT,   /* a double, kept whole */
     FIELD_MEASURE, /* a double of 0 or more, kept to five digits */
+    FIELD_OBJECT,  /* a cJSON *, kept as it is */
     FIELD_SAMPLES  /* a struct timing's */
 };
 
@@ -25,11 +26,9 @@ struct field {
     { #member, FIELD_##type, offsetof(struct owner, member) }
 
 static const struct field case_fields[] = {
-    FIELD(case_result, bytes, COUNT),
-    FIELD(case_result, buffer_sets, COUNT),
-    FIELD(case_result, footprint_bytes, COUNT),
-    FIELD(case_result, mismatch, TEXT),
-    {0},
+    FIELD(case_result, bytes, COUNT),           FIELD(case_result, buffer_sets, COUNT),
+    FIELD(case_result, footprint_bytes, COUNT), FIELD(case_result, mismatch, TEXT),
+    FIELD(case_result, conditions, OBJECT),     {0},
 };
 
 /* Of a provider's row, but not of the copy's. */
@@ -83,6 +82,7 @@ static bool write_field(cJSON *object, const struct field *field, const void *me
     const char *key = field->key;
     const char *const *text = member;
     const double *number = member;
+    const cJSON *const *json = member;
     const struct timing *timing = member;
     switch (field->type) {
     case FIELD_TEXT:
@@ -96,6 +96,8 @@ static bool write_field(cJSON *object, const struct field *field, const void *me
         return isnan(*number) || cJSON_AddNumberToObject(object, key, *number);
     case FIELD_MEASURE:
         return isnan(*number) || cJSON_AddItemToObjectCS(object, key, measure_to_json(*number));
+    case FIELD_OBJECT:
+        return !*json || cJSON_AddItemToObjectCS(object, key, cJSON_Duplicate(*json, true));
     case FIELD_SAMPLES:
         return !timing->sample_count || add_samples(object, key, timing);
     }
@@ -191,6 +193,9 @@ static bool read_field(const cJSON *item, enum field_type type, void *member, st
     case FIELD_COUNT:
     case FIELD_MEASURE:
         return read_number(item, member, err);
+    case FIELD_OBJECT:
+        *(cJSON **)member = cJSON_Duplicate(item, true);
+        return cJSON_IsObject(item) || FAIL(err, "expected an object");
     case FIELD_SAMPLES:
         return read_samples(item, member, err);
     }

@@ -1,5 +1,7 @@
 #include "result/merge.h"
 
+#include "result/conditions.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,6 +104,7 @@ static bool gather(struct result *merged, struct result *parts, size_t count) {
     cJSON *sources = cJSON_AddArrayToObject(merged->environment, "merged_from");
     for (struct result *part = parts; sources && part < parts + count; part++) {
         merged->complete &= part->complete;
+        conditions_fold(merged->environment, part->environment);
         cJSON_AddItemToArray(sources, part->environment);
         part->environment = NULL;
         for (size_t i = 0; i < part->case_count; i++)

@@ -122,6 +122,7 @@ void case_result_free(struct case_result *record) {
     free(record->rows);
     row_free(&record->copy);
     free(record->mismatch);
+    cJSON_Delete(record->conditions);
     cJSON_Delete(record->keys);
     case_result_init(record, NULL);
 }

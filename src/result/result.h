@@ -62,6 +62,7 @@ struct case_result {
     double buffer_sets;     /* that the launches rotated over */
     double footprint_bytes; /* of all the sets together */
     char *mismatch;         /* how the case's `expected` file differs from the reference: exit 1 */
+    cJSON *conditions;      /* around its timing, or NULL; see conditions.h */
     struct row copy;        /* the limit; only timing, detail and candidates are used */
     struct row *rows;
     size_t row_count;

@@ -6,6 +6,10 @@
 /* NAN for no values, or no memory to sort them in. `values` keep their order. */
 double stats_median(const double *values, size_t count);
 
+/* The width of the median's 95% confidence interval, as a fraction of the median. It assumes
+ * nothing of the distribution. Infinite for too few values, or no memory. */
+double stats_median_spread(const double *values, size_t count);
+
 /* Starts as all zeros. */
 struct geomean {
     double log_sum;

@@ -1,4 +1,5 @@
 /* One case from start to finish: check each provider, time them in turns, check each again. */
+#include "result/conditions.h"
 #include "result/standing.h"
 #include "run/entry.h"
 #include "run/sampling.h"
@@ -108,13 +109,25 @@ static bool choose_candidates(struct field *field, struct error *err) {
     return true;
 }
 
-static bool time_and_check_again(struct field *field, struct error *err) {
+/* Never between samples: asking the driver could disturb one. */
+static void observe(const struct device *device, struct case_result *record) {
+    cJSON *reading = device->ops->observe ? device->ops->observe(device) : NULL;
+    if (reading && !record->conditions)
+        record->conditions = cJSON_CreateObject();
+    conditions_fold(record->conditions, reading);
+    cJSON_Delete(reading);
+}
+
+static bool time_and_check_again(struct field *field, struct case_result *record,
+                                 struct error *err) {
     struct contender **contenders = calloc(field->count, sizeof(struct contender *));
     if (!contenders)
         return FAIL(err, "out of memory");
     for (size_t i = 0; i < field->count; i++)
         contenders[i] = field->entries[i].best;
+    observe(field->stage.device, record);
     bool ok = sample_in_turns(contenders, field->count, SAMPLE_TO_REPORT, err);
+    observe(field->stage.device, record);
     for (size_t i = 0; ok && i < field->count; i++)
         ok = trial_replay(contenders[i], err);
     free(contenders);
@@ -127,7 +140,7 @@ static bool compete(struct field *field, struct case_result *record, struct erro
         !choose_candidates(field, err))
         return false;
     if (!stage->options->check_only) {
-        if (!time_and_check_again(field, err))
+        if (!time_and_check_again(field, record, err))
             return false;
         record->buffer_sets = stage->buffers.sets;
         record->footprint_bytes = record->buffer_sets * (double)stage->buffers.touched_bytes;

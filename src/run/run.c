@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include "result/conditions.h"
 #include "run/supervisor.h"
 #include "run/worker.h"
 
@@ -119,8 +120,9 @@ static void pass_progress_on(void *context, size_t index, const char *provider) 
 static bool collect_case(void *context, size_t index, struct case_result *record,
                          struct error *err) {
     (void)index;
-    return result_add_case(((struct collector *)context)->result, record) ||
-           FAIL(err, "out of memory");
+    struct result *result = ((struct collector *)context)->result;
+    conditions_fold(result->environment, record->conditions);
+    return result_add_case(result, record) || FAIL(err, "out of memory");
 }
 
 bool run_collect(const struct run_request *request, struct result *result, int *stop_signal,

@@ -2,20 +2,24 @@
 
 #include "result/stats.h"
 
-/* A contender stops at `most` samples, or at `least` once they have taken `budget_us`. */
+/* Fewer samples than this leave a comparison of two runs little to go on. */
+enum { LEAST_FOR_STEADY = 15 };
+
+/* A contender stops at `most` samples; at `least` once they have taken `budget_us`; or once the
+ * spread of their median is under `steady`. */
 struct stopping_rule {
     size_t least, most;
-    double budget_us;
+    double budget_us, steady;
 };
 
 /* A CPU's times scatter far more than a GPU's. */
 static const struct stopping_rule rules[][3] = {
     [INNORM_CUDA] = {[SAMPLE_TO_SCREEN] = {1, 3, 500},
                      [SAMPLE_TO_CHOOSE] = {1, 5, 3e3},
-                     [SAMPLE_TO_REPORT] = {5, 25, 25e3}},
+                     [SAMPLE_TO_REPORT] = {5, 50, 25e3, 0.01}},
     [INNORM_CPU] = {[SAMPLE_TO_SCREEN] = {2, 3, 10e3},
                     [SAMPLE_TO_CHOOSE] = {3, 7, 40e3},
-                    [SAMPLE_TO_REPORT] = {7, 25, 200e3}},
+                    [SAMPLE_TO_REPORT] = {7, 50, 200e3, 0.04}},
 };
 
 static bool in_the_running(const struct contender *contender) {
@@ -25,7 +29,12 @@ static bool in_the_running(const struct contender *contender) {
 static bool wants_more(const struct contender *contender, enum sampling_purpose purpose) {
     const struct stopping_rule *rule = &rules[contender->entry->stage->device->kind][purpose];
     size_t count = contender->timing.sample_count;
-    return count < rule->least || (count < rule->most && contender->spent_us < rule->budget_us);
+    if (count < rule->least)
+        return true;
+    if (count >= rule->most || contender->spent_us >= rule->budget_us)
+        return false;
+    return count < LEAST_FOR_STEADY ||
+           stats_median_spread(contender->timing.samples_us, count) >= rule->steady;
 }
 
 static bool time_replay(struct contender *contender, struct error *err) {

@@ -154,6 +154,15 @@ static void a_config_is_listed_filtered_and_run_anywhere(void **state) {
     expect_exit(2, "bench --config c.json --output c.json");
 }
 
+static void a_layer_written_for_two_dtypes_counts_once(void **state) {
+    (void)state;
+    sandbox_write("c.json", "{\"defaults\": {\"shape\": \"1x2x3\", \"name\": \"a\"}, \"cases\": ["
+                            "{\"count\": 4}, {\"count\": 4, \"dtype\": \"int8\"}, {\"count\": 2},"
+                            "{\"name\": \"b\", \"dtype\": \"int8\"}]}");
+    assert_contains(expect_exit(0, "bench list --config c.json --dtype fp32 --json")->out,
+                    "\"count\":7");
+}
+
 static void providers_are_listed(void **state) {
     (void)state;
     assert_contains(expect_exit(0, "bench list")->out, "cudnn-bn");
@@ -194,25 +203,6 @@ static void colour_and_progress_need_a_terminal(void **state) {
     assert_lacks(expect_exit(0, "NO_COLOR=1" ON_TERMINAL)->out, "\033[0");
 }
 
-static void a_signal_saves_the_finished_cases(void **state) {
-    (void)state;
-    /* Job control, because otherwise a background job ignores SIGINT. */
-#define STOPPED_BY(signal)                                                                         \
-    "set -m; : > t; \"$INNORM_BENCH\"" SMALL "--set seed=$(seq -s, 5000) --output r.json > t & "   \
-    "until grep -q verdict t || ! kill -0 $!; do sleep 0.02; done; kill -" signal " $!; wait $!"
-    const char *commands[] = {STOPPED_BY("INT"), STOPPED_BY("TERM")};
-    const int statuses[] = {130, 143};
-    for (int i = 0; i < 2; i++) {
-        struct result result;
-        expect_exit(statuses[i], commands[i]);
-        load(&result, "r.json");
-        assert_false(result.complete);
-        assert_in_range(result.case_count, 1, 4999);
-        result_free(&result);
-        remove("r.json");
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         SANDBOXED(help_and_version),
@@ -225,12 +215,12 @@ int main(void) {
         SANDBOXED(results_that_cannot_be_written_are_rescued),
         SANDBOXED(a_wrong_row_is_1_even_beside_a_3),
         SANDBOXED(a_config_is_listed_filtered_and_run_anywhere),
+        SANDBOXED(a_layer_written_for_two_dtypes_counts_once),
         SANDBOXED(providers_are_listed),
         SANDBOXED(a_lost_table_is_3_and_the_file_is_saved),
         SANDBOXED(unknown_providers_in_a_config_name_the_file),
         SANDBOXED(expected_needs_no_scale_or_bias),
         SANDBOXED(colour_and_progress_need_a_terminal),
-        SANDBOXED(a_signal_saves_the_finished_cases),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -54,6 +54,19 @@ static const struct candidate_result *candidate(const struct row *row, const cha
     abort();
 }
 
+static void a_shape_that_the_tensors_rule_out_is_not_said_to_have_run(void **state) {
+    (void)state;
+    struct result result = search((const char *[]){"unpinned", "slow", NULL});
+    assert_string_equal(result.cases[0].rows[1].tuning, "slow");
+    assert_int_equal(candidate(&result.cases[0].rows[1], "unpinned")->status, ROW_UNSUPPORTED);
+    result_free(&result);
+    result = search((const char *[]){"unpinned", NULL});
+    assert_int_equal(result.cases[0].rows[1].status, ROW_OK);
+    assert_null(result.cases[0].rows[1].tuning);
+    assert_contains(result.cases[0].rows[1].notes, "the planner's choice ran");
+    result_free(&result);
+}
+
 static void every_shape_is_checked_and_the_winner_in_full(void **state) {
     (void)state;
     struct result result = search((const char *[]){"slow", "wrong", "plain", "wavers", "overruns",
@@ -161,6 +174,7 @@ static void a_profile_launches_once(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_shape_that_the_tensors_rule_out_is_not_said_to_have_run),
         cmocka_unit_test(every_shape_is_checked_and_the_winner_in_full),
         cmocka_unit_test(a_failed_search_names_its_shape),
         SANDBOXED(winners_are_saved_and_loaded),

@@ -48,6 +48,8 @@ struct bench_case {
     char id[CASE_ID_SIZE];
     const char *name; /* never NULL; "" if there is none */
     int64_t count;
+    /* Bit sets of the dtypes and formats that its entry named, where a flag overruled them. */
+    unsigned written_dtypes, written_formats;
 
     innorm_problem problem; /* a scale that is to be fitted, or is not in use, is 1 here */
     int64_t d, h, w;

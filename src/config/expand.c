@@ -61,8 +61,8 @@ static struct layer flatten(const struct layer layers[LAYER_TOTAL],
     return flat;
 }
 
-bool expand_layers(const struct layer layers[LAYER_TOTAL], struct case_list *list,
-                   struct error *err) {
+static bool expand_data(const struct layer layers[LAYER_TOTAL], struct case_list *list,
+                        struct error *err) {
     struct layer flat = flatten(layers, NULL, 0);
     if (!flat.data_list)
         return expand_keys(&flat, list, err);
@@ -72,6 +72,40 @@ bool expand_layers(const struct layer layers[LAYER_TOTAL], struct case_list *lis
             return false;
     }
     return true;
+}
+
+static unsigned overruled_words(const struct layer layers[LAYER_TOTAL], int key, int fallback) {
+    if (!layers[LAYER_OVERRIDES].of[key].count)
+        return 0;
+    const struct choices *written =
+        &layers[layers[LAYER_ENTRY].of[key].count ? LAYER_ENTRY : LAYER_DEFAULTS].of[key];
+    unsigned words = written->count ? 0 : 1U << fallback;
+    for (size_t i = 0; i < written->count; i++)
+        words |= 1U << (written->values[i].given ? written->values[i].as.word : fallback);
+    return words;
+}
+
+bool expand_layers(const struct layer layers[LAYER_TOTAL], struct case_list *list,
+                   struct error *err) {
+    size_t first = list->count;
+    if (!expand_data(layers, list, err))
+        return false;
+    struct bench_case plain;
+    case_init(&plain);
+    unsigned dtypes = overruled_words(layers, KEY_DTYPE, (int)plain.problem.dtype);
+    unsigned formats = overruled_words(layers, KEY_FORMAT, (int)plain.problem.format);
+    for (size_t i = first; i < list->count; i++) {
+        list->cases[i].written_dtypes = dtypes;
+        list->cases[i].written_formats = formats;
+    }
+    return true;
+}
+
+/* One named layer, written out again for another dtype or format. */
+static bool restates(const struct bench_case *c, const struct bench_case *first) {
+    return *c->name && strcmp(c->name, first->name) == 0 &&
+           ((c->written_dtypes && !(c->written_dtypes & first->written_dtypes)) ||
+            (c->written_formats && !(c->written_formats & first->written_formats)));
 }
 
 static int by_id_then_position(const void *left, const void *right, void *cases) {
@@ -97,7 +131,7 @@ bool merge_duplicates(struct case_list *list, struct error *err) {
             first = c;
             continue;
         }
-        first->count += c->count;
+        first->count += restates(c, first) ? 0 : c->count;
         c->count = 0;
         if (!*first->name)
             first->name = c->name;

@@ -59,12 +59,18 @@ struct candidate_result *row_add_candidate(struct row *row, const char *name) {
     return candidate;
 }
 
-static void row_free(struct row *row) {
+void row_drop_candidates(struct row *row) {
     for (size_t i = 0; i < row->candidate_count; i++) {
         free(row->candidates[i].name);
         free(row->candidates[i].reason);
     }
     free(row->candidates);
+    row->candidates = NULL;
+    row->candidate_count = 0;
+}
+
+static void row_free(struct row *row) {
+    row_drop_candidates(row);
     free(row->timing.samples_us);
     free(row->provider);
     free(row->reason);

@@ -90,6 +90,7 @@ void row_fail(struct row *row, enum row_status status, const char *format, ...)
 
 /* A new candidate, ok and unmeasured. The pointer lasts until the row's next one is added. */
 struct candidate_result *row_add_candidate(struct row *row, const char *name);
+void row_drop_candidates(struct row *row);
 
 /* Takes `keys`. */
 void case_result_init(struct case_result *record, cJSON *keys);

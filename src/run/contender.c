@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static innorm_tensors entry_tensors(const struct entry *entry, int set) {
     const struct buffers *buffers = &entry->stage->buffers;
@@ -75,6 +76,19 @@ static void take_workspace(struct contender *contender) {
     contender->workspace = workspace;
 }
 
+/* libinnorm accepts a shape before it has seen the tensors. Where an offset or a residual then
+ * rules the shape out, it runs another, and only its description says so. */
+static void refuse_ignored_shape(struct contender *contender) {
+    static const char admission[] = "the pinned shape does not suit these tensors";
+    const struct entry *entry = contender->entry;
+    char text[512] = "";
+    if (entry->tuning && entry->provider->describe)
+        entry->provider->describe(contender->setup.state, &contender->job_tensors, text,
+                                  sizeof text - 1);
+    if (strstr(text, admission))
+        contender_fail(contender, ROW_UNSUPPORTED, "%s", admission);
+}
+
 bool contender_prepare(struct contender **made, struct entry *entry, const char *candidate,
                        struct error *err) {
     struct contender *contender = *made = calloc(1, sizeof *contender);
@@ -93,6 +107,7 @@ bool contender_prepare(struct contender **made, struct entry *entry, const char 
     if (!contender->prepared)
         return contender_blame(contender, err);
     take_workspace(contender);
+    refuse_ignored_shape(contender);
     struct device *device = entry->stage->device;
     return device->ops->wait(device, err) || contender_blame(contender, err);
 }

@@ -129,13 +129,30 @@ static bool judge_winner(struct entry *entry, struct error *err) {
     return true;
 }
 
+static bool leave_to_planner(struct entry *entry, struct error *err) {
+    contender_free(entry->best);
+    entry->best = NULL;
+    entry->tuning = NULL;
+    return entry_choose(entry, err);
+}
+
+static bool none_applies(const struct row *row) {
+    for (size_t i = 0; i < row->candidate_count; i++)
+        if (row->candidates[i].status != ROW_UNSUPPORTED)
+            return false;
+    return true;
+}
+
 bool search_shapes(struct entry *entry, struct entry *planner, struct error *err) {
     if (!entry_gather(entry, entry->provider->tunings, err))
         return false;
-    if (entry->row->candidate_count > 0)
-        return screen_all(entry, planner, err) && play_off(entry, err) && judge_winner(entry, err);
+    if (entry->row->candidate_count > 0 && !screen_all(entry, planner, err))
+        return false;
+    if (!none_applies(entry->row))
+        return play_off(entry, err) && judge_winner(entry, err);
+    row_drop_candidates(entry->row);
     row_add_note(entry->row, "there is no launch shape to try, so the planner's choice ran");
-    return entry_choose(entry, err);
+    return leave_to_planner(entry, err);
 }
 
 bool search_use_saved(struct entry *entry, struct error *err) {
@@ -154,10 +171,5 @@ bool search_use_saved(struct entry *entry, struct error *err) {
         text_set(&note, "ran the saved shape %s", shape);
     row_add_note(entry->row, note ? note : "no shape is saved, so the planner's choice ran");
     free(note);
-    if (!refused)
-        return true;
-    contender_free(entry->best);
-    entry->best = NULL;
-    entry->tuning = NULL;
-    return entry_choose(entry, err);
+    return !refused || leave_to_planner(entry, err);
 }

@@ -106,6 +106,12 @@ static innorm_status run(void *state, const innorm_tensors *tensors, void *strea
     return status;
 }
 
+static void describe(const void *state, const innorm_tensors *tensors, char *text, size_t size) {
+    (void)tensors;
+    if (is(state, "unpinned"))
+        snprintf(text, size, "another; the pinned shape does not suit these tensors");
+}
+
 static void offer_each(const struct provider_job *job, provider_offer *offer, void *context) {
     char quirks[128];
     snprintf(quirks, sizeof quirks, "%s", job->options);
@@ -116,7 +122,7 @@ static void offer_each(const struct provider_job *job, provider_offer *offer, vo
 #define QUIRKY(...)                                                                                \
     &(const struct provider) {                                                                     \
         .size = sizeof(struct provider), .takes_options = true, .prepare = prepare, .run = run,    \
-        .release = release, __VA_ARGS__                                                            \
+        .describe = describe, .release = release, __VA_ARGS__                                      \
     }
 
 static const struct provider *const providers[] = {

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 int main(int argc, char **argv) {
+    signal(SIGXFSZ, SIG_IGN); /* a file-size limit is then an error, like a full disk */
     int code = cli_main(argc, argv);
     if (code >= 0)
         return code;

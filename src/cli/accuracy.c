@@ -139,7 +139,7 @@ static int run_sweeps(struct accuracy *a) {
         print_tables(a);
     bool saved = a->result.environment &&
                  save_stamp(a->result.environment, options, "accuracy", &err) &&
-                 save_result(&a->result, options, "");
+                 save_result(&a->result, options, "", NULL);
     if (!complete)
         return stop_signal ? -stop_signal : EXIT_MACHINE;
     enum exit_code code = verdict_of_run(&a->result, &a->providers, options->strict, &err);

@@ -1,5 +1,6 @@
 /* The timed run, `check` and `tune`: run the cases, print each as it finishes, save, and judge. */
 #include "base/printable.h"
+#include "cli/journal.h"
 #include "cli/output.h"
 #include "cli/save.h"
 #include "cli/selection.h"
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 enum purpose { TO_TIME, TO_CHECK, TO_TUNE };
 
@@ -19,14 +21,20 @@ struct bench {
     const struct options *options;
     struct run_options run;
     struct config config;
+    struct shard shard;
     struct provider_list providers;
     struct tunings tunings;
     unsigned defaulted;  /* see select_providers() */
     char stem[PATH_MAX]; /* of the new file that a timed run writes without --output, or "" */
+    struct journal journal;
     struct page page;
     bool shows_progress;
     struct result result;
 };
+
+static const char *destination_of(const struct bench *bench) {
+    return bench->stem[0] ? bench->stem : bench->options->output;
+}
 
 static void clear_progress(const struct bench *bench) {
     if (bench->shows_progress)
@@ -52,6 +60,8 @@ static bool on_start(void *context, cJSON *environment, struct error *err) {
     bench->result.environment = environment;
     if (!save_stamp(environment, bench->options, bench->config.name, err))
         return false;
+    if (!shard_stamp(&bench->shard, environment))
+        return FAIL(err, "out of memory");
     if (!tunings_admit(&bench->tunings, &bench->result, err))
         return false;
     if (bench->options->quiet)
@@ -71,11 +81,16 @@ static bool on_case(void *context, size_t index, struct case_result *record, str
     struct bench *bench = context;
     (void)index;
     clear_progress(bench);
+    struct result *result = &bench->result;
+    conditions_fold(result->environment, record->conditions);
+    if (!result_add_case(result, record))
+        return FAIL(err, "out of memory");
+    journal_add(&bench->journal, destination_of(bench), result);
+    record = &result->cases[result->case_count - 1];
     if (!bench->options->quiet || verdict_of_case(record, bench->options->strict) != EXIT_OK)
         table_case(&bench->page, record);
     fflush(bench->page.out);
-    conditions_fold(bench->result.environment, record->conditions);
-    return result_add_case(&bench->result, record) || FAIL(err, "out of memory");
+    return true;
 }
 
 static int run_and_judge(struct bench *bench) {
@@ -100,11 +115,13 @@ static int run_and_judge(struct bench *bench) {
     free(warning);
     if (!result->complete && !stop_signal)
         cli_say("%s", err.text);
-    if (result->case_count == 0 && !(stop_signal && options->output))
+    /* A run that finished nothing says so in a new file, but is not worth an earlier one. */
+    bool leaves_word = stop_signal && options->output && access(options->output, F_OK) != 0;
+    if (result->case_count == 0 && !result->complete && !leaves_word)
         return stop_signal ? -stop_signal : EXIT_MACHINE;
 
     tunings_account(&bench->tunings, result, options->quiet);
-    bool saved = save_result(result, options, bench->stem);
+    bool saved = save_result(result, options, bench->stem, &bench->journal);
     saved = tunings_save(options, result) && saved;
     if (stop_signal)
         return -stop_signal;
@@ -118,7 +135,7 @@ static int run_selection(struct bench *bench) {
     const struct options *options = bench->options;
     if (!options->output && !bench->run.check_only)
         output_stem(bench->stem, "results", options->config ? bench->config.name : "shape");
-    const char *destination = bench->stem[0] ? bench->stem : options->output;
+    const char *destination = destination_of(bench);
     struct error err;
     if ((destination && !output_check(destination, &err)) ||
         (options->save_tunings && !output_check(options->save_tunings, &err)))
@@ -139,6 +156,7 @@ static int run_command(const struct options *options, enum purpose purpose) {
         !select_run_options(&bench.run, options, &err) ||
         !select_cases(&bench.config, options, &err))
         return cli_fail(EXIT_USAGE, &err);
+    bench.shard = select_shard(&bench.config, options);
     bench.run.check_only = purpose == TO_CHECK || options->profile;
     bench.run.tunings = options->tunings ? &bench.tunings : NULL;
     bool ok = purpose == TO_TUNE

@@ -32,7 +32,7 @@ static const struct command {
      "the providers, or a config's cases"},
     {"report", " RESULT.json...", command_report, OPTIONS_FORM | OPTIONS_OUTPUT, true,
      "print saved results"},
-    {"merge", " RESULT.json...", command_merge, OPTIONS_OUTPUT, true,
+    {"merge", " RESULT.json...", command_merge, OPTIONS_OUTPUT | OPTIONS_MERGE, true,
      "join saved results into the --output file"},
     {"tune", " --config FILE", command_tune,
      (RUN_OPTIONS & ~(OPTIONS_PROVIDERS | OPTIONS_CHECK)) | OPTIONS_TUNE, false,

@@ -106,6 +106,7 @@ static int list_selection(const struct options *options) {
     struct error err;
     if (!select_cases(&config, options, &err))
         return cli_fail(EXIT_USAGE, &err);
+    select_shard(&config, options);
     int code = EXIT_OK;
     if (!check_providers(&config, options, &err))
         code = cli_fail(EXIT_USAGE, &err);
@@ -122,7 +123,8 @@ int command_list(const struct options *options) {
     struct error err;
     if (!select_run_options(&run, options, &err))
         return cli_fail(EXIT_USAGE, &err);
-    if (options->config || options->overrides.count > 0 || options->filters.count > 0)
+    if (options->config || options->overrides.count > 0 || options->filters.count > 0 ||
+        options->shard.count)
         return list_selection(options);
     return list_providers(run.device, options->json) ? EXIT_OK : out_of_memory();
 }

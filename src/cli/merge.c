@@ -23,7 +23,13 @@ static enum exit_code merge_files(struct result *merged, struct result *parts,
             return EXIT_INCOMPARABLE;
         }
     }
-    if (!results_merge(merged, parts, files->items, files->count, err))
+    if (!options->replace && !shards_distinct(parts, files->items, files->count, err))
+        return EXIT_USAGE;
+    /* What updates a baseline may be any part of a sweep. */
+    for (size_t i = 0; i < (options->replace ? 1 : files->count); i++)
+        if (!shards_whole(parts, files->items, files->count, i, err))
+            return EXIT_INCOMPARABLE;
+    if (!results_merge(merged, parts, files->items, files->count, options->replace, err))
         return EXIT_USAGE;
     bool written = output_check(options->output, err) &&
                    output_write(options->output, (struct content){print_merged, merged}, err);

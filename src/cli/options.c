@@ -75,6 +75,12 @@ static bool read_cache(const struct option_row *row, const char *value, void *me
            FAIL(err, "expected %s, not \"%s\"", row->value, value);
 }
 
+static bool read_shard(const struct option_row *row, const char *value, void *member,
+                       struct error *err) {
+    (void)row;
+    return shard_parse(member, value, err);
+}
+
 static bool read_threads(const struct option_row *row, const char *value, void *member,
                          struct error *err) {
     enum { MOST_THREADS = 4096 };
@@ -112,6 +118,8 @@ static const struct option_row rows[] = {
            "override a key in every case; commas make a list"),
     OPTION("filter", "GLOB", CASES, word, filters,
            "keep the cases whose id or name matches; may be repeated"),
+    OPTION("shard", "I/N", CASES, shard, shard,
+           "keep every Nth case, from number I; the first is 0"),
     OPTION("device", "DEVICE", DEVICE, text, device, "auto (the default), cpu, cuda or cuda:N"),
     OPTION("threads", "N", DEVICE, threads, threads,
            "CPU threads (default: all that the process may use)"),
@@ -130,6 +138,7 @@ static const struct option_row rows[] = {
            "launch each provider once, in-process, for Nsight Compute"),
     OPTION("tunings", "FILE", LAUNCH, once, tunings, "use the launch shapes that tune saved"),
     OPTION("save-tunings", "FILE", TUNE, text, save_tunings, "save the best launch shapes"),
+    OPTION("replace", NULL, MERGE, switch, replace, "a later file's rows replace an earlier one's"),
     OPTION("output", "FILE", OUTPUT, text, output, "where to write; - is standard output"),
     OPTION("as", "FORM", FORM, text, form, "the form of the report: table (the default)"),
     OPTION("json", NULL, JSON, switch, json, "print JSON"),

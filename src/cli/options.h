@@ -3,18 +3,20 @@
 #define CLI_OPTIONS_H
 
 #include "base/error.h"
+#include "result/shard.h"
 
 #include <stdio.h>
 
 /* A command takes whole groups of options. */
 enum option_group {
-    OPTIONS_CASES = 1 << 0,     /* --config, --shape, --filter */
+    OPTIONS_CASES = 1 << 0,     /* --config, --shape, --filter, --shard */
     OPTIONS_DEVICE = 1 << 1,    /* --device, --threads */
     OPTIONS_PROVIDERS = 1 << 2, /* --providers */
     OPTIONS_CHECK = 1 << 3,     /* --strict, --dump */
     OPTIONS_WORKER = 1 << 4,    /* --timeout, --in-process */
     OPTIONS_TIMING = 1 << 5,    /* --cache */
     OPTIONS_OUTPUT = 1 << 6,    /* --output */
+    OPTIONS_MERGE = 1 << 20,    /* --replace */
     OPTIONS_JSON = 1 << 7,      /* --json */
     OPTIONS_FORM = 1 << 8,      /* --as */
     OPTIONS_KEYS = 1 << 9,      /* --dtype, --format, --set */
@@ -33,6 +35,8 @@ struct options {
     const char *config;
     struct words overrides; /* "KEY=VALUE" from --set, --shape, --dtype and --format, in order */
     struct words filters;
+    struct shard shard;
+    bool replace;
     const char *device;
     const char *providers;
     const char *dump;

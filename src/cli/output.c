@@ -13,6 +13,26 @@ bool output_is_stdout(const char *path) {
     return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
 }
 
+bool output_is_file(const char *path) {
+    struct stat there;
+    return path && !output_is_stdout(path) && (stat(path, &there) != 0 || S_ISREG(there.st_mode));
+}
+
+bool output_claim(char name[PATH_MAX], const char *path, const char *suffix,
+                  bool (*make)(const char *name, void *context), void *context) {
+    int length = snprintf(name, PATH_MAX, "%s%s", path, suffix);
+    errno = ENAMETOOLONG;
+    for (int next = 2; length < PATH_MAX; next++) {
+        if (make(name, context))
+            return true;
+        if (errno != EEXIST)
+            break;
+        length = snprintf(name, PATH_MAX, "%s%s-%d", path, suffix, next);
+    }
+    name[0] = '\0';
+    return false;
+}
+
 bool output_spares(const char *path, const char *input, struct error *err) {
     struct stat a, b;
     if (path && input && stat(path, &a) == 0 && stat(input, &b) == 0 && S_ISREG(a.st_mode) &&

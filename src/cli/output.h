@@ -14,6 +14,14 @@ struct content {
 
 bool output_is_stdout(const char *path);
 
+/* Whether `path`, which may be NULL, is or would become a regular file. */
+bool output_is_file(const char *path);
+
+/* Calls `make` with <path><suffix>, then <path><suffix>-2 and so on while it fails with EEXIST.
+ * `name` is the one that it took, or "" with errno set. */
+bool output_claim(char name[PATH_MAX], const char *path, const char *suffix,
+                  bool (*make)(const char *name, void *context), void *context);
+
 /* Fails if writing `path` would replace the file at `input`. Either may be NULL. */
 bool output_spares(const char *path, const char *input, struct error *err);
 

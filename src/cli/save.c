@@ -4,8 +4,11 @@
 #include "cli/output.h"
 #include "result/file.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 bool save_stamp(cJSON *environment, const struct options *options, const char *config_name,
                 struct error *err) {
@@ -19,27 +22,42 @@ static bool print_result(FILE *out, const void *result) {
 }
 
 /* A run's minutes are not to be lost to a disk that filled up meanwhile. */
-static void rescue(struct content content) {
+static bool rescue(struct content content) {
     const char *folder = getenv("TMPDIR");
     char stem[PATH_MAX], path[PATH_MAX];
     struct error err;
     output_stem(stem, folder && *folder ? folder : P_tmpdir, "innorm-bench");
-    if (output_write_new(stem, content, path, &err))
-        cli_say("the results are in %s instead", path);
+    if (!output_write_new(stem, content, path, &err))
+        return false;
+    cli_say("the results are in %s instead", path);
+    return true;
 }
 
-static bool save(const struct result *result, const struct options *options, const char *stem) {
+static bool link_to(const char *name, void *path) {
+    return linkat(AT_FDCWD, path, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+void save_earlier(const char *path) {
+    char kept[PATH_MAX];
+    if (output_is_file(path) && output_claim(kept, path, ".earlier", link_to, (void *)path))
+        cli_say("this run is incomplete, so the earlier %s is kept as %s", path, kept);
+}
+
+static bool save(const struct result *result, const struct options *options, const char *stem,
+                 bool *rescued) {
     const char *output = options->output;
     struct content content = {print_result, result};
     char path[PATH_MAX];
     struct error err;
     if (!output && !stem[0])
         return true;
+    if (!result->complete)
+        save_earlier(output);
     if (!(output ? output_write(output, content, &err)
                  : output_write_new(stem, content, path, &err))) {
+        bool unwanted = errno == EPIPE;
         cli_say("%s", err.text);
-        if (!output_is_stdout(output))
-            rescue(content);
+        *rescued = !unwanted && rescue(content);
         return false;
     }
     if (!options->quiet && !output_is_stdout(output))
@@ -48,13 +66,18 @@ static bool save(const struct result *result, const struct options *options, con
 }
 
 /* A second Ctrl-C waits until the file is whole. */
-bool save_result(const struct result *result, const struct options *options, const char *stem) {
+bool save_result(const struct result *result, const struct options *options, const char *stem,
+                 struct journal *journal) {
     sigset_t stops, before;
     sigemptyset(&stops);
     sigaddset(&stops, SIGINT);
     sigaddset(&stops, SIGTERM);
+    sigaddset(&stops, SIGHUP);
     sigprocmask(SIG_BLOCK, &stops, &before);
-    bool saved = save(result, options, stem);
+    bool rescued = false;
+    bool saved = save(result, options, stem, &rescued);
+    if (journal)
+        journal_close(journal, saved || rescued);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return saved;
 }

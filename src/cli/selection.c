@@ -31,6 +31,22 @@ static bool filter_cases(struct config *config, const struct words *filters, str
     return true;
 }
 
+struct shard select_shard(struct config *config, const struct options *options) {
+    struct shard shard = options->shard;
+    if (!shard.count)
+        return shard;
+    const char *providers = options->providers ? options->providers : config->providers;
+    shard_mix(&shard, providers ? providers : "");
+    size_t kept = 0;
+    for (size_t i = 0; i < config->case_count; i++) {
+        shard_mix(&shard, config->cases[i].id);
+        if (i % shard.count == shard.index)
+            config->cases[kept++] = config->cases[i];
+    }
+    config->case_count = kept;
+    return shard;
+}
+
 static bool check_tolerances(const struct config *config, const char *path, struct error *err) {
     const char **names = calloc(provider_builtins.count, sizeof *names);
     if (!names)

@@ -9,6 +9,9 @@
 /* The cases of --config or --shape, overridden and filtered. */
 bool select_cases(struct config *config, const struct options *options, struct error *err);
 
+/* Keeps the cases of --shard, which may be none. */
+struct shard select_shard(struct config *config, const struct options *options);
+
 /* Those of --providers, else of `from_config`, else the defaults. A config may be run on any
  * machine, so a device for which it lists nothing gets its default providers; `defaulted` then has
  * the bit 1 << device. */

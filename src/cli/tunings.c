@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/save.h"
 #include "report/page.h"
 
 #include <string.h>
@@ -74,6 +75,8 @@ bool tunings_save(const struct options *options, const struct result *result) {
     struct error err;
     if (!options->save_tunings || result->case_count == 0)
         return true;
+    if (!result->complete)
+        save_earlier(options->save_tunings);
     bool ok = output_write(options->save_tunings, (struct content){print_tunings, result}, &err);
     if (!ok)
         cli_say("%s", err.text);

@@ -73,7 +73,7 @@ enum exit_code verdict_of_run(const struct result *result, const struct provider
                               bool strict, struct error *why) {
     if (any_case_is(EXIT_FAULT, result, strict, why))
         return EXIT_FAULT;
-    for (size_t i = 0; i < providers->count; i++)
+    for (size_t i = 0; result->case_count > 0 && i < providers->count; i++)
         if (providers->choices[i].named && ran_nothing(providers->choices[i].name, result, why))
             return EXIT_MACHINE;
     return any_case_is(EXIT_MACHINE, result, strict, why) ? EXIT_MACHINE : EXIT_OK;

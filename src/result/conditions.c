@@ -12,6 +12,13 @@ static double number_in(const cJSON *object, const char *key) {
     return cJSON_GetNumberValue(member(object, key));
 }
 
+static const struct {
+    const char *key;
+    double (*worse)(double, double);
+} figures[] = {
+    {"lowest_clock_mhz", fmin}, {"lowest_memory_clock_mhz", fmin}, {"other_gpu_processes", fmax}};
+enum { FIGURE_COUNT = sizeof figures / sizeof *figures };
+
 static void fold_number(cJSON *into, const cJSON *from, const char *key,
                         double (*worse)(double, double)) {
     double value = worse(number_in(into, key), number_in(from, key));
@@ -39,10 +46,17 @@ static void fold_reasons(cJSON *into, const cJSON *reasons) {
 void conditions_fold(cJSON *into, const cJSON *from) {
     if (!into || !from)
         return;
-    fold_number(into, from, "lowest_clock_mhz", fmin);
-    fold_number(into, from, "lowest_memory_clock_mhz", fmin);
-    fold_number(into, from, "other_gpu_processes", fmax);
+    for (int i = 0; i < FIGURE_COUNT; i++)
+        fold_number(into, from, figures[i].key, figures[i].worse);
     fold_reasons(into, member(from, "throttling"));
+}
+
+void conditions_sum_up(struct result *result) {
+    for (int i = 0; i < FIGURE_COUNT; i++)
+        cJSON_DeleteItemFromObjectCaseSensitive(result->environment, figures[i].key);
+    cJSON_DeleteItemFromObjectCaseSensitive(result->environment, "throttling");
+    for (size_t i = 0; i < result->case_count; i++)
+        conditions_fold(result->environment, result->cases[i].conditions);
 }
 
 static char *describe_sharing(const struct result *result) {

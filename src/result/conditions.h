@@ -13,6 +13,9 @@
 /* Leaves in `into` the worse of the two for each key. Either may be NULL. */
 void conditions_fold(cJSON *into, const cJSON *from);
 
+/* Makes the environment's conditions the worst of those of the cases. */
+void conditions_sum_up(struct result *result);
+
 /* Why the run's times are in doubt, which the caller frees; NULL if they are not. */
 char *conditions_warning(const struct result *result);
 

@@ -38,17 +38,26 @@ static bool print_case(FILE *out, const struct case_result *record) {
     return ok;
 }
 
-bool result_print(FILE *out, const struct result *result) {
+static bool print_opening(FILE *out, const struct result *result) {
     fprintf(out, "{\"schema\": %d, \"complete\": %s,\n \"environment\": ", RESULT_SCHEMA,
             result->complete ? "true" : "false");
     bool ok = result->environment ? print_json(out, result->environment, 0) : fputs("{}", out) >= 0;
     fputs(",\n \"cases\": [", out);
-    for (size_t i = 0; ok && i < result->case_count; i++) {
+    return ok;
+}
+
+bool result_print_from(FILE *out, const struct result *result, size_t first) {
+    bool ok = first > 0 || print_opening(out, result);
+    for (size_t i = first; ok && i < result->case_count; i++) {
         fputs(i ? ",\n  " : "\n  ", out);
         ok = print_case(out, &result->cases[i]);
     }
-    fputs("\n ]}\n", out);
+    fputs(RESULT_ENDING, out);
     return ok;
+}
+
+bool result_print(FILE *out, const struct result *result) {
+    return result_print_from(out, result, 0);
 }
 
 static bool read_result(struct result *result, cJSON *json, struct error *err) {

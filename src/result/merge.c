@@ -1,6 +1,7 @@
 #include "result/merge.h"
 
 #include "result/conditions.h"
+#include "result/shard.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,12 +25,23 @@ struct appearance {
     struct case_result *record;
     const char *part;
     size_t order;
+    size_t group, place; /* the first part of its sweep, or its own; and its number in that */
 };
+
+static int compare_sizes(size_t left, size_t right) {
+    return (left > right) - (left < right);
+}
+
+static int by_group_then_place(const void *a, const void *b) {
+    const struct appearance *left = a, *right = b;
+    int difference = compare_sizes(left->group, right->group);
+    return difference ? difference : compare_sizes(left->place, right->place);
+}
 
 static int by_id_then_order(const void *a, const void *b) {
     const struct appearance *left = a, *right = b;
     int difference = strcmp(left->id, right->id);
-    return difference ? difference : left->order < right->order ? -1 : left->order > right->order;
+    return difference ? difference : compare_sizes(left->order, right->order);
 }
 
 static bool same_number(double a, double b) {
@@ -52,9 +64,16 @@ static void swap_rows(struct row *a, struct row *b) {
     *b = kept;
 }
 
-/* A case has one limit, the first that was timed, and every ratio in it is to that one. */
-static void join_figures(struct case_result *into, struct case_result *from) {
-    if (isnan(into->copy.timing.median_us))
+static void swap_json(cJSON **a, cJSON **b) {
+    cJSON *kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* A case has one limit, and every ratio in it is to that one: the first that was timed, or the one
+ * that came with rows which replaced others. */
+static void join_figures(struct case_result *into, struct case_result *from, bool replaced) {
+    if (isnan(into->copy.timing.median_us) || (replaced && !isnan(from->copy.timing.median_us)))
         swap_rows(&into->copy, &from->copy);
     if (isnan(into->bytes))
         into->bytes = from->bytes;
@@ -65,31 +84,41 @@ static void join_figures(struct case_result *into, struct case_result *from) {
             row->vs_copy = row->timing.median_us / into->copy.timing.median_us;
 }
 
-static bool join_case(struct case_result *into, const struct appearance *from, struct error *err) {
+static bool join_case(struct case_result *into, const struct appearance *from, bool replace,
+                      struct error *err) {
+    size_t replaced = 0, had = into->row_count;
     for (size_t i = 0; i < from->record->row_count; i++) {
         struct row *row = &from->record->rows[i];
-        const struct row *earlier = case_find_row(into, row->provider);
-        if (earlier && !same_row(earlier, row))
-            return FAIL(err, "%s: %s: its row for %s conflicts with an earlier one", from->part,
-                        from->id, row->provider);
-        if (earlier)
+        struct row *place = (struct row *)case_find_row(into, row->provider);
+        if (place && same_row(place, row))
             continue;
-        struct row *added = case_result_add_row(into, row->provider, row->peer);
-        if (!added)
+        if (place && !replace)
+            return FAIL(err,
+                        "%s: %s: its row for %s conflicts with an earlier one; --replace takes "
+                        "the later",
+                        from->part, from->id, row->provider);
+        replaced += place != NULL;
+        place = place ? place : case_result_add_row(into, row->provider, row->peer);
+        if (!place)
             return FAIL(err, "out of memory");
-        swap_rows(added, row);
+        swap_rows(place, row);
     }
-    join_figures(into, from->record);
+    join_figures(into, from->record, replaced > 0);
+    /* The earlier conditions matter for as long as a row timed under them stays. */
+    if (!into->conditions || replaced == had)
+        swap_json(&into->conditions, &from->record->conditions);
+    else
+        conditions_fold(into->conditions, from->record->conditions);
     return true;
 }
 
 /* Leaves each case at its first appearance; the later ones lose their keys. */
-static bool join_cases(struct appearance *all, size_t count, struct error *err) {
+static bool join_cases(struct appearance *all, size_t count, bool replace, struct error *err) {
     qsort(all, count, sizeof *all, by_id_then_order);
     for (size_t first = 0, i = 1; i < count; i++) {
         if (strcmp(all[i].id, all[first].id) != 0)
             first = i;
-        else if (join_case(all[first].record, &all[i], err))
+        else if (join_case(all[first].record, &all[i], replace, err))
             case_result_free(all[i].record);
         else
             return false;
@@ -97,25 +126,61 @@ static bool join_cases(struct appearance *all, size_t count, struct error *err) 
     return true;
 }
 
-static bool gather(struct result *merged, struct result *parts, size_t count) {
+static bool gather_cases(struct result *merged, struct appearance *all, size_t count) {
+    qsort(all, count, sizeof *all, by_group_then_place);
+    for (size_t i = 0; i < count; i++)
+        if (all[i].record->keys && !result_add_case(merged, all[i].record))
+            return false;
+    return true;
+}
+
+/* A merge of merges lists the original runs, so that updating a baseline does not nest deeper. */
+static void take_sources(cJSON *sources, struct result *part) {
+    cJSON *earlier = cJSON_GetObjectItemCaseSensitive(part->environment, "merged_from");
+    if (!cJSON_IsArray(earlier)) {
+        cJSON_AddItemToArray(sources, part->environment);
+        part->environment = NULL;
+        return;
+    }
+    while (earlier->child)
+        cJSON_AddItemToArray(sources, cJSON_DetachItemFromArray(earlier, 0));
+}
+
+static bool gather_environments(struct result *merged, struct result *parts, size_t count,
+                                bool replace) {
     merged->complete = true;
     merged->environment = cJSON_Duplicate(parts->environment, true);
+    shard_unstamp(merged->environment);
     cJSON_DeleteItemFromObjectCaseSensitive(merged->environment, "merged_from");
     cJSON *sources = cJSON_AddArrayToObject(merged->environment, "merged_from");
     for (struct result *part = parts; sources && part < parts + count; part++) {
         merged->complete &= part->complete;
         conditions_fold(merged->environment, part->environment);
-        cJSON_AddItemToArray(sources, part->environment);
-        part->environment = NULL;
-        for (size_t i = 0; i < part->case_count; i++)
-            if (part->cases[i].keys && !result_add_case(merged, &part->cases[i]))
-                return false;
+        take_sources(sources, part);
     }
+    if (replace)
+        conditions_sum_up(merged);
     return sources;
 }
 
+static void list_appearances(struct appearance *all, struct result *parts, char *const *names,
+                             size_t count) {
+    for (size_t i = 0, order = 0; i < count; i++) {
+        struct shard shard = shard_of(&parts[i]);
+        size_t group = shard.count ? 0 : i;
+        while (group < i && !shard_same_sweep(shard, shard_of(&parts[group])))
+            group++;
+        for (size_t j = 0; j < parts[i].case_count; j++, order++) {
+            struct case_result *record = &parts[i].cases[j];
+            size_t place = shard.count ? j * shard.count + shard.index : j;
+            all[order] =
+                (struct appearance){case_text(record, "id"), record, names[i], order, group, place};
+        }
+    }
+}
+
 bool results_merge(struct result *merged, struct result *parts, char *const *names, size_t count,
-                   struct error *err) {
+                   bool replace, struct error *err) {
     *merged = (struct result){0};
     size_t total = 0;
     for (size_t i = 0; i < count; i++)
@@ -123,13 +188,11 @@ bool results_merge(struct result *merged, struct result *parts, char *const *nam
     struct appearance *all = calloc(total + 1, sizeof *all);
     if (!all)
         return FAIL(err, "out of memory");
-    for (size_t i = 0, order = 0; i < count; i++) {
-        for (size_t j = 0; j < parts[i].case_count; j++, order++) {
-            struct case_result *record = &parts[i].cases[j];
-            all[order] = (struct appearance){case_text(record, "id"), record, names[i], order};
-        }
-    }
-    bool ok = join_cases(all, total, err);
+    list_appearances(all, parts, names, count);
+    bool ok =
+        join_cases(all, total, replace, err) &&
+        ((gather_cases(merged, all, total) && gather_environments(merged, parts, count, replace)) ||
+         FAIL(err, "out of memory"));
     free(all);
-    return ok && (gather(merged, parts, count) || FAIL(err, "out of memory"));
+    return ok;
 }

@@ -8,9 +8,10 @@
 bool results_comparable(const struct result *a, const struct result *b, struct error *err);
 
 /* Moves all of `parts`, of which there is at least one, into `merged`, in order of first
- * appearance. It fails on two different rows for one case and provider; `names` are the parts' in
- * that message. The caller frees `merged` and the parts in any event. */
+ * appearance; a sweep's cases come in the order in which they were dealt out. Of two different
+ * rows for one case and provider the later stands if `replace` is set, and otherwise it fails;
+ * `names` are the parts' in that message. The caller frees `merged` and the parts in any event. */
 bool results_merge(struct result *merged, struct result *parts, char *const *names, size_t count,
-                   struct error *err);
+                   bool replace, struct error *err);
 
 #endif

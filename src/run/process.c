@@ -43,6 +43,7 @@ static void become_worker(pid_t supervisor) {
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
         signal(fatal[i], SIG_DFL);
     signal(SIGINT, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != supervisor)

@@ -79,7 +79,7 @@ static struct run_request with_defaults(struct run_request request) {
 }
 
 bool run_cases(const struct run_request *request, int *stop_signal, struct error *err) {
-    static const int signals[] = {SIGINT, SIGTERM};
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     enum { SIGNAL_COUNT = sizeof signals / sizeof *signals };
     struct run_request full = with_defaults(*request);
     bool in_process = full.options.in_process;

@@ -47,9 +47,9 @@ struct run_request {
     struct run_listener listener;
 };
 
-/* Returns true once every case is reported, whatever its rows say. Otherwise *stop_signal is SIGINT
- * or SIGTERM, which the caller raises again after saving what it has; or it is 0, and `err` says
- * what the machine could not do. The caller must not have used CUDA or OpenMP. */
+/* Returns true once every case is reported, whatever its rows say. Otherwise *stop_signal is
+ * SIGINT, SIGTERM or SIGHUP, which the caller raises again after saving what it has; or it is 0,
+ * and `err` says what the machine could not do. The caller must not have used CUDA or OpenMP. */
 bool run_cases(const struct run_request *request, int *stop_signal, struct error *err);
 
 /* The same, into `result`, which starts as all zeros and which the caller frees in any event. Of

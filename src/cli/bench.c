@@ -1,5 +1,7 @@
 /* The timed run, `check` and `tune`: run the cases, print each as it finishes, save, and judge. */
 #include "base/printable.h"
+#include "cli/baseline.h"
+#include "cli/gate.h"
 #include "cli/journal.h"
 #include "cli/output.h"
 #include "cli/save.h"
@@ -24,6 +26,7 @@ struct bench {
     struct shard shard;
     struct provider_list providers;
     struct tunings tunings;
+    struct baseline baseline;
     unsigned defaulted;  /* see select_providers() */
     char stem[PATH_MAX]; /* of the new file that a timed run writes without --output, or "" */
     struct journal journal;
@@ -62,7 +65,8 @@ static bool on_start(void *context, cJSON *environment, struct error *err) {
         return false;
     if (!shard_stamp(&bench->shard, environment))
         return FAIL(err, "out of memory");
-    if (!tunings_admit(&bench->tunings, &bench->result, err))
+    if (!tunings_admit(&bench->tunings, &bench->result, err) ||
+        !baseline_admit(&bench->baseline, &bench->result, err))
         return false;
     if (bench->options->quiet)
         return true;
@@ -115,6 +119,10 @@ static int run_and_judge(struct bench *bench) {
     free(warning);
     if (!result->complete && !stop_signal)
         cli_say("%s", err.text);
+    if (bench->baseline.refused)
+        return EXIT_INCOMPARABLE;
+    if (result->complete)
+        stop_signal = baseline_confirm(&bench->baseline, &request, result);
     /* A run that finished nothing says so in a new file, but is not worth an earlier one. */
     bool leaves_word = stop_signal && options->output && access(options->output, F_OK) != 0;
     if (result->case_count == 0 && !result->complete && !leaves_word)
@@ -127,8 +135,9 @@ static int run_and_judge(struct bench *bench) {
         return -stop_signal;
     enum exit_code code = verdict_of_run(result, &bench->providers, options->strict, &err);
     if (code != EXIT_OK)
-        return cli_fail(code, &err);
-    return result->complete && saved ? EXIT_OK : EXIT_MACHINE;
+        cli_say("%s", err.text);
+    code = exit_code_first(code, result->complete && saved ? EXIT_OK : EXIT_MACHINE);
+    return exit_code_first(code, baseline_judge(&bench->baseline, result, bench->page.out));
 }
 
 static int run_selection(struct bench *bench) {
@@ -164,7 +173,11 @@ static int run_command(const struct options *options, enum purpose purpose) {
                   : select_providers(&bench.providers, &bench.defaulted, options,
                                      bench.config.providers, &err);
     ok = ok && tunings_select(&bench.tunings, options, &bench.providers, &err);
-    int code = ok ? run_selection(&bench) : cli_fail(EXIT_USAGE, &err);
+    int code = ok ? (int)baseline_load(&bench.baseline, options, &bench.config)
+                  : cli_fail(EXIT_USAGE, &err);
+    if (code == EXIT_OK)
+        code = run_selection(&bench);
+    result_free(&bench.baseline.run);
     tunings_free(&bench.tunings);
     provider_list_free(&bench.providers);
     config_free(&bench.config);

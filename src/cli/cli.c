@@ -12,7 +12,8 @@
 
 enum {
     RUN_OPTIONS = OPTIONS_CASES | OPTIONS_KEYS | OPTIONS_DEVICE | OPTIONS_PROVIDERS |
-                  OPTIONS_CHECK | OPTIONS_WORKER | OPTIONS_TIMING | OPTIONS_OUTPUT
+                  OPTIONS_FILTER | OPTIONS_STRICT | OPTIONS_CHECK | OPTIONS_WORKER |
+                  OPTIONS_TIMING | OPTIONS_OUTPUT
 };
 
 /* The first is what runs when no command is named. */
@@ -24,20 +25,26 @@ static const struct command {
     bool takes_files;
     const char *help;
 } commands[] = {
-    {"", "--config FILE | --shape NxCxHxW", command_bench, RUN_OPTIONS | OPTIONS_LAUNCH, false,
+    {"", "--config FILE | --shape NxCxHxW", command_bench,
+     RUN_OPTIONS | OPTIONS_LAUNCH | OPTIONS_GATE | OPTIONS_BASELINE, false,
      "check, time, print a table, write JSON"},
     {"check", " --config FILE", command_check, RUN_OPTIONS | OPTIONS_LAUNCH, false, "check only"},
     {"list", " [--config FILE]", command_list,
-     OPTIONS_CASES | OPTIONS_KEYS | OPTIONS_DEVICE | OPTIONS_JSON, false,
+     OPTIONS_CASES | OPTIONS_FILTER | OPTIONS_KEYS | OPTIONS_DEVICE | OPTIONS_JSON, false,
      "the providers, or a config's cases"},
+    {"compare", " BASE.json NEW.json", command_compare,
+     OPTIONS_GATE | OPTIONS_FILTER | OPTIONS_PROVIDERS | OPTIONS_STRICT | OPTIONS_FORM |
+         OPTIONS_OUTPUT,
+     true, "the regression gate"},
     {"report", " RESULT.json...", command_report, OPTIONS_FORM | OPTIONS_OUTPUT, true,
      "print saved results"},
     {"merge", " RESULT.json...", command_merge, OPTIONS_OUTPUT | OPTIONS_MERGE, true,
      "join saved results into the --output file"},
     {"tune", " --config FILE", command_tune,
-     (RUN_OPTIONS & ~(OPTIONS_PROVIDERS | OPTIONS_CHECK)) | OPTIONS_TUNE, false,
+     (RUN_OPTIONS & ~(OPTIONS_PROVIDERS | OPTIONS_CHECK | OPTIONS_STRICT)) | OPTIONS_TUNE, false,
      "search launch shapes"},
-    {"accuracy", "", command_accuracy, RUN_OPTIONS & ~(OPTIONS_CASES | OPTIONS_TIMING), false,
+    {"accuracy", "", command_accuracy,
+     RUN_OPTIONS & ~(OPTIONS_CASES | OPTIONS_FILTER | OPTIONS_TIMING), false,
      "error against mean/deviation, and against size"},
     {"selftest", "", command_selftest, OPTIONS_DEVICE, false,
      "show that the check catches broken kernels"},
@@ -86,7 +93,9 @@ static void print_help(FILE *out, const struct command *command) {
     }
     fputs(
         "\nExit status: 0 all well; 1 a provider was wrong, crashed or timed out; 2 bad flags or\n"
-        "files; 3 the machine could not do it; 5 runs from different devices or methods.\n",
+        "files; 3 the machine could not do it; 4 a regression or a missing row; 5 the runs cannot "
+        "be\n"
+        "compared; 6 too noisy to tell, so run it again.\n",
         out);
 }
 

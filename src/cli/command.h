@@ -6,16 +6,19 @@
 
 enum exit_code {
     EXIT_OK = 0,
-    EXIT_FAULT = 1,       /* a provider was wrong, crashed or timed out */
-    EXIT_USAGE = 2,       /* bad flags, config or result file; nothing ran */
-    EXIT_MACHINE = 3,     /* the machine could not do it */
-    EXIT_INCOMPARABLE = 5 /* runs from different devices or methods */
+    EXIT_FAULT = 1,        /* a provider was wrong, crashed or timed out */
+    EXIT_USAGE = 2,        /* bad flags, config or result file; nothing ran */
+    EXIT_MACHINE = 3,      /* the machine could not do it */
+    EXIT_REGRESSION = 4,   /* or a row of the baseline is missing */
+    EXIT_INCOMPARABLE = 5, /* another device or method, an incomplete run, nothing in common */
+    EXIT_NOISY = 6         /* a regression is neither shown nor ruled out */
 };
 
 /* Each returns an exit code, or minus the signal that stopped it, which main raises again. */
 int command_bench(const struct options *options);
 int command_check(const struct options *options);
 int command_tune(const struct options *options);
+int command_compare(const struct options *options);
 int command_merge(const struct options *options);
 int command_list(const struct options *options);
 int command_report(const struct options *options);

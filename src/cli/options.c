@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <getopt.h>
+#include <math.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,6 +106,36 @@ static bool read_seconds(const struct option_row *row, const char *value, void *
     return true;
 }
 
+static bool read_percent(const struct option_row *row, const char *value, void *member,
+                         struct error *err) {
+    (void)row;
+    char *end;
+    double percent = strtod(value, &end);
+    if (end == value || end[*end == '%'] || !isfinite(percent) || percent < 0)
+        return FAIL(err, "expected a percentage, 0 or more, not \"%s\"", value);
+    *(struct percent *)member = (struct percent){true, percent};
+    return true;
+}
+
+static bool read_measure(const struct option_row *row, const char *value, void *member,
+                         struct error *err) {
+    *(bool *)member = strcasecmp(value, "vs_copy") == 0;
+    return *(bool *)member || strcasecmp(value, "time") == 0 ||
+           FAIL(err, "expected %s, not \"%s\"", row->value, value);
+}
+
+static bool read_versus(const struct option_row *row, const char *value, void *member,
+                        struct error *err) {
+    struct versus *versus = member;
+    if (!read_once(row, value, &versus->list, err))
+        return false;
+    char first[256], second[256], more;
+    if (sscanf(value, " %255[^, ] , %255[^, ] %c", first, second, &more) != 2 ||
+        strcasecmp(first, second) == 0)
+        return FAIL(err, "expected two different providers, as in 16x2,8x4, not \"%s\"", value);
+    return add_word(&versus->names, "", first, err) && add_word(&versus->names, "", second, err);
+}
+
 #define OPTION(name, value, group, read, member, help)                                             \
     { name, value, OPTIONS_##group, read_##read, offsetof(struct options, member), help }
 
@@ -116,7 +147,7 @@ static const struct option_row rows[] = {
     OPTION("format", "FORMAT", KEYS, override, overrides, "nchw, nhwc, hwc8 or chw32"),
     OPTION("set", "KEY=VALUE", KEYS, word, overrides,
            "override a key in every case; commas make a list"),
-    OPTION("filter", "GLOB", CASES, word, filters,
+    OPTION("filter", "GLOB", FILTER, word, filters,
            "keep the cases whose id or name matches; may be repeated"),
     OPTION("shard", "I/N", CASES, shard, shard,
            "keep every Nth case, from number I; the first is 0"),
@@ -127,7 +158,7 @@ static const struct option_row rows[] = {
            "names with commas between, or all; `list` shows them"),
     OPTION("cache", "cold|hot", TIMING, cache, hot_cache,
            "rotate over buffers larger than the cache (default), or reuse one"),
-    OPTION("strict", NULL, CHECK, switch, strict, "fail when a peer such as cuDNN is wrong, too"),
+    OPTION("strict", NULL, STRICT, switch, strict, "fail when a peer such as cuDNN is wrong, too"),
     OPTION("dump", "DIR", CHECK, text, dump,
            "write each case's tensors to DIR/<id>/ as .npy files"),
     OPTION("timeout", "SECONDS", WORKER, seconds, timeout_s,
@@ -139,6 +170,15 @@ static const struct option_row rows[] = {
     OPTION("tunings", "FILE", LAUNCH, once, tunings, "use the launch shapes that tune saved"),
     OPTION("save-tunings", "FILE", TUNE, text, save_tunings, "save the best launch shapes"),
     OPTION("replace", NULL, MERGE, switch, replace, "a later file's rows replace an earlier one's"),
+    OPTION("baseline", "FILE", BASELINE, once, baseline,
+           "compare the run with this one, measuring each suspect again"),
+    OPTION("threshold", "PERCENT", GATE, percent, threshold,
+           "the slowdown that counts as a regression (default 5)"),
+    OPTION("allow-missing", NULL, GATE, switch, allow_missing,
+           "forgive rows of the baseline that the new run lacks"),
+    OPTION("by", "time|vs_copy", GATE, measure, by_vs_copy,
+           "what to compare; vs_copy also works across devices and methods"),
+    OPTION("versus", "A,B", GATE, versus, versus, "set two providers head to head"),
     OPTION("output", "FILE", OUTPUT, text, output, "where to write; - is standard output"),
     OPTION("as", "FORM", FORM, text, form, "the form of the report: table (the default)"),
     OPTION("json", NULL, JSON, switch, json, "print JSON"),
@@ -217,6 +257,7 @@ void options_free(struct options *options) {
     words_free(&options->overrides);
     words_free(&options->filters);
     words_free(&options->operands);
+    words_free(&options->versus.names);
     free(options->command_line);
 }
 

@@ -9,25 +9,39 @@
 
 /* A command takes whole groups of options. */
 enum option_group {
-    OPTIONS_CASES = 1 << 0,     /* --config, --shape, --filter, --shard */
+    OPTIONS_CASES = 1 << 0,     /* --config, --shape, --shard */
     OPTIONS_DEVICE = 1 << 1,    /* --device, --threads */
     OPTIONS_PROVIDERS = 1 << 2, /* --providers */
-    OPTIONS_CHECK = 1 << 3,     /* --strict, --dump */
+    OPTIONS_CHECK = 1 << 3,     /* --dump */
     OPTIONS_WORKER = 1 << 4,    /* --timeout, --in-process */
     OPTIONS_TIMING = 1 << 5,    /* --cache */
     OPTIONS_OUTPUT = 1 << 6,    /* --output */
-    OPTIONS_MERGE = 1 << 20,    /* --replace */
-    OPTIONS_JSON = 1 << 7,      /* --json */
-    OPTIONS_FORM = 1 << 8,      /* --as */
-    OPTIONS_KEYS = 1 << 9,      /* --dtype, --format, --set */
-    OPTIONS_LAUNCH = 1 << 10,   /* --tunings, --profile */
-    OPTIONS_TUNE = 1 << 11,     /* --save-tunings */
-    OPTIONS_ALWAYS = 1 << 12    /* --quiet, --help, --version */
+    OPTIONS_MERGE = 1 << 7,     /* --replace */
+    OPTIONS_JSON = 1 << 8,      /* --json */
+    OPTIONS_FORM = 1 << 9,      /* --as */
+    OPTIONS_KEYS = 1 << 10,     /* --dtype, --format, --set */
+    OPTIONS_LAUNCH = 1 << 11,   /* --tunings, --profile */
+    OPTIONS_TUNE = 1 << 12,     /* --save-tunings */
+    OPTIONS_FILTER = 1 << 13,   /* --filter */
+    OPTIONS_STRICT = 1 << 14,   /* --strict */
+    OPTIONS_GATE = 1 << 15,     /* --threshold, --allow-missing, --by, --versus */
+    OPTIONS_BASELINE = 1 << 16, /* --baseline */
+    OPTIONS_ALWAYS = 1 << 17    /* --quiet, --help, --version */
 };
 
 struct words {
     char **items;
     size_t count;
+};
+
+struct percent {
+    bool given;
+    double value;
+};
+
+struct versus {
+    const char *list;   /* "A,B" */
+    struct words names; /* the two */
 };
 
 /* What is not given is NULL or 0. */
@@ -43,6 +57,10 @@ struct options {
     const char *output;
     const char *form;
     const char *tunings, *save_tunings;
+    const char *baseline;
+    struct percent threshold;
+    struct versus versus;
+    bool allow_missing, by_vs_copy;
     int threads;
     double timeout_s;
     bool hot_cache, strict, in_process, profile, json, quiet, help, version;

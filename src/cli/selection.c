@@ -10,9 +10,9 @@ static bool matches(const char *glob, const char *text) {
     return strcmp(glob, text) == 0 || fnmatch(glob, text, 0) == 0;
 }
 
-static bool is_wanted(const struct bench_case *c, const struct words *filters) {
+bool filters_keep(const struct words *filters, const char *id, const char *name) {
     for (size_t i = 0; i < filters->count; i++)
-        if (matches(filters->items[i], c->id) || matches(filters->items[i], c->name))
+        if (matches(filters->items[i], id) || matches(filters->items[i], name))
             return true;
     return filters->count == 0;
 }
@@ -20,7 +20,7 @@ static bool is_wanted(const struct bench_case *c, const struct words *filters) {
 static bool filter_cases(struct config *config, const struct words *filters, struct error *err) {
     size_t kept = 0;
     for (size_t i = 0; i < config->case_count; i++)
-        if (is_wanted(&config->cases[i], filters))
+        if (filters_keep(filters, config->cases[i].id, config->cases[i].name))
             config->cases[kept++] = config->cases[i];
     if (kept == 0)
         return FAIL(err,
@@ -82,6 +82,9 @@ static bool has_device(const struct provider_list *list, innorm_device device) {
 bool select_providers(struct provider_list *list, unsigned *defaulted,
                       const struct options *options, const char *from_config, struct error *err) {
     *defaulted = 0;
+    if (options->versus.list && !options->providers)
+        return provider_list_parse(list, &provider_builtins, options->versus.list, err) ||
+               FAIL_IN(err, "--versus");
     if (options->providers || !from_config)
         return provider_list_parse(list, &provider_builtins, options->providers, err) ||
                FAIL_IN(err, "--providers");

@@ -6,15 +6,18 @@
 #include "config/config.h"
 #include "run/run.h"
 
+/* Whether --filter keeps the case with this id and name. */
+bool filters_keep(const struct words *filters, const char *id, const char *name);
+
 /* The cases of --config or --shape, overridden and filtered. */
 bool select_cases(struct config *config, const struct options *options, struct error *err);
 
 /* Keeps the cases of --shard, which may be none. */
 struct shard select_shard(struct config *config, const struct options *options);
 
-/* Those of --providers, else of `from_config`, else the defaults. A config may be run on any
- * machine, so a device for which it lists nothing gets its default providers; `defaulted` then has
- * the bit 1 << device. */
+/* Those of --providers or --versus, else of `from_config`, else the defaults. A config may be run
+ * on any machine, so a device for which it lists nothing gets its default providers; `defaulted`
+ * then has the bit 1 << device. */
 bool select_providers(struct provider_list *list, unsigned *defaulted,
                       const struct options *options, const char *from_config, struct error *err);
 

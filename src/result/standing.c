@@ -11,12 +11,12 @@ bool candidate_is_faulty(const struct candidate_result *candidate) {
     return candidate->status == ROW_WRONG || candidate->status == ROW_CRASHED;
 }
 
-static bool row_is_peer(const struct row *row) {
-    return row->peer;
-}
-
 static bool row_is_cudnn(const struct row *row) {
     return strncmp(row->provider, "cudnn", strlen("cudnn")) == 0;
+}
+
+bool row_is_peer(const struct row *row) {
+    return row->peer || row_is_cudnn(row) || strcmp(row->provider, "onednn") == 0;
 }
 
 double row_time(const struct row *row) {

@@ -8,6 +8,9 @@
 bool row_is_faulty(const struct row *row);
 bool candidate_is_faulty(const struct candidate_result *candidate);
 
+/* By its mark, or by its name in a file that another program wrote without marks. */
+bool row_is_peer(const struct row *row);
+
 /* The median of a correct row. NAN for any other, and for NULL. */
 double row_time(const struct row *row);
 

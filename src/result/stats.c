@@ -10,7 +10,7 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static double *sorted_copy(const double *values, size_t count) {
+double *stats_sorted(const double *values, size_t count) {
     double *sorted = count ? malloc(count * sizeof *sorted) : NULL;
     if (!sorted)
         return NULL;
@@ -24,7 +24,7 @@ static double middle(const double *sorted, size_t count) {
 }
 
 double stats_median(const double *values, size_t count) {
-    double *sorted = sorted_copy(values, count);
+    double *sorted = stats_sorted(values, count);
     double median = sorted ? middle(sorted, count) : NAN;
     free(sorted);
     return median;
@@ -34,7 +34,7 @@ double stats_median_spread(const double *values, size_t count) {
     /* How many values lie under the true median is binomial, with a deviation of sqrt(count) / 2.
      */
     double outside = floor(((double)count - 1 - 1.96 * sqrt((double)count)) / 2);
-    double *sorted = outside >= 0 ? sorted_copy(values, count) : NULL;
+    double *sorted = outside >= 0 ? stats_sorted(values, count) : NULL;
     if (!sorted)
         return INFINITY;
     size_t low = (size_t)outside;

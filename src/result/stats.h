@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* A sorted copy to free, or NULL for no values or no memory. */
+double *stats_sorted(const double *values, size_t count);
+
 /* NAN for no values, or no memory to sort them in. `values` keep their order. */
 double stats_median(const double *values, size_t count);
 

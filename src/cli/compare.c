@@ -1,0 +1,95 @@
+/* `compare`: the regression gate on two saved runs, or two providers of one run. */
+#include "cli/gate.h"
+#include "cli/output.h"
+#include "report/form.h"
+#include "report/table_compare.h"
+#include "result/file.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct compare {
+    const struct report_form *form;
+    struct result runs[2];
+    struct comparison comparison;
+};
+
+static bool print_comparison(FILE *out, const void *subject) {
+    const struct compare *compare = subject;
+    return table_comparison(out, &compare->comparison);
+}
+
+static bool has_provider(const struct result *run, const char *name) {
+    for (size_t i = 0; i < run->case_count; i++)
+        for (size_t j = 0; j < run->cases[i].row_count; j++)
+            if (gate_lists(name, run->cases[i].rows[j].provider))
+                return true;
+    return false;
+}
+
+/* A misspelt name would otherwise leave its provider out of the gate without a word. */
+static bool check_providers(const struct result runs[2], const char *list, struct error *err) {
+    char *names = strdup(list);
+    bool ok = names || FAIL(err, "out of memory");
+    for (char *rest = names; ok && rest;) {
+        const char *name = strsep(&rest, ",");
+        if (*name && !has_provider(&runs[0], name) && !has_provider(&runs[1], name))
+            ok = FAIL(err, "the results have no provider \"%s\"", name);
+    }
+    free(names);
+    return ok;
+}
+
+static bool load(struct compare *compare, const struct options *options, struct error *err) {
+    const struct words *files = &options->operands;
+    const char *versus = options->versus.list;
+    compare->form = report_form_find(options->form, err);
+    if (!compare->form)
+        return FAIL_IN(err, "--as");
+    if (files->count != (versus ? 1 : 2))
+        return FAIL(err, "compare takes BASE.json NEW.json, or one RESULT.json with --versus A,B");
+    for (size_t i = 0; i < files->count; i++)
+        if (!output_spares(options->output, files->items[i], err) ||
+            !result_load(&compare->runs[i], files->items[i], err))
+            return false;
+    if (versus && !check_providers(compare->runs, versus, err))
+        return FAIL_IN(err, "--versus");
+    return !options->providers || check_providers(compare->runs, options->providers, err) ||
+           FAIL_IN(err, "--providers");
+}
+
+static bool make_comparison(struct compare *compare, const struct options *options) {
+    const struct versus *versus = &options->versus;
+    char *const *labels = versus->list ? versus->names.items : options->operands.items;
+    struct compare_options rules = gate_options(options, labels[0], labels[1]);
+    return versus->list
+               ? compare_providers(&compare->comparison, &compare->runs[0], &rules)
+               : compare_runs(&compare->comparison, &compare->runs[0], &compare->runs[1], &rules);
+}
+
+static int compare_and_print(struct compare *compare, const struct options *options) {
+    struct error err;
+    if (!load(compare, options, &err))
+        return cli_fail(EXIT_USAGE, &err);
+    if (!make_comparison(compare, options))
+        return cli_fail(EXIT_MACHINE, &(struct error){"out of memory"});
+    const char *output = options->output ? options->output : "-";
+    bool silent = options->quiet && !options->output && !options->form;
+    enum exit_code code = EXIT_OK;
+    if (!silent && (!output_check(output, &err) ||
+                    !output_write(output, (struct content){print_comparison, compare}, &err)))
+        code = cli_fail(EXIT_MACHINE, &err);
+    return exit_code_first(code, gate_verdict(&compare->comparison));
+}
+
+int command_compare(const struct options *options) {
+    struct compare compare = {0};
+    /* A reader that leaves early must not replace the verdict with a signal. */
+    signal(SIGPIPE, SIG_IGN);
+    int code = compare_and_print(&compare, options);
+    comparison_free(&compare.comparison);
+    result_free(&compare.runs[0]);
+    result_free(&compare.runs[1]);
+    return code;
+}

@@ -45,6 +45,7 @@ command -v sbatch >/dev/null || fail 3 "no sbatch in the PATH: run this on a Slu
 "$bench" --help "$@" >/dev/null
 "$bench" list --config "$config" >/dev/null
 folder=$(realpath -m -- "$output.shards")
+[[ $folder != *\\* ]] || fail 2 "Slurm cannot log to a path with a backslash: $folder"
 mkdir -p "$folder" || exit 3
 
 # The job's text holds the checksums, so that shards of another sweep are never taken for done.
@@ -90,14 +91,14 @@ cancel() {
 trap 'cancel INT' INT
 trap 'cancel TERM' TERM
 
-# sbatch prints the id at once, and closes its output when the last task has ended. The log's name
-# is relative because sbatch reads a % in it as a pattern.
+# sbatch prints the id at once, and closes its output when the last task has ended. It reads a % in
+# the log's path as a pattern.
 run_array() {
     while read -r line; do
         job_id=${line%%;*}
         say "job $job_id runs shards $1 of $shards; the logs are in $folder"
     done < <(stdbuf -oL sbatch --job-name=innorm-bench "${sbatch_options[@]}" --parsable --wait \
-        --array="$1" --chdir="$folder" --output=%a.log "$folder/job.sh")
+        --array="$1" --output="${folder//%/%%}/%a.log" "$folder/job.sh")
     [[ -n $job_id ]] || fail 3 "sbatch did not take the job"
     job_id=
 }

@@ -21,18 +21,6 @@ static bool print_result(FILE *out, const void *result) {
     return result_print(out, result);
 }
 
-/* A run's minutes are not to be lost to a disk that filled up meanwhile. */
-static bool rescue(struct content content) {
-    const char *folder = getenv("TMPDIR");
-    char stem[PATH_MAX], path[PATH_MAX];
-    struct error err;
-    output_stem(stem, folder && *folder ? folder : P_tmpdir, "innorm-bench");
-    if (!output_write_new(stem, content, path, &err))
-        return false;
-    cli_say("the results are in %s instead", path);
-    return true;
-}
-
 static bool link_to(const char *name, void *path) {
     return linkat(AT_FDCWD, path, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
 }
@@ -43,26 +31,47 @@ void save_earlier(const char *path) {
         cli_say("this run is incomplete, so the earlier %s is kept as %s", path, kept);
 }
 
-static bool save(const struct result *result, const struct options *options, const char *stem,
-                 bool *rescued) {
+/* A run's minutes are not to be lost to a disk that filled up meanwhile. */
+static bool rescue(struct content content, char path[PATH_MAX]) {
+    const char *folder = getenv("TMPDIR");
+    char stem[PATH_MAX];
+    struct error unused;
+    output_stem(stem, folder && *folder ? folder : P_tmpdir, "innorm-bench");
+    return output_write_new(stem, content, path, &unused);
+}
+
+static bool write_result(struct content content, const struct options *options, const char *stem,
+                         struct error *err) {
     const char *output = options->output;
-    struct content content = {print_result, result};
     char path[PATH_MAX];
-    struct error err;
-    if (!output && !stem[0])
-        return true;
-    if (!result->complete)
-        save_earlier(output);
-    if (!(output ? output_write(output, content, &err)
-                 : output_write_new(stem, content, path, &err))) {
-        bool unwanted = errno == EPIPE;
-        cli_say("%s", err.text);
-        *rescued = !unwanted && rescue(content);
+    if (!(output ? output_write(output, content, err) : output_write_new(stem, content, path, err)))
         return false;
-    }
     if (!options->quiet && !output_is_stdout(output))
         cli_say("wrote %s", output ? output : path);
     return true;
+}
+
+static bool save(const struct result *result, const struct options *options, const char *stem,
+                 struct journal *journal) {
+    struct content content = {print_result, result};
+    char spare[PATH_MAX];
+    struct error err;
+    if (!result->complete)
+        save_earlier(options->output);
+    bool saved = write_result(content, options, stem, &err);
+    bool rescued = !saved && errno != EPIPE && rescue(content, spare);
+    if (rescued && journal->path[0]) {
+        journal_close(journal, true); /* it may have taken the room that was needed */
+        saved = write_result(content, options, stem, &err);
+        if (saved)
+            unlink(spare);
+    }
+    if (!saved)
+        cli_say("%s", err.text);
+    if (!saved && rescued)
+        cli_say("the results are in %s instead", spare);
+    journal_close(journal, saved);
+    return saved;
 }
 
 /* A second Ctrl-C waits until the file is whole. */
@@ -74,10 +83,9 @@ bool save_result(const struct result *result, const struct options *options, con
     sigaddset(&stops, SIGTERM);
     sigaddset(&stops, SIGHUP);
     sigprocmask(SIG_BLOCK, &stops, &before);
-    bool rescued = false;
-    bool saved = save(result, options, stem, &rescued);
-    if (journal)
-        journal_close(journal, saved || rescued);
+    struct journal none = {0};
+    bool saved =
+        (!options->output && !stem[0]) || save(result, options, stem, journal ? journal : &none);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return saved;
 }

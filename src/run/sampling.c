@@ -14,11 +14,11 @@ struct stopping_rule {
 
 /* A CPU's times scatter far more than a GPU's. */
 static const struct stopping_rule rules[][3] = {
-    [INNORM_CUDA] = {[SAMPLE_TO_SCREEN] = {1, 3, 500},
-                     [SAMPLE_TO_CHOOSE] = {1, 5, 3e3},
+    [INNORM_CUDA] = {[SAMPLE_TO_SCREEN] = {1, 3, 500, 0},
+                     [SAMPLE_TO_CHOOSE] = {1, 5, 3e3, 0},
                      [SAMPLE_TO_REPORT] = {5, 50, 25e3, 0.01}},
-    [INNORM_CPU] = {[SAMPLE_TO_SCREEN] = {2, 3, 10e3},
-                    [SAMPLE_TO_CHOOSE] = {3, 7, 40e3},
+    [INNORM_CPU] = {[SAMPLE_TO_SCREEN] = {2, 3, 10e3, 0},
+                    [SAMPLE_TO_CHOOSE] = {3, 7, 40e3, 0},
                     [SAMPLE_TO_REPORT] = {7, 50, 200e3, 0.04}},
 };
 

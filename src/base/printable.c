@@ -40,8 +40,11 @@ static struct glyph next_glyph(const char *text) {
 void printable_write(FILE *out, const char *text, size_t size) {
     for (const char *end = text + size; text < end;) {
         struct glyph glyph = next_glyph(text);
-        for (size_t i = 0; i < glyph.bytes; i++)
-            fprintf(out, glyph.printable ? "%c" : "\\x%02x", (unsigned char)*text++);
+        for (size_t i = 0; i < glyph.bytes; i++, text++)
+            if (glyph.printable)
+                fputc(*text, out);
+            else
+                fprintf(out, "\\x%02x", (unsigned char)*text);
     }
 }
 

@@ -18,8 +18,8 @@ static const struct sweep {
     const char *values[SWEEP_POINTS];
     char *fixed[2];
 } SWEEPS[] = {
-    {"mean / deviation", "data.mean", {"1", "10", "100", "1e3", "1e4", "1e5"}, {"data.std=1"}},
-    {"instance size", "W", {"8", "64", "1024", "16384", "262144", "2097152"}, {"D=1", "H=1"}},
+    {SWEEP_OF_MEAN, "data.mean", {"1", "10", "100", "1e3", "1e4", "1e5"}, {"data.std=1"}},
+    {SWEEP_OF_SIZE, "W", {"8", "64", "1024", "16384", "262144", "2097152"}, {"D=1", "H=1"}},
 };
 
 enum {

@@ -96,17 +96,25 @@ void page_label(const struct page *page, const char *mark, const char *name, int
     fprintf(page->out, "%*s", width - used, "");
 }
 
-void page_figure(const struct page *page, enum figure kind, double value, int width) {
-    const char *unit = kind == FIGURE_RATIO ? "x" : "";
+static struct figure_text spell(enum figure kind, double value, const char *times, int width) {
+    const char *unit = kind == FIGURE_RATIO ? times : "";
     double scaled = kind == FIGURE_TIME ? value / 10 : value;
     int decimals = scaled < 9.995 ? 2 : scaled < 99.95 ? 1 : 0;
-    char text[32];
+    struct figure_text out;
     if (isnan(value))
-        snprintf(text, sizeof text, "-");
+        snprintf(out.text, sizeof out.text, "-");
     else if (kind == FIGURE_SMALL ||
-             snprintf(text, sizeof text, "%.*f%s", decimals, value, unit) >= width)
-        snprintf(text, sizeof text, "%.2g%s", value, unit);
-    fprintf(page->out, "%*s", width, text);
+             snprintf(out.text, sizeof out.text, "%.*f%s", decimals, value, unit) >= width)
+        snprintf(out.text, sizeof out.text, "%.2g%s", value, unit);
+    return out;
+}
+
+void page_figure(const struct page *page, enum figure kind, double value, int width) {
+    fprintf(page->out, "%*s", width, spell(kind, value, "x", width).text);
+}
+
+struct figure_text figure_text(enum figure kind, double value) {
+    return spell(kind, value, "×", 12);
 }
 
 const char *plural(size_t count) {

@@ -43,6 +43,13 @@ enum figure {
 /* Right-aligned in `width` columns; NAN is a dash. */
 void page_figure(const struct page *page, enum figure kind, double value, int width);
 
+struct figure_text {
+    char text[32];
+};
+
+/* The same digits, for a document. */
+struct figure_text figure_text(enum figure kind, double value);
+
 /* "s" unless `count` is 1. */
 const char *plural(size_t count);
 

@@ -7,6 +7,10 @@
 
 enum { SWEEP_POINTS = 6 };
 
+/* The axes. A sweep's cases are named after theirs, which is how a report finds them. */
+#define SWEEP_OF_MEAN "mean / deviation"
+#define SWEEP_OF_SIZE "instance size"
+
 struct sweep_table {
     const char *axis;         /* what changes */
     const char *const *ticks; /* its value in each case */

@@ -25,17 +25,9 @@ static struct contents contents_of(const struct summary *summary) {
     return has;
 }
 
-static const struct provider_summary *best_total(const struct group_summary *group) {
-    const struct provider_summary *best = NULL;
-    for (size_t i = 0; i < group->provider_count; i++)
-        if (group->providers[i].total_us < (best ? best->total_us : INFINITY))
-            best = &group->providers[i];
-    return best;
-}
-
 static void print_provider(const struct page *page, const struct group_summary *group,
                            const struct provider_summary *entry, bool speedups) {
-    bool best = entry == best_total(group);
+    bool best = entry == group_best_total(group);
     char cases[48];
     snprintf(cases, sizeof cases, "%zu/%zu", entry->cases, group->cases);
     page_style(page, best ? STYLE_GOOD : STYLE_PLAIN);
@@ -115,10 +107,8 @@ static void print_tally(const struct page *page, const struct result *result,
         if (summary->rows[status])
             text_set(&tally, "%s%s %zu %s", tally ? tally : "",
                      tally ? "," : "; rows:", summary->rows[status], row_status_name(status));
-    bool faults = summary->rows[ROW_WRONG] || summary->rows[ROW_CRASHED] ||
-                  summary->rows[ROW_TIMEOUT] || summary->mismatches;
     fputc('\n', page->out);
-    page_paragraph(page, faults ? STYLE_BAD : STYLE_BOLD, 0, "%zu case%s%s", result->case_count,
+    page_paragraph(page, summary_has_faults(summary) ? STYLE_BAD : STYLE_BOLD, 0, "%zu case%s%s", result->case_count,
                    plural(result->case_count), tally ? tally : "");
     free(tally);
     if (summary->mismatches)

@@ -6,12 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool group_holds(const struct group_summary *group, const struct case_result *record) {
+    return strcmp(group->dtype, case_text(record, "dtype")) == 0 &&
+           strcmp(group->format, case_text(record, "format")) == 0;
+}
+
 static struct group_summary *group_for(struct summary *summary, const struct case_result *record) {
     const char *dtype = case_text(record, "dtype");
     const char *format = case_text(record, "format");
     struct group_summary *groups = summary->groups;
     for (size_t i = 0; i < summary->group_count; i++)
-        if (strcmp(groups[i].dtype, dtype) == 0 && strcmp(groups[i].format, format) == 0)
+        if (group_holds(&groups[i], record))
             return &groups[i];
     groups = reallocarray(groups, summary->group_count + 1, sizeof *groups);
     if (!groups)
@@ -101,6 +106,26 @@ bool summary_make(struct summary *summary, const struct result *result) {
                 group->providers[j].total_us = NAN;
     }
     return true;
+}
+
+const struct provider_summary *group_best_total(const struct group_summary *group) {
+    const struct provider_summary *best = NULL;
+    for (size_t i = 0; i < group->provider_count; i++)
+        if (group->providers[i].total_us < (best ? best->total_us : INFINITY))
+            best = &group->providers[i];
+    return best;
+}
+
+bool group_was_timed(const struct group_summary *group) {
+    for (size_t i = 0; i < group->provider_count; i++)
+        if (group->providers[i].cases)
+            return true;
+    return false;
+}
+
+bool summary_has_faults(const struct summary *summary) {
+    return summary->rows[ROW_WRONG] || summary->rows[ROW_CRASHED] || summary->rows[ROW_TIMEOUT] ||
+           summary->mismatches;
 }
 
 void summary_free(struct summary *summary) {

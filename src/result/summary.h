@@ -45,4 +45,12 @@ struct summary {
 bool summary_make(struct summary *summary, const struct result *result);
 void summary_free(struct summary *summary);
 
+bool summary_has_faults(const struct summary *summary);
+
+bool group_was_timed(const struct group_summary *group);
+bool group_holds(const struct group_summary *group, const struct case_result *record);
+
+/* The provider with the lowest total, or NULL. */
+const struct provider_summary *group_best_total(const struct group_summary *group);
+
 #endif

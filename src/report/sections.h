@@ -1,0 +1,23 @@
+/* What the HTML and the Markdown both say about a run. */
+#ifndef REPORT_SECTIONS_H
+#define REPORT_SECTIONS_H
+
+#include "report/document.h"
+#include "result/summary.h"
+
+/* The config's name, or failing that a word for any run. */
+const char *run_name(const struct result *result);
+
+/* The config and the device, the tally of rows, and how `tuned` fares against the peers. */
+void section_opening(struct document *doc, const struct result *result,
+                     const struct summary *summary);
+
+/* The rows that were wrong, crashed or timed out, if any. */
+void section_faults(struct document *doc, const struct result *result);
+
+/* Each provider's figures for each dtype and format, if anything was timed. */
+void section_groups(struct document *doc, const struct summary *summary);
+
+void section_environment(struct document *doc, const struct result *result);
+
+#endif

@@ -1,0 +1,27 @@
+/* The providers of a report, each with a colour and a shape that it keeps in every chart. */
+#ifndef REPORT_SERIES_H
+#define REPORT_SERIES_H
+
+#include "result/result.h"
+
+enum { SERIES_LIMIT = 24 };
+
+struct series {
+    const char *provider;
+    bool peer;
+    int look; /* under SERIES_LIMIT, and no other series' */
+};
+
+/* The built-in providers come first, ours before the peers. Any past the limit are left out. */
+struct series_set {
+    struct series items[SERIES_LIMIT];
+    int count;
+};
+
+/* Those with a row in the result: a correct, timed one if `timed`, else one that was checked. */
+void series_collect(struct series_set *set, const struct result *result, bool timed);
+
+/* -1 if it is not there. */
+int series_index(const struct series_set *set, const char *provider);
+
+#endif

@@ -9,12 +9,18 @@
 struct report {
     const struct report_form *form;
     struct result *results;
+    char *const *files;
     size_t count;
 };
 
+static struct runs runs_of(const struct report *report) {
+    return (struct runs){report->results, report->files, report->count};
+}
+
 static bool print_report(FILE *out, const void *subject) {
     const struct report *report = subject;
-    return report->form->print(out, report->results, report->count);
+    struct runs runs = runs_of(report);
+    return report->form->print(out, &runs);
 }
 
 static bool load_report(struct report *report, const struct options *options, struct error *err) {
@@ -33,12 +39,13 @@ static bool load_report(struct report *report, const struct options *options, st
             !result_load(&report->results[report->count], file, err))
             return false;
     }
-    return true;
+    struct runs runs = runs_of(report);
+    return !report->form->accepts || report->form->accepts(&runs, err);
 }
 
 int command_report(const struct options *options) {
     const char *output = options->output ? options->output : "-";
-    struct report report = {0};
+    struct report report = {.files = options->operands.items};
     struct error err;
     int code = EXIT_OK;
     if (!load_report(&report, options, &err))

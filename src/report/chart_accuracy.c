@@ -88,7 +88,7 @@ static void draw_panel(FILE *out, const struct point *points, size_t count,
 static void draw_sweeps(struct document *doc, const struct result *result, struct point *points,
                         size_t count) {
     struct series_set checked;
-    series_collect(&checked, result, false);
+    series_collect(&checked, result, SERIES_ALL);
     qsort(points, count, sizeof *points, by_sweep_and_x);
     doc_put(doc, PART_HEADING, "Accuracy");
     doc_put(doc, PART_NOTE,

@@ -31,7 +31,8 @@ static void draw_scale(FILE *out, const struct axis *axis, const struct series_s
     fputs("<div class=\"line\"><span>case</span>", out);
     svg_open(out, WIDTH, 18, "Time over the copy's");
     for (int i = 0; i < axis_tick_count(axis); i++)
-        svg_text(out, "dim mid", axis_place(axis, axis_tick(axis, i)), 13, "%g×", axis_tick(axis, i));
+        svg_text(out, "dim mid", axis_place(axis, axis_tick(axis, i)), 13, "%g×",
+                 axis_tick(axis, i));
     svg_close(out);
     fputs("<span>fastest</span></div></div>\n", out);
 }
@@ -113,7 +114,8 @@ static bool put_case(FILE *out, const struct axis *axis, const struct case_resul
     return ok;
 }
 
-bool chart_cases(struct document *doc, const struct result *result, const struct series_set *timed) {
+bool chart_cases(struct document *doc, const struct result *result,
+                 const struct series_set *timed) {
     if (!result->case_count)
         return true;
     struct axis axis = common_axis(result);

@@ -5,7 +5,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { WIDTH = 860, MARGIN = 20, LEFT = 150, RIGHT = 640, TOP = 92, BAND = 54, BAR = 18, FOOT = 58 };
+enum {
+    WIDTH = 860,
+    MARGIN = 20,
+    LEFT = 150,
+    RIGHT = 640,
+    TOP = 92,
+    BAND = 54,
+    BAR = 18,
+    FOOT = 58
+};
 
 /* Speeds as shares of the copy's. Where there is a peer, both are over the cases that have one. */
 struct band {
@@ -20,7 +29,8 @@ static double share_of_copy(const struct case_result *record, const struct row *
 const struct series *headline_subject(const struct series_set *timed, const struct result *result) {
     for (const struct series *series = timed->items; series < timed->items + timed->count; series++)
         for (size_t i = 0; i < result->case_count && !series->peer; i++)
-            if (share_of_copy(&result->cases[i], case_find_row(&result->cases[i], series->provider)) > 0)
+            if (share_of_copy(&result->cases[i],
+                              case_find_row(&result->cases[i], series->provider)) > 0)
                 return series;
     return NULL;
 }
@@ -85,7 +95,8 @@ static void draw_frame(FILE *out, const struct axis *axis, const struct result *
              result_fact(result, "device"), *result_fact(result, "device") ? ". " : "");
     for (int quarter = 0; quarter <= 4; quarter++) {
         double x = axis_place(axis, quarter / 4.0);
-        svg_line(out, quarter == 4 ? "limit" : "grid", x, quarter % 4 ? bottom - 5 : TOP - 8, x, bottom);
+        svg_line(out, quarter == 4 ? "limit" : "grid", x, quarter % 4 ? bottom - 5 : TOP - 8, x,
+                 bottom);
         svg_text(out, "dim mid", x, bottom + 16, "%d%%", 25 * quarter);
     }
     svg_line(out, "grid", LEFT, bottom, RIGHT, bottom);
@@ -101,7 +112,7 @@ static void draw_frame(FILE *out, const struct axis *axis, const struct result *
 bool chart_headline(FILE *out, const struct result *result, const struct summary *summary,
                     bool alone) {
     struct series_set timed;
-    series_collect(&timed, result, true);
+    series_collect(&timed, result, SERIES_TIMED);
     const struct series *subject = headline_subject(&timed, result);
     if (!subject)
         return true;

@@ -67,7 +67,8 @@ static double instance_size(const struct case_result *record) {
 /* Only a case that every variant ran is a fair contest. */
 static bool on_map(const struct map *map, const struct case_result *record) {
     double channels = case_number(record, "C", 0), size = instance_size(record);
-    bool fair = group_holds(map->group, record) && channels >= 1 && size >= 1 && isfinite(channels * size);
+    bool fair =
+        group_holds(map->group, record) && channels >= 1 && size >= 1 && isfinite(channels * size);
     for (int v = 0; v < map->variant_count; v++)
         fair = fair && isfinite(row_time(case_find_row(record, map->variants[v]->provider)));
     return fair;

@@ -11,7 +11,6 @@ static const struct {
 } marks[PART_COUNT][2] = {
     [PART_TITLE] = {{"## ", "\n\n"}, {"<h2>", "</h2>\n"}},
     [PART_HEADING] = {{"### ", "\n\n"}, {"<h3>", "</h3>\n"}},
-    [PART_SUBHEADING] = {{"#### ", "\n\n"}, {"<h4>", "</h4>\n"}},
     [PART_PARAGRAPH] = {{"", "\n\n"}, {"<p>", "</p>\n"}},
     [PART_NOTE] = {{"<sub>", "</sub>\n\n"}, {"<p class=\"note\">", "</p>\n"}},
     [PART_ALERT] = {{"> ⚠ ", "\n\n"}, {"<p class=\"alert\">⚠ ", "</p>\n"}},

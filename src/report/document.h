@@ -7,7 +7,6 @@
 enum part {
     PART_TITLE,
     PART_HEADING,
-    PART_SUBHEADING,
     PART_PARAGRAPH,
     PART_NOTE,
     PART_ALERT,

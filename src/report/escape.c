@@ -17,9 +17,24 @@ static const struct spelling xml[] = {
 /* The last three would start a link. A backslash is an entity because "\\|" ends a table's cell
  * for some readers and not for others. */
 static const struct spelling markdown[] = {
-    {"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\n", "&#10;"}, {"\\", "&#92;"}, {"|", "\\|"},
-    {"`", "\\`"}, {"*", "\\*"}, {"_", "\\_"}, {"~", "\\~"}, {"[", "\\["}, {"]", "\\]"},
-    {"#", "\\#"}, {"$", "\\$"}, {"://", "\\://"}, {"www.", "www\\."}, {"@", "@<span></span>"}, {0},
+    {"&", "&amp;"},
+    {"<", "&lt;"},
+    {">", "&gt;"},
+    {"\n", "&#10;"},
+    {"\\", "&#92;"},
+    {"|", "\\|"},
+    {"`", "\\`"},
+    {"*", "\\*"},
+    {"_", "\\_"},
+    {"~", "\\~"},
+    {"[", "\\["},
+    {"]", "\\]"},
+    {"#", "\\#"},
+    {"$", "\\$"},
+    {"://", "\\://"},
+    {"www.", "www\\."},
+    {"@", "@<span></span>"},
+    {0},
 };
 
 static const struct spelling csv[] = {{"\"", "\"\""}, {"\n", "\n"}, {0}};

@@ -2,20 +2,35 @@
 
 #include "base/suggest.h"
 #include "report/table.h"
+#include "report/table_compare.h"
 
 #include <strings.h>
 
-static const struct report_form forms[] = {
-    {"table", table_report},
+static bool print_tables(FILE *out, const struct runs *runs) {
+    return table_report(out, runs->results, runs->count);
+}
+
+static const struct report_form table_form = {"table", print_tables, table_comparison, NULL};
+
+static const struct report_form *const forms[] = {
+    &table_form, &html_form, &markdown_form, &csv_form, &junit_form, &github_form, &svg_form, NULL,
 };
 
 const struct report_form *report_form_find(const char *name, struct error *err) {
     struct suggestion nearest = {.word = name};
-    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
-        if (!name || strcasecmp(name, forms[i].name) == 0)
-            return &forms[i];
-        suggestion_offer(&nearest, forms[i].name);
+    for (const struct report_form *const *form = forms; *form; form++) {
+        if (!name || strcasecmp(name, (*form)->name) == 0)
+            return *form;
+        suggestion_offer(&nearest, (*form)->name);
     }
     error_set(err, "unknown form \"%s\"%s", name, suggestion_text(&nearest));
+    return NULL;
+}
+
+const struct report_form *comparison_form_find(const char *name, struct error *err) {
+    const struct report_form *form = report_form_find(name, err);
+    if (!form || form->print_comparison)
+        return form;
+    error_set(err, "a comparison has no %s form; html has its chart", form->name);
     return NULL;
 }

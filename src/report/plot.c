@@ -12,7 +12,8 @@ static struct figure_text tick_text(double value, bool bytes) {
     size_t unit = 0;
     for (; bytes && value >= 1024 && unit + 1 < sizeof units / sizeof *units; unit++)
         value /= 1024;
-    snprintf(out.text, sizeof out.text, "%g%s%s", value, bytes ? " " : "", bytes ? units[unit] : "");
+    snprintf(out.text, sizeof out.text, "%g%s%s", value, bytes ? " " : "",
+             bytes ? units[unit] : "");
     return out;
 }
 

@@ -23,14 +23,19 @@ static void put_tally(struct document *doc, const struct result *result,
     doc_put(doc, summary_has_faults(summary) ? PART_ALERT : PART_PARAGRAPH,
             "%zu case%s; rows: %s.%s%s%s%.10s%s", result->case_count, plural(result->case_count),
             tally ? tally : "none", *commit ? " Commit " : "", commit,
-            !*date ? "" : *commit ? ", run on " : " Run on ", date, *commit || *date ? "." : "");
+            !*date    ? ""
+            : *commit ? ", run on "
+                      : " Run on ",
+            date, *commit || *date ? "." : "");
     free(tally);
 }
 
 void section_opening(struct document *doc, const struct result *result,
-                     const struct summary *summary) {
+                     const struct summary *summary, const char *file) {
     const char *device = result_fact(result, "device");
     doc_put(doc, PART_TITLE, "%s%s%s", run_name(result), *device ? " on " : "", device);
+    if (file)
+        doc_put(doc, PART_NOTE, "From %s", file);
     if (!result->complete)
         doc_put(doc, PART_ALERT, "The run is incomplete: it was stopped early.");
     put_tally(doc, result, summary);
@@ -124,7 +129,10 @@ void section_environment(struct document *doc, const struct result *result) {
             continue; /* a merged run's parts would fill the page */
         char *printed = cJSON_IsString(fact) ? NULL : cJSON_PrintUnformatted(fact);
         doc_put(doc, PART_CELL, "%s", fact->string);
-        doc_put(doc, PART_CELL, "%s", cJSON_IsString(fact) ? fact->valuestring : printed ? printed : "");
+        doc_put(doc, PART_CELL, "%s",
+                cJSON_IsString(fact) ? fact->valuestring
+                : printed            ? printed
+                                     : "");
         doc_end_row(doc);
         cJSON_free(printed);
     }

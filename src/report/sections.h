@@ -8,9 +8,10 @@
 /* The config's name, or failing that a word for any run. */
 const char *run_name(const struct result *result);
 
-/* The config and the device, the tally of rows, and how `tuned` fares against the peers. */
+/* The config and the device, the tally of rows, and how `tuned` fares against the peers.
+ * `file`, which may be NULL, tells the run from others. */
 void section_opening(struct document *doc, const struct result *result,
-                     const struct summary *summary);
+                     const struct summary *summary, const char *file);
 
 /* The rows that were wrong, crashed or timed out, if any. */
 void section_faults(struct document *doc, const struct result *result);

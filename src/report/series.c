@@ -10,8 +10,8 @@ static const struct {
     const char *provider;
     int look;
 } built_in[] = {
-    {"tuned", 0}, {"cpu", 0}, {"16x2", 1}, {"8x4", 2}, {"tree16", 3}, {"tree8", 4},
-    {"cudnn-bn", 5}, {"onednn", 5}, {"cudnn-graph", 6},
+    {"tuned", 0}, {"cpu", 0},      {"16x2", 1},   {"8x4", 2},         {"tree16", 3},
+    {"tree8", 4}, {"cudnn-bn", 5}, {"onednn", 5}, {"cudnn-graph", 6},
 };
 
 int series_index(const struct series_set *set, const char *provider) {
@@ -30,12 +30,12 @@ static void add_with_look(struct series_set *set, struct series series, int look
     set->items[set->count++] = series;
 }
 
-void series_collect(struct series_set *set, const struct result *result, bool timed) {
+void series_collect(struct series_set *set, const struct result *result, enum series_kind kind) {
     struct series_set met = {0};
     for (size_t i = 0; i < result->case_count; i++) {
         for (size_t j = 0; j < result->cases[i].row_count && met.count < SERIES_LIMIT; j++) {
             const struct row *row = &result->cases[i].rows[j];
-            if (!isnan(timed ? row_time(row) : row->error_units) &&
+            if ((kind == SERIES_ALL || !isnan(row_time(row))) &&
                 series_index(&met, row->provider) < 0)
                 met.items[met.count++] = (struct series){row->provider, row->peer, 0};
         }

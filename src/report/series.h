@@ -18,8 +18,9 @@ struct series_set {
     int count;
 };
 
-/* Those with a row in the result: a correct, timed one if `timed`, else one that was checked. */
-void series_collect(struct series_set *set, const struct result *result, bool timed);
+/* The providers with any row, or only those with a correct, timed one. */
+enum series_kind { SERIES_ALL, SERIES_TIMED };
+void series_collect(struct series_set *set, const struct result *result, enum series_kind kind);
 
 /* -1 if it is not there. */
 int series_index(const struct series_set *set, const char *provider);

@@ -30,6 +30,7 @@ static const char STYLE[] =
     ".paper{fill:var(--paper)}.wash{fill:var(--wash)}.grid{stroke:var(--rule)}\n"
     ".limit{fill:none;stroke:var(--ink);stroke-width:1.4;stroke-dasharray:5 3}\n"
     ".solid{fill:var(--c)}.hollow{fill:none;stroke:var(--c);stroke-width:1.6}\n"
+    ".band{fill:var(--dim);fill-opacity:.14;rx:0}\n"
     ".tint{fill:var(--c);fill-opacity:.22}.curve{stroke:var(--c);stroke-width:1.6}\n";
 
 void svg_style(FILE *out) {
@@ -57,7 +58,8 @@ void svg_line(FILE *out, const char *class, double x1, double y1, double x2, dou
 }
 
 void svg_box(FILE *out, const char *class, double x, double y, double width, double height) {
-    fprintf(out, "<rect class=\"%s\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" rx=\"3\"/>",
+    fprintf(out,
+            "<rect class=\"%s\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" rx=\"3\"/>",
             class, x, y, width, height);
 }
 
@@ -137,8 +139,8 @@ void axis_settle(struct axis *axis, int steps, double from, double to) {
 
 double axis_place(const struct axis *axis, double value) {
     value = fmin(fmax(value, axis->low), axis->high);
-    double share = axis->base == 0 ? value / axis->high
-                                   : log(value / axis->low) / log(axis->high / axis->low);
+    double share =
+        axis->base == 0 ? value / axis->high : log(value / axis->low) / log(axis->high / axis->low);
     return axis->from + share * (axis->to - axis->from);
 }
 

@@ -108,8 +108,8 @@ static void print_tally(const struct page *page, const struct result *result,
             text_set(&tally, "%s%s %zu %s", tally ? tally : "",
                      tally ? "," : "; rows:", summary->rows[status], row_status_name(status));
     fputc('\n', page->out);
-    page_paragraph(page, summary_has_faults(summary) ? STYLE_BAD : STYLE_BOLD, 0, "%zu case%s%s", result->case_count,
-                   plural(result->case_count), tally ? tally : "");
+    page_paragraph(page, summary_has_faults(summary) ? STYLE_BAD : STYLE_BOLD, 0, "%zu case%s%s",
+                   result->case_count, plural(result->case_count), tally ? tally : "");
     free(tally);
     if (summary->mismatches)
         page_paragraph(page, STYLE_BAD, 0,

@@ -67,8 +67,9 @@ static void draw_curve(FILE *out, const struct plot *plot, const struct point *p
 static void draw_panel(FILE *out, const struct point *points, size_t count,
                        const struct series_set *checked, bool in_units) {
     const struct case_result *first = points->record;
-    struct plot plot = {AXIS_EMPTY(10), AXIS_EMPTY(10), case_text(first, "name"),
-                        in_units ? "error units" : "largest |error|", false};
+    char from[128];
+    snprintf(from, sizeof from, "from %s", case_text(first, "id"));
+    struct plot plot = {AXIS_EMPTY(10), AXIS_EMPTY(10), case_text(first, "name"), from, false};
     double tolerance = in_units ? case_number(first, "tolerance", NAN) : NAN;
     axis_cover(&plot.y, tolerance);
     for (size_t i = 0; i < count; i++) {
@@ -76,7 +77,7 @@ static void draw_panel(FILE *out, const struct point *points, size_t count,
         for (size_t j = 0; j < points[i].record->row_count; j++)
             axis_cover(&plot.y, error_of(&points[i].record->rows[j], in_units));
     }
-    plot_open(out, &plot, case_text(first, "id"));
+    plot_open(out, &plot, in_units ? "Error units" : "Largest absolute error");
     if (!isnan(tolerance))
         svg_line(out, "limit", plot.x.from, axis_place(&plot.y, tolerance), plot.x.to,
                  axis_place(&plot.y, tolerance));
@@ -91,10 +92,10 @@ static void draw_sweeps(struct document *doc, const struct result *result, struc
     series_collect(&checked, result, SERIES_ALL);
     qsort(points, count, sizeof *points, by_sweep_and_x);
     doc_put(doc, PART_HEADING, "Accuracy");
-    doc_put(doc, PART_NOTE,
-            "The worst element's error against a float64 reference; lower is better, and ! is a "
-            "wrong result. An error of zero is drawn at the bottom and an infinite one at the top. "
-            "Each panel is titled with its sweep's first case.");
+    doc_put(
+        doc, PART_NOTE,
+        "The worst element's error against a float64 reference; lower is better, and ! is a "
+        "wrong result. An error of zero is drawn at the bottom and an infinite one at the top.");
     svg_legend(doc->out, &checked, "the tolerance");
     fputs("<div class=\"panels accuracy\">", doc->out);
     for (size_t first = 0, end = 0; first < count; first = end) {

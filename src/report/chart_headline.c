@@ -9,7 +9,7 @@ enum {
     WIDTH = 860,
     MARGIN = 20,
     LEFT = 150,
-    RIGHT = 640,
+    RIGHT = 700,
     TOP = 92,
     BAND = 54,
     BAR = 18,
@@ -62,10 +62,11 @@ static void draw_bar(FILE *out, const struct axis *axis, const struct series *se
     svg_box(out, svg_class(series->peer ? "tint" : "solid", series).text, LEFT, y, end - LEFT, BAR);
     if (series->peer)
         svg_box(out, svg_class("hollow", series).text, LEFT, y, end - LEFT, BAR);
-    /* A label that the copy's line would cross goes beyond it. */
-    double x = end < limit && end > limit - 112 ? limit : end;
-    svg_text(out, series->peer ? "" : "bold", x + 7, y + 13.5, "%.0f%% %s", 100 * share,
-             series->provider);
+    /* A label that the copy's line could cross goes inside its bar. */
+    bool inside = end > limit - 130 && limit > LEFT + 260;
+    const char *const classes[2][2] = {{"bold", "bold end reverse"}, {"", "end"}};
+    svg_text(out, classes[series->peer][inside], inside ? fmin(end, limit) - 7 : end + 7, y + 13.5,
+             "%.0f%% %s", 100 * share, series->provider);
 }
 
 static void draw_band(FILE *out, const struct axis *axis, const struct band *band,
@@ -102,9 +103,9 @@ static void draw_frame(FILE *out, const struct axis *axis, const struct result *
     svg_line(out, "grid", LEFT, bottom, RIGHT, bottom);
     svg_text(out, "bold mid", axis_place(axis, 1), TOP - 14, "copy");
     if (peers) {
-        svg_text(out, "dim end", WIDTH - MARGIN, TOP - 14, "speed-up over the peer");
+        svg_text(out, "dim end", WIDTH - MARGIN, TOP - 14, "speed-up");
         svg_text(out, "dim", MARGIN, bottom + 42,
-                 "The best peer is, for each case, the fastest correct one of: %s.", peers);
+                 "The speed-up is over each case's fastest correct peer, of: %s.", peers);
     }
     free(peers);
 }

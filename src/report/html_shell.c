@@ -38,12 +38,14 @@ static const char STYLE[] =
     ".line{display:grid;grid-template-columns:28% 48% 1fr;gap:1%;align-items:center;"
     "font-size:13px;line-height:1.3;min-height:24px}\n"
     ".line svg{display:block;width:100%}.line small{display:block;font-size:12px}\n"
-    ".line>:last-child{grid-column:3}.case{border-bottom:1px solid var(--rule)}\n"
+    ".line>span{padding:3px 0}.line>:last-child{grid-column:3}.case{border-bottom:1px solid "
+    "var(--rule)}\n"
     ".case summary:hover,.case[open]{background:var(--wash)}\n"
     ".block{content-visibility:auto;contain-intrinsic-size:auto 2150px}\n"
     ".filtered .block{contain-intrinsic-size:none}\n"
     "pre{margin:0;padding:10px;overflow-x:auto;font-size:12.5px}\n"
-    "input{font:inherit;padding:4px 8px;width:20em;max-width:90%}\n"
+    "input{font:inherit;padding:4px 8px;width:20em;max-width:90%;color:inherit;"
+    "background:var(--wash);border:1px solid var(--dim);border-radius:6px}\n"
     "@media(max-width:700px){.line{grid-template-columns:1fr}.line>:last-child{grid-column:1}}\n";
 
 /* Only the filter needs it: the page is whole without. */

@@ -8,7 +8,7 @@ enum { PLOT_WIDTH = 500, PLOT_HEIGHT = 310 };
 
 struct plot {
     struct axis x, y; /* covering the data; plot_open() settles them */
-    const char *x_title, *y_title;
+    const char *x_title, *subtitle;
     bool x_in_bytes;
 };
 

@@ -27,7 +27,7 @@ static const char STYLE[] =
     "svg{font:13px system-ui,'Segoe UI',Helvetica,Arial,sans-serif}\n"
     "text{fill:var(--ink)}text.dim{fill:var(--dim);font-size:12px}\n"
     ".mid{text-anchor:middle}.end{text-anchor:end}.bold{font-weight:600}.big{font-size:17px}\n"
-    ".paper{fill:var(--paper)}.wash{fill:var(--wash)}.grid{stroke:var(--rule)}\n"
+    ".paper,.reverse{fill:var(--paper)}.wash{fill:var(--wash)}.grid{stroke:var(--rule)}\n"
     ".limit{fill:none;stroke:var(--ink);stroke-width:1.4;stroke-dasharray:5 3}\n"
     ".solid{fill:var(--c)}.hollow{fill:none;stroke:var(--c);stroke-width:1.6}\n"
     ".band{fill:var(--dim);fill-opacity:.14;rx:0}\n"

@@ -130,7 +130,9 @@ def test_markdown_and_html_keep_text() -> None:
     changes = rendered(compare("markdown", "awkward", "awkward"))
     for text in map(shown, AWKWARD):
         for page in markdown, html, changes:
-            assert any(text.strip() == row[1 if page is changes else 0].strip() for row in page.rows)
+            assert any(
+                text.strip() == row[1 if page is changes else 0].strip() for row in page.rows
+            )
         assert text in html.texts
 
 
@@ -145,7 +147,7 @@ def test_html_draws_the_figures() -> None:
 def test_html_draws_the_accuracy_sweeps() -> None:
     run(BENCH, "accuracy", "--device=cpu", "--providers=cpu", "--set=C=1", "--output=accuracy")
     texts = Page(report("html", "accuracy")).texts
-    assert texts.count("error units") == texts.count("largest |error|") == 2
+    assert texts.count("Error units") == texts.count("Largest absolute error") == 2
     assert sum(text.startswith("cpu at ") for text in texts) == 24
 
 

@@ -2,7 +2,6 @@
 #include "cli/gate.h"
 #include "cli/output.h"
 #include "report/form.h"
-#include "report/table_compare.h"
 #include "result/file.h"
 
 #include <signal.h>
@@ -17,7 +16,7 @@ struct compare {
 
 static bool print_comparison(FILE *out, const void *subject) {
     const struct compare *compare = subject;
-    return table_comparison(out, &compare->comparison);
+    return compare->form->print_comparison(out, &compare->comparison);
 }
 
 static bool has_provider(const struct result *run, const char *name) {
@@ -44,7 +43,7 @@ static bool check_providers(const struct result runs[2], const char *list, struc
 static bool load(struct compare *compare, const struct options *options, struct error *err) {
     const struct words *files = &options->operands;
     const char *versus = options->versus.list;
-    compare->form = report_form_find(options->form, err);
+    compare->form = comparison_form_find(options->form, err);
     if (!compare->form)
         return FAIL_IN(err, "--as");
     if (files->count != (versus ? 1 : 2))

@@ -14,6 +14,9 @@ enum {
     ID_COLUMNS = 40
 };
 
+/* Rows that are the same only fill a short chart up to this. */
+enum { SHORT_CHART = 10 };
+
 static bool has_ratio(const struct compared_row *row) {
     return row->ratio > 0 && isfinite(row->ratio);
 }
@@ -44,7 +47,7 @@ void chart_changes(struct document *doc, const struct comparison *comparison,
     int lines = 0;
     double reach = 1.1;
     for (size_t i = 0; i < count && lines < LINE_LIMIT; i++) {
-        if (has_ratio(&rows[i])) {
+        if (has_ratio(&rows[i]) && (rows[i].change != CHANGE_SAME || lines < SHORT_CHART)) {
             shown[lines++] = &rows[i];
             reach = fmax(reach, fmax(rows[i].ratio, 1 / rows[i].ratio));
         }
@@ -67,6 +70,6 @@ void chart_changes(struct document *doc, const struct comparison *comparison,
     svg_close(doc->out);
     doc_put(doc, PART_NOTE,
             "The %d of %zu rows that matter most. A line is the ratio's confidence interval, the "
-            "shading is the threshold, and a hollow marker is a peer, which does not gate.",
+            "shading is the threshold, and a hollow marker is a peer.",
             lines, comparison->row_count);
 }

@@ -1,5 +1,6 @@
 #include "report/sections.h"
 
+#include "result/conditions.h"
 #include "result/standing.h"
 
 #include <math.h>
@@ -38,6 +39,10 @@ void section_opening(struct document *doc, const struct result *result,
         doc_put(doc, PART_NOTE, "From %s", file);
     if (!result->complete)
         doc_put(doc, PART_ALERT, "The run is incomplete: it was stopped early.");
+    char *doubt = conditions_warning(result);
+    if (doubt)
+        doc_put(doc, PART_ALERT, "Warning: %s", doubt);
+    free(doubt);
     put_tally(doc, result, summary);
     const struct peer_duel *duel = &summary->peers;
     if (duel->least_id)

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* The hues are Okabe and Ito's, which stay apart under the common kinds of colour blindness. */
+/* The first hues follow Okabe and Ito's, which stay apart under common colour blindness. */
 static const struct {
     const char *light, *dark;
     const char *shape; /* a path from the marker's centre */
@@ -17,6 +17,9 @@ static const struct {
     {"#d55e00", "#ff8a45", "m-4-4h8v8h-8z"},
     {"#6b4fbb", "#b7a2f5", "m0-5.3l5.3 5.3-5.3 5.3-5.3-5.3z"},
     {"#4d555e", "#c9d1d9", "m-1.7-5h3.4v3.3h3.3v3.4h-3.3v3.3h-3.4v-3.3h-3.3v-3.4h3.3z"},
+    {"#8a6d00", "#f0e442", "m0-6l1.6 4 4.2.2-3.2 2.7 1 4.1-3.6-2.3-3.6 2.3 1-4.1-3.2-2.7 4.2-.2z"},
+    {"#882255", "#ee7799", "m-4.5-4.5h9l-9 9h9z"},
+    {"#00767a", "#66d9d9", "m5 0l-9 5v-10z"},
 };
 enum { LOOK_COUNT = sizeof looks / sizeof *looks };
 

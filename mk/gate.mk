@@ -4,7 +4,6 @@ WRAPPED := innorm_plan_create innorm_workspace_size innorm_run
 
 .PHONY: planted
 planted test-programs: $(PLANTED)
-test: export INNORM_PLANTED := $(PLANTED)
 
 $(PLANTED): $(call objects_of,src/main.c tests/gate/planted.c) $(BUILD)/libtool.a $(BUILD)/libinnorm.a $(SETTINGS)/link
 	$(call say,LINK) $(LINK) $(filter %.o %.a,$^) $(WRAPPED:%=-Wl,--wrap=%) $(LIBRARIES) -o $@

@@ -116,7 +116,7 @@ bool machine_fit(struct machine *machine, const struct result *new_run,
         if (isfinite(times.base_us + times.new_us))
             copies[machine->copies++] = times;
     }
-    if (machine->copies > 0)
+    if (ok && machine->copies > 0)
         fit_line(machine, copies, scratch);
     free(copies);
     free(scratch);

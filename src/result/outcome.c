@@ -103,7 +103,7 @@ static const struct case_result *first_mismatch(const struct result *run,
 static enum outcome decide_gate(struct comparison *comparison, const struct tally *tally,
                                 const struct compare_options *options, const char *refusal) {
     char **summary = &comparison->summary;
-    if (tally->failing[CHANGE_BROKEN])
+    if (tally->worst[CHANGE_BROKEN])
         return blame(summary, tally, CHANGE_BROKEN);
     const struct case_result *mismatched = first_mismatch(comparison->new_run, options);
     if (mismatched) {
@@ -112,13 +112,13 @@ static enum outcome decide_gate(struct comparison *comparison, const struct tall
     }
     if (refusal || tally->paired == 0)
         return refuse(summary, refusal ? refusal : "the runs have no timed row in common");
-    if (tally->failing[CHANGE_SLOWER])
+    if (tally->worst[CHANGE_SLOWER])
         return blame(summary, tally, CHANGE_SLOWER);
-    if (tally->failing[CHANGE_MISSING])
+    if (tally->worst[CHANGE_MISSING])
         return blame(summary, tally, CHANGE_MISSING);
     if (tally->own > 0 && tally->own_paired == 0)
         return refuse(summary, "the runs have only peers' rows in common");
-    if (tally->failing[CHANGE_NOISY])
+    if (tally->worst[CHANGE_NOISY])
         return blame(summary, tally, CHANGE_NOISY);
     text_set(summary, "passed: no regression in the %zu row%s", tally->own_paired,
              tally->own_paired == 1 ? " that gates" : "s that gate");

@@ -1,5 +1,5 @@
 /* From an instance's moments to stored outputs. Kernels come in two classes: FULL ones take a
- * residual and every curve; lean ones take few, in fewer registers. */
+ * residual and every curve; lean ones take the commonest curves, in fewer registers. */
 #pragma once
 
 #include "cuda/moments.cuh"
@@ -55,7 +55,7 @@ template <int V, class F> __device__ __forceinline__ void map_each(float (&y)[V]
         y[j] = f(y[j]);
 }
 
-/* NaN passes through every curve. */
+/* NaN passes through every curve. Without FULL, the curve is ReLU, leaky ReLU or none. */
 template <bool FULL, int V>
 __device__ __forceinline__ void activate(const operation &op, float (&y)[V]) {
     if (op.curve == CURVE_NONE)

@@ -4,9 +4,9 @@
  * on each use of the word. Readers poll the words themselves, so an exchange costs one store and
  * one load: no counter, no fence, nothing to reset. Counts are not sent; readers work them out.
  *
- * A team of `parts` blocks owns two boards of parts x width words, zero at first, and alternates
- * between them. In each round every block must post all `width` of its words and then gather from
- * every part, so no block can get two rounds ahead and overwrite a word that is still wanted. */
+ * A team owns two boards of rows x columns words, zero at first, and alternates between them. Each
+ * block has a row. In each round all the words are posted, and every block waits for something that
+ * every other has posted, so none can get two rounds ahead and overwrite a word still wanted. */
 #pragma once
 
 #include "cuda/moments.cuh"
@@ -18,15 +18,13 @@ class Exchange {
     /* Opens this round's board. Every thread that will post or gather does so, early enough to hide
      * the load, and with a block barrier between this and the block's first post. */
     __device__ __forceinline__ Exchange(uint64_t *workspace, uint32_t team, uint32_t round,
-                                        uint32_t own_row, uint32_t rows, uint32_t columns,
-                                        bool by_column = false)
-        : board(workspace + (size_t)(2 * team + round % 2) * rows * columns),
-          width(by_column ? 1 : columns), pitch(by_column ? rows : 1),
+                                        uint32_t own_row, uint32_t rows, uint32_t columns)
+        : board(workspace + (size_t)(2 * team + round % 2) * rows * columns), width(columns),
           stale(high(load_relaxed(board + own_row * width))) {}
 
     __device__ __forceinline__ void post(uint32_t row, uint32_t column, Moments m) const {
         uint32_t tagged = (__float_as_uint(m.m2) & ~PHASE) | (~stale & PHASE);
-        store_relaxed(board + (row * width + column * pitch),
+        store_relaxed(board + (row * width + column),
                       (uint64_t)tagged << 32 | __float_as_uint(m.mean));
     }
 
@@ -38,7 +36,7 @@ class Exchange {
         Moments total = {};
 #pragma unroll 1
         for (; first < end; first += BATCH * step) {
-            const uint64_t *from = board + (first * width + column * pitch);
+            const uint64_t *from = board + (first * width + column);
             uint64_t word[BATCH];
             float counts[BATCH];
 #pragma unroll
@@ -76,6 +74,6 @@ class Exchange {
     }
 
     uint64_t *board = nullptr;
-    uint32_t width = 0, pitch = 0;
+    uint32_t width = 0;
     uint32_t stale = 0; /* its top bit is the phase that the board had before this round */
 };

@@ -39,7 +39,7 @@ __device__ __forceinline__ Moments warp_merge(Moments m) {
 /* Merges the sets `set(0)` to `set(N - 1)` with one reciprocal: first the mean, then each set's
  * distance from it. The first set is empty only if all are, and an empty set's M2 is zero. */
 template <int N, class Set> __device__ __forceinline__ Moments merge_few(Set set) {
-    Moments sets[N];
+    Moments sets[N] = {};
 #pragma unroll
     for (int k = 0; k < N; k++)
         sets[k] = set(k);

@@ -11,7 +11,7 @@ extern "C" {
 enum curve {
     CURVE_NONE,
     CURVE_RELU,
-    CURVE_LEAKY,   /* max(y, slope * y); the last that the lean kernels take */
+    CURVE_LEAKY,   /* max(y, slope * y) */
     CURVE_CLAMP,   /* min(max(y, low), high) */
     CURVE_SIGMOID, /* 1 / (1 + 2^(slope * y)) */
     CURVE_GATED,   /* y times that */
@@ -37,7 +37,7 @@ struct operation {
 struct operation operation_of(const innorm_problem *problem);
 void operation_bind(struct operation *op, const innorm_tensors *tensors);
 
-/* Whether the epilogue needs the kernels of the full class: see epilogue.cuh. */
+/* Whether the epilogue is more than activate<false> can do. */
 bool operation_is_full(const struct operation *op);
 
 #ifdef __cplusplus

@@ -129,11 +129,10 @@ static void cuda_describe(const void *state, const innorm_tensors *tensors, char
     shape_format(&launch->shape, shape, sizeof shape);
     snprintf(text, size, "%s, %s%u blocks, %d registers, %d B shared%s", shape,
              launch->key.scalar ? "scalar, " : "", launch->grid.blocks, plan->calls[call].registers,
-             launch->grid.shared_bytes,
-             plan->calls[call].unpinned ? "; the pinned shape does not suit these tensors" : "");
+             launch->grid.shared_bytes, plan->calls[call].unpinned ? "; " SHAPE_UNSUITED : "");
 }
 
-/* `tune` has found no winner that the planner rated worse than this, against its own choice. */
+/* In searches of every shape, no winner had been rated above 1.3 times the planner's choice. */
 static const double WORTH_TIMING = 1.4;
 
 struct listener {

@@ -78,7 +78,11 @@ static void offer_teams(const struct search *search, struct launch_shape shape, 
         if (rounds > 1 && fits)
             shape.prefetch = (p->steps + 1) / 3;
         offer(search, shape);
-        shape.prefetch = 0;
+        /* A relay costs a second wait, which only a large team's reading can repay. */
+        shape.relay = parts >= 24 && !task_is_planar(search->task);
+        if (shape.relay)
+            offer(search, shape);
+        shape.prefetch = shape.relay = 0;
         offered += !fits;
         fitting += fits && !halved;
     }

@@ -28,7 +28,7 @@ template <class InType, class OutType, int VECTOR, bool IS_FULL> class Interleav
         Edges edges = edges_of < FULL ? V : 1 > (p, start);
         uint32_t own_row = fast_quotient(threadIdx.x, p.lanes);
         uint32_t row = part * p.rows + own_row;
-        int64_t column = first_column(p, slab) + fast_remainder(threadIdx.x, p.lanes) * V;
+        uint32_t column = first_column(p, slab) + fast_remainder(threadIdx.x, p.lanes) * V;
         bool busy = slab < p.slabs && own_row < p.rows && column < p.block_channels;
         return {start + edges.head + (int64_t)row * p.pitch + column,
                 busy ? p.steps + (row < edges.long_rows) : 0};
@@ -41,14 +41,14 @@ template <class InType, class OutType, int VECTOR, bool IS_FULL> class Interleav
         if (concluded_column() < real)
             channel = channel_affine(p.op, first_channel() + concluded_column());
         Edges e = edges();
-        if ((int)threadIdx.x < e.head + e.tail)
+        if (FULL && (int)threadIdx.x < e.head + e.tail)
             edge = read_element<In>(p.op, sheet_start() + e.position(p, threadIdx.x));
     }
 
     __device__ __forceinline__ void join(Turn turn) {
         if (p.parts.divisor > 1)
             exchange = Exchange(p.boards, turn.team, turn.round, turn.part,
-                                p.parts.divisor + p.relay, width(), p.by_column);
+                                p.parts.divisor + p.relay, width());
     }
 
     __device__ __forceinline__ void start(const Packed<In, V> &first) {
@@ -62,15 +62,21 @@ template <class InType, class OutType, int VECTOR, bool IS_FULL> class Interleav
 
     /* Moves the sums into this thread's entries. */
     __device__ __forceinline__ void fold() {
-        float added = sums.moments(0, p.op.signed_input).count;
+        float2 *own = &entry(threadIdx.x * V);
+        int pitch = blockDim.x + 1;
+        Moments m[V] = {};
 #pragma unroll
-        for (int j = 0; j < V; j++) {
-            Moments m = sums.moments(j, p.op.signed_input);
-            float2 &own = entry(threadIdx.x * V + j);
-            if (folded > 0)
-                m = merge({folded, own.x, own.y}, m);
-            own = make_float2(m.mean, m.m2);
+        for (int j = 0; j < V; j++)
+            m[j] = sums.moments(j, p.op.signed_input);
+        float added = m[0].count;
+        if (folded > 0) {
+#pragma unroll
+            for (int j = 0; j < V; j++)
+                m[j] = merge({folded, own[j * pitch].x, own[j * pitch].y}, m[j]);
         }
+#pragma unroll
+        for (int j = 0; j < V; j++)
+            own[j * pitch] = make_float2(m[j].mean, m[j].m2);
         folded += added;
         sums.restart();
     }
@@ -112,7 +118,7 @@ template <class InType, class OutType, int VECTOR, bool IS_FULL> class Interleav
 
     __device__ __forceinline__ void write_edges(uint32_t part) const {
         Edges e = edges();
-        if (part != 0 || (int)threadIdx.x >= e.head + e.tail)
+        if (!FULL || part != 0 || (int)threadIdx.x >= e.head + e.tail)
             return;
         int column = edge_column(e, threadIdx.x);
         write_element<In, Out, FULL>(p.op, sheet_start() + e.position(p, threadIdx.x), edge,
@@ -138,9 +144,8 @@ template <class InType, class OutType, int VECTOR, bool IS_FULL> class Interleav
         return reinterpret_cast<float *>(results() + width());
     }
 
-    static __device__ __forceinline__ int64_t first_column(const slab_parameters &p,
-                                                           uint32_t slab) {
-        return (int64_t)fast_remainder(slab, p.slabs_per_sheet) * p.width.divisor;
+    static __device__ __forceinline__ int first_column(const slab_parameters &p, uint32_t slab) {
+        return fast_remainder(slab, p.slabs_per_sheet) * p.width.divisor;
     }
 
     __device__ __forceinline__ int width() const {
@@ -160,16 +165,15 @@ template <class InType, class OutType, int VECTOR, bool IS_FULL> class Interleav
     }
 
     __device__ __forceinline__ int64_t first_channel() const {
-        return fast_remainder(sheet(), p.sheets_per_sample) * p.block_channels +
+        return (int64_t)fast_remainder(sheet(), p.sheets_per_sample) * p.block_channels +
                first_column(p, slab);
     }
 
     /* The columns that hold a channel; the rest are padding, or lie beyond the sheet. */
     __device__ __forceinline__ int real_columns() const {
-        int64_t in_sheet = p.block_channels - first_column(p, slab);
+        int in_sheet = min((int)p.block_channels - first_column(p, slab), width());
         int64_t in_tensor = p.channels - first_channel();
-        int64_t real = in_sheet < in_tensor ? in_sheet : in_tensor;
-        return real < width() ? (int)real : width();
+        return FULL && in_tensor < in_sheet ? (int)in_tensor : in_sheet;
     }
 
     __device__ __forceinline__ int edge_column(Edges e, int index) const {
@@ -320,6 +324,6 @@ template <class InType, class OutType, int VECTOR, bool IS_FULL> class Interleav
     Sums<In, V, V> sums;
     float folded = 0; /* values in each of this thread's entries */
     Exchange exchange = {};
-    Affine own_results[V];
+    Affine own_results[V] = {};
     unsigned padded = 0;
 };

@@ -117,7 +117,7 @@ static const char *fill_slab(const struct tuned_task *task, const struct launch_
     *p = (struct slab_parameters){
         .op = operation_of(&task->problem),
         .channels = task->problem.c,
-        .block_channels = task->block_channels,
+        .block_channels = (uint32_t)task->block_channels,
         .sheet_elements = task->sheet_elements,
         .pitch = (uint32_t)pitch,
         .stride = (uint32_t)(team_rows * pitch),
@@ -155,8 +155,7 @@ static const char *size_ring(const struct tuned_task *task, struct tuned_launch 
     if (room < p->ring_offset || (p->chunks > 0 && p->slots == 0))
         return "there is no shared memory left for the ring";
     p->lead = (int)innorm_min(shape->lead ? shape->lead : 2, p->slots);
-    p->relay = shape->relay & 1 && parts > 1 && !task_is_planar(task);
-    p->by_column = shape->relay & 2;
+    p->relay = shape->relay && parts > 1 && !task_is_planar(task);
     p->prefetch = shape->prefetch;
     launch->grid.shared_bytes += p->slots * slot_bytes;
 

@@ -35,7 +35,7 @@ struct slab_parameters {
     bool flat;
     bool ragged; /* flat, and with edges */
     struct operation op;
-    int64_t block_channels;
+    uint32_t block_channels;
     struct fastdiv slabs_per_sheet, lanes;
     struct fastdiv width; /* channels of a slab */
     struct fastdiv sheets_per_sample;
@@ -46,13 +46,12 @@ struct slab_parameters {
     struct fastdiv parts;
     uint32_t teams; /* team t takes slabs t, t + teams, ... */
     int chunks;
-    int slots;       /* held in shared memory; the chunks before the last `slots` are read twice */
-    int lead;        /* fetched ahead of the sums */
-    int cached;      /* of those read twice, how many L2 is asked to keep */
-    int prefetch;    /* vectors of the next slab to bring into L2 before waiting for the team */
-    int ring_offset; /* bytes of shared memory before the slots */
-    bool relay;      /* a block merges only some channels of the team, and passes them on */
-    bool by_column;
+    int slots;        /* held in shared memory; the chunks before the last `slots` are read twice */
+    int lead;         /* fetched ahead of the sums */
+    int cached;       /* of those read twice, how many L2 is asked to keep */
+    int prefetch;     /* vectors of the next slab to bring into L2 before waiting for the team */
+    int ring_offset;  /* bytes of shared memory before the slots */
+    bool relay;       /* a block merges only some channels of the team, and passes them on */
     uint64_t *boards; /* see exchange.cuh */
 };
 

@@ -1,4 +1,4 @@
-/* Chooses the launch shape for a task, by rules in the problem and the device's properties. */
+/* Chooses the launch shape for a task, as the candidate with the lowest estimated cost. */
 #ifndef INNORM_TUNED_PLANNER_H
 #define INNORM_TUNED_PLANNER_H
 

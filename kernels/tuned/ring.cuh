@@ -26,11 +26,16 @@ template <class In, int V, int HELD> class Ring {
         unsigned char *slot = shared_memory() + back;
         if constexpr (V > 1) {
             uint64_t policy = cache_policy(again_later ? Eviction::normal : Eviction::first);
+            const In *from = walk.at(p, static_cast<const In *>(p.op.x), step);
+            if (step + TUNED_CHUNK <= walk.count) {
 #pragma unroll
-            for (int k = 0; k < TUNED_CHUNK; k++)
-                if (step + k < walk.count)
-                    copy_async16(slot, k * 32 * BYTES,
-                                 walk.at(p, static_cast<const In *>(p.op.x), step + k), policy);
+                for (int k = 0; k < TUNED_CHUNK; k++)
+                    copy_async16(slot, k * 32 * BYTES, stepped(p, from, k), policy);
+            } else {
+#pragma unroll 1
+                for (int k = 0; step + k < walk.count; k++)
+                    copy_async16(slot + k * 32 * BYTES, 0, stepped(p, from, k), policy);
+            }
             copy_async_commit();
         } else {
             Packed<In, V> values[TUNED_CHUNK] = {};

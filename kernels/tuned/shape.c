@@ -22,7 +22,7 @@ static const struct {
     {"per_sm", offsetof(struct launch_shape, per_sm), 32},
     {"prefetch", offsetof(struct launch_shape, prefetch), 1024},
     {"lead", offsetof(struct launch_shape, lead), 1024},
-    {"relay", offsetof(struct launch_shape, relay), 1024},
+    {"relay", offsetof(struct launch_shape, relay), 1},
 };
 
 void shape_format(const struct launch_shape *shape, char *text, size_t size) {

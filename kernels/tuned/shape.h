@@ -14,10 +14,13 @@ struct launch_shape {
     int held;     /* vectors that a thread keeps in registers */
     int parts;    /* ring: blocks to a slab */
     int per_sm;   /* ring: blocks to a multiprocessor, which then loop; 0 for one to each slab */
-    int prefetch; /* ring: see slab_parameters */
+    int prefetch; /* ring: this and the next two are as in slab_parameters */
     int lead;
     int relay;
 };
+
+/* How a description ends where the planner's choice runs in place of a pinned shape. */
+#define SHAPE_UNSUITED "the pinned shape does not suit these tensors"
 
 /* "path=ring:threads=256:..." */
 void shape_format(const struct launch_shape *shape, char *text, size_t size);

@@ -31,6 +31,15 @@ __device__ __forceinline__ Edges edges_of(const slab_parameters &p, int64_t star
     return {head, (spare - head) & (V - 1), p.long_rows + (head <= spare)};
 }
 
+/* `steps` strides further on, in one multiply-add. */
+template <class T>
+__device__ __forceinline__ T *stepped(const slab_parameters &p, T *from, int steps) {
+    using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
+    uint32_t bytes = p.stride * (uint32_t)sizeof(T);
+    return reinterpret_cast<T *>(reinterpret_cast<Byte *>(from) +
+                                 (uint64_t)bytes * (uint32_t)steps);
+}
+
 /* A thread's vectors: `count` of them, `stride` apart. */
 struct Walk {
     int64_t offset;
@@ -38,10 +47,7 @@ struct Walk {
 
     template <class T>
     __device__ __forceinline__ T *at(const slab_parameters &p, T *tensor, int step) const {
-        using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
-        uint32_t bytes = p.stride * (uint32_t)sizeof(T);
-        return reinterpret_cast<T *>(reinterpret_cast<Byte *>(tensor + offset) +
-                                     (uint64_t)bytes * (uint32_t)step);
+        return stepped(p, tensor + offset, step);
     }
 };
 

@@ -11,6 +11,7 @@ static const struct {
     double reread;        /* the cost of a byte from L2, against one from memory */
     double narrow;        /* added to the traffic for runs of 64 bytes; it grows as they shrink */
     double apart;         /* and more where the other runs of a pixel are read at another time */
+    double sector;        /* or, on tensors of over 10 MB or so, for runs of 32 bytes */
     double straddle;      /* or where runs do not begin on the memory's own boundaries */
     double sm_per_mb;     /* for one multiprocessor to move a MB */
     double sm_narrow;     /* added to that for runs of 64 bytes */
@@ -33,39 +34,44 @@ static const struct {
     double shared_gap;    /* the power of the blocks to a multiprocessor by which that grows */
     double earlier_gaps;  /* the weight of the reductions before it */
     double serial_value;  /* the latency of each value that a lane of a batch sums */
+    double deep;          /* for each vector in registers past the first chunk, if interleaved */
+    double crowd;         /* for each thread of an interleaved block, at its barriers */
     double lone;          /* lost where a block has a multiprocessor to itself */
     double wide;          /* for each channel of a slab */
     double step;          /* the latency of each of a thread's vectors */
 } FIT = {
-    .l2_share = 0.63,
-    .reread = 0.26,
-    .narrow = 0.071,
-    .apart = 0.13,
-    .straddle = 0.29,
-    .sm_per_mb = 3.7,
-    .sm_narrow = 6.4,
-    .block = 0.063,
-    .planar_warp = 0.0026,
-    .edge_warp = 0.0075,
-    .batch_value = 0.00011,
-    .column_warp = 0.0017,
-    .uneven = 1.4,
-    .latency = 2,
-    .ring = 0.36,
-    .chunk = 0.29,
-    .held = 0.082,
-    .exchange = 0.32,
-    .exchange_word = 8.6e-07,
-    .relay = 1.4,
-    .straggler = 0.014,
-    .turns = 1.1,
-    .exposed = 7.5,
-    .shared_gap = 0.59,
-    .earlier_gaps = 0.031,
-    .serial_value = 0.033,
-    .lone = 0.012,
-    .wide = 0.02,
-    .step = 0.0012,
+    .l2_share = 0.43,
+    .reread = 0.061,
+    .narrow = 0.08,
+    .apart = 0.28,
+    .sector = 0.1,
+    .straddle = 0.039,
+    .sm_per_mb = 11,
+    .sm_narrow = 5.9,
+    .block = 0.044,
+    .planar_warp = 0.0044,
+    .edge_warp = 0.0023,
+    .batch_value = 4.1e-05,
+    .column_warp = 0.002,
+    .uneven = 2.1,
+    .latency = 2.1,
+    .ring = 0.56,
+    .chunk = 0.37,
+    .held = 0.1,
+    .exchange = 0.64,
+    .exchange_word = 1.8e-06,
+    .relay = 1.3,
+    .straggler = 0.0095,
+    .turns = 0.98,
+    .exposed = 3.9,
+    .shared_gap = 0.94,
+    .earlier_gaps = 0.058,
+    .serial_value = 0.044,
+    .deep = 0.05,
+    .crowd = 0.0005,
+    .lone = 0.029,
+    .wide = 0.018,
+    .step = 0.00063,
 };
 
 /* Memory bandwidth keeps roughly in step with the multiprocessors, from card to card. */
@@ -117,7 +123,8 @@ static double memory_time(const struct tuned_task *task, const struct tuned_laun
         double pixel = (double)task->block_channels * innorm_dtype_bytes(task->problem.dtype);
         bool apart = launch->shape.path == PATH_RING && p->teams < p->slabs_per_sheet.divisor;
         bool straddles = fmod(pixel, fmin(64 / s->narrowness, 64)) != 0;
-        traffic *= 1 + s->narrowness * (FIT.narrow + apart * FIT.apart * s->narrowness) +
+        traffic *= 1 + s->narrowness * (FIT.narrow + apart * FIT.apart) +
+                   fmax(s->narrowness - 1, 0) * FIT.sector * s->tensor_mb / (s->tensor_mb + 10) +
                    straddles * FIT.straddle;
     }
     return traffic / (MB_PER_US_PER_SM * task->gpu.multiprocessors);
@@ -176,6 +183,9 @@ double launch_cost(const struct tuned_task *task, const struct tuned_launch *lau
     double gap =
         FIT.exposed * reduction * pow(s.together, FIT.shared_gap) + exchange + FIT.wide * width;
     gap *= 1 + FIT.earlier_gaps * (in_a_row - 1) / s.together;
-    return busy + gap + ring + FIT.held * fmin(s.steps, launch->shape.held) + FIT.step * s.steps +
+    double held = fmin(s.steps, launch->shape.held);
+    if (!task_is_planar(task))
+        gap += FIT.deep * fmax(held - TUNED_CHUNK, 0) + FIT.crowd * launch->shape.threads;
+    return busy + gap + ring + FIT.held * held + FIT.step * s.steps +
            FIT.serial_value * batch_values(task, launch);
 }

@@ -96,6 +96,8 @@ template <class InType, class OutType, int VECTOR, bool IS_FULL> class Interleav
             else
                 conclude(column, m, part);
         });
+        if (shared) /* or the lanes that posted would poll apart from the rest, after them */
+            __syncwarp();
         if (shared && p.relay)
             relay(part);
         else if (shared)
@@ -262,6 +264,7 @@ template <class InType, class OutType, int VECTOR, bool IS_FULL> class Interleav
             if (threadIdx.x % 32 == 0)
                 exchange.post(parts, c, m);
         }
+        __syncwarp();
         /* Few warps read, since L2 serves the requests for one line one at a time. */
 #pragma unroll 1
         for (int c = threadIdx.x; c < width(); c += blockDim.x) {

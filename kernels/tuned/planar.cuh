@@ -140,6 +140,7 @@ template <class InType, class OutType, int VECTOR, bool IS_FULL> class Planar {
     __device__ __forceinline__ Moments team_merge(Moments m, uint32_t part) const {
         if (threadIdx.x == 0)
             exchange.post(part, 0, m);
+        __syncwarp();
         Edges e = edges();
         int rows = p.rows;
         m = exchange.gather<5>(0, threadIdx.x, 32, p.parts.divisor, [&](uint32_t other) {

@@ -132,8 +132,8 @@ static void cuda_describe(const void *state, const innorm_tensors *tensors, char
              launch->grid.shared_bytes, plan->calls[call].unpinned ? "; " SHAPE_UNSUITED : "");
 }
 
-/* In searches of every shape, no winner had been rated above 1.3 times the planner's choice. */
-static const double WORTH_TIMING = 1.4;
+/* Winners of searches have been rated at up to 1.4 times the planner's choice. */
+static const double WORTH_TIMING = 1.6;
 
 struct listener {
     const struct tuned_task *task;

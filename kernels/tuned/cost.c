@@ -4,21 +4,20 @@
 
 #include <math.h>
 
-/* Fitted to the times of every launch shape on an H100, over model layers and random shapes of 0.1
- * to 500 MB. Times are in microseconds. Other cards scale by their properties alone. */
+/* Fitted to the times of launch shapes on an H100, over model layers and random shapes of up to
+ * 540 MB. Times are in microseconds. Other cards scale by their properties alone. */
 static const struct {
     double l2_share;      /* of L2 that still holds what is to be read again */
     double reread;        /* the cost of a byte from L2, against one from memory */
     double narrow;        /* added to the traffic for runs of 64 bytes; it grows as they shrink */
-    double apart;         /* and more where the other runs of a pixel are read at another time */
-    double sector;        /* or, on tensors of over 10 MB or so, for runs of 32 bytes */
-    double straddle;      /* or where runs do not begin on the memory's own boundaries */
+    double sector;        /* and more for runs of 32 bytes */
+    double small_mb;      /* the tensor size at which half of those two applies */
+    double apart;         /* added where the other runs of a pixel are read at another time */
     double sm_per_mb;     /* for one multiprocessor to move a MB */
-    double sm_narrow;     /* added to that for runs of 64 bytes */
+    double sm_narrow;     /* added to that for runs of 32 bytes */
     double block;         /* to start or retire a block */
     double planar_warp;   /* for a warp's share of the reduction */
     double edge_warp;     /* added for edges */
-    double batch_value;   /* added for each value that a lane of a batch sums */
     double column_warp;   /* for each channel of an interleaved thread */
     double uneven;        /* the factor for interleaved threads that are no power of two */
     double latency;       /* of a block's loads and reduction */
@@ -35,43 +34,42 @@ static const struct {
     double earlier_gaps;  /* the weight of the reductions before it */
     double serial_value;  /* the latency of each value that a lane of a batch sums */
     double deep;          /* for each vector in registers past the first chunk, if interleaved */
-    double crowd;         /* for each thread of an interleaved block, at its barriers */
-    double lone;          /* lost where a block has a multiprocessor to itself */
+    double crowd;         /* for each thread past 256 of an interleaved block, at its barriers */
     double wide;          /* for each channel of a slab */
-    double step;          /* the latency of each of a thread's vectors */
+    double columns;       /* for each channel of a slab that a thread must merge */
+    double step;          /* for each of a thread's vectors, where too few warps hide its latency */
 } FIT = {
-    .l2_share = 0.43,
-    .reread = 0.061,
-    .narrow = 0.08,
-    .apart = 0.28,
-    .sector = 0.1,
-    .straddle = 0.039,
-    .sm_per_mb = 11,
-    .sm_narrow = 5.9,
-    .block = 0.044,
-    .planar_warp = 0.0044,
-    .edge_warp = 0.0023,
-    .batch_value = 4.1e-05,
-    .column_warp = 0.002,
-    .uneven = 2.1,
-    .latency = 2.1,
-    .ring = 0.56,
-    .chunk = 0.37,
-    .held = 0.1,
-    .exchange = 0.64,
-    .exchange_word = 1.8e-06,
-    .relay = 1.3,
-    .straggler = 0.0095,
-    .turns = 0.98,
-    .exposed = 3.9,
-    .shared_gap = 0.94,
-    .earlier_gaps = 0.058,
-    .serial_value = 0.044,
-    .deep = 0.05,
-    .crowd = 0.0005,
-    .lone = 0.029,
-    .wide = 0.018,
-    .step = 0.00063,
+    .l2_share = 0.24,
+    .reread = 0.025,
+    .narrow = 0.26,
+    .sector = 0.041,
+    .small_mb = 23,
+    .apart = 0.21,
+    .sm_per_mb = 12,
+    .sm_narrow = 27,
+    .block = 0.017,
+    .planar_warp = 0.011,
+    .edge_warp = 0.0067,
+    .column_warp = 0.0086,
+    .uneven = 1.8,
+    .latency = 1.6,
+    .ring = 0.46,
+    .chunk = 0.36,
+    .held = 0.056,
+    .exchange = 0.49,
+    .exchange_word = 1.4e-06,
+    .relay = 1,
+    .straggler = 0.0063,
+    .turns = 1.2,
+    .exposed = 0.73,
+    .shared_gap = 0.93,
+    .earlier_gaps = 0.031,
+    .serial_value = 0.03,
+    .deep = 0.15,
+    .crowd = 0.0024,
+    .wide = 0.0073,
+    .columns = 0.41,
+    .step = 0.0022,
 };
 
 /* Memory bandwidth keeps roughly in step with the multiprocessors, from card to card. */
@@ -120,12 +118,10 @@ static double memory_time(const struct tuned_task *task, const struct tuned_laun
     double missed = fmax(0, 1 - FIT.l2_share * task->gpu.l2_bytes / 1e6 / fmax(waiting_mb, 1e-9));
     double traffic = s->tensor_mb * (2 + s->reread * (FIT.reread + missed));
     if (s->narrowness > 0) {
-        double pixel = (double)task->block_channels * innorm_dtype_bytes(task->problem.dtype);
         bool apart = launch->shape.path == PATH_RING && p->teams < p->slabs_per_sheet.divisor;
-        bool straddles = fmod(pixel, fmin(64 / s->narrowness, 64)) != 0;
-        traffic *= 1 + s->narrowness * (FIT.narrow + apart * FIT.apart) +
-                   fmax(s->narrowness - 1, 0) * FIT.sector * s->tensor_mb / (s->tensor_mb + 10) +
-                   straddles * FIT.straddle;
+        double loss = s->narrowness * FIT.narrow + fmax(s->narrowness - 1, 0) * FIT.sector;
+        traffic *= 1 + loss * s->tensor_mb / (s->tensor_mb + FIT.small_mb) +
+                   apart * FIT.apart * s->narrowness;
     }
     return traffic / (MB_PER_US_PER_SM * task->gpu.multiprocessors);
 }
@@ -139,12 +135,10 @@ static double batch_values(const struct tuned_task *task, const struct tuned_lau
 static double reduction_time(const struct tuned_task *task, const struct tuned_launch *launch) {
     int threads = launch->shape.threads;
     double each = FIT.planar_warp;
-    if (launch->shape.path == PATH_BATCH)
-        each += FIT.batch_value * batch_values(task, launch);
-    else if (task_is_planar(task))
-        each += FIT.edge_warp * launch->parameters.slab.ragged;
-    else
+    if (!task_is_planar(task))
         each = FIT.column_warp * task->vector * (threads & (threads - 1) ? FIT.uneven : 1);
+    else if (launch->shape.path != PATH_BATCH)
+        each += FIT.edge_warp * launch->parameters.slab.ragged;
     return each * threads / 32;
 }
 
@@ -175,17 +169,19 @@ double launch_cost(const struct tuned_task *task, const struct tuned_launch *lau
     double in_a_row = s.turns / s.together;
 
     double moving = s.turns * s.turn_mb * (2 + s.reread) *
-                    (FIT.sm_per_mb + FIT.sm_narrow * s.narrowness * s.narrowness);
+                    (FIT.sm_per_mb + FIT.sm_narrow * fmax(s.narrowness - 1, 0));
     double busy = busiest(memory_time(task, launch, &s), moving, s.turns * (reduction + FIT.block));
     double turn = FIT.latency + ring + exchange + FIT.chunk * chunks * (1 + s.reread);
-    busy = hypot(busy, FIT.turns * in_a_row * turn) * (1 + FIT.lone * (launch->blocks_per_sm == 1));
+    busy = hypot(busy, FIT.turns * in_a_row * turn);
 
-    double gap =
-        FIT.exposed * reduction * pow(s.together, FIT.shared_gap) + exchange + FIT.wide * width;
+    double gap = FIT.exposed * reduction * pow(s.together, FIT.shared_gap) + exchange +
+                 FIT.wide * width + FIT.columns * width / launch->shape.threads;
     gap *= 1 + FIT.earlier_gaps * (in_a_row - 1) / s.together;
     double held = fmin(s.steps, launch->shape.held);
     if (!task_is_planar(task))
-        gap += FIT.deep * fmax(held - TUNED_CHUNK, 0) + FIT.crowd * launch->shape.threads;
-    return busy + gap + ring + FIT.held * held + FIT.step * s.steps +
+        gap += FIT.deep * fmax(held - TUNED_CHUNK, 0) +
+               FIT.crowd * fmax(launch->shape.threads - 256, 0);
+    return busy + gap + ring + FIT.held * held +
+           FIT.step * s.steps * fmax(0, 1 - s.together * launch->shape.threads / 512) +
            FIT.serial_value * batch_values(task, launch);
 }

@@ -11,8 +11,9 @@ static const struct {
     double reread;        /* the cost of a byte from L2, against one from memory */
     double narrow;        /* added to the traffic for runs of 64 bytes; it grows as they shrink */
     double sector;        /* and more for runs of 32 bytes */
-    double small_mb;      /* the tensor size at which half of those two applies */
+    double small_mb;      /* the tensor size at which half of such a loss applies */
     double apart;         /* added where the other runs of a pixel are read at another time */
+    double split;         /* added for lane groups of 8 whose accesses end within a sector */
     double sm_per_mb;     /* for one multiprocessor to move a MB */
     double sm_narrow;     /* added to that for runs of 32 bytes */
     double block;         /* to start or retire a block */
@@ -40,36 +41,37 @@ static const struct {
     double step;          /* for each of a thread's vectors, where too few warps hide its latency */
 } FIT = {
     .l2_share = 0.24,
-    .reread = 0.025,
+    .reread = 0.017,
     .narrow = 0.26,
-    .sector = 0.041,
-    .small_mb = 23,
+    .sector = 0.025,
+    .small_mb = 24,
     .apart = 0.21,
+    .split = 0.25,
     .sm_per_mb = 12,
-    .sm_narrow = 27,
-    .block = 0.017,
-    .planar_warp = 0.011,
-    .edge_warp = 0.0067,
-    .column_warp = 0.0086,
+    .sm_narrow = 28,
+    .block = 0.012,
+    .planar_warp = 0.012,
+    .edge_warp = 0.0035,
+    .column_warp = 0.01,
     .uneven = 1.8,
-    .latency = 1.6,
-    .ring = 0.46,
-    .chunk = 0.36,
-    .held = 0.056,
-    .exchange = 0.49,
-    .exchange_word = 1.4e-06,
-    .relay = 1,
-    .straggler = 0.0063,
-    .turns = 1.2,
-    .exposed = 0.73,
-    .shared_gap = 0.93,
-    .earlier_gaps = 0.031,
-    .serial_value = 0.03,
-    .deep = 0.15,
-    .crowd = 0.0024,
-    .wide = 0.0073,
-    .columns = 0.41,
-    .step = 0.0022,
+    .latency = 1.8,
+    .ring = 0.48,
+    .chunk = 0.38,
+    .held = 0.046,
+    .exchange = 0.51,
+    .exchange_word = 1.5e-06,
+    .relay = 1.1,
+    .straggler = 0.0061,
+    .turns = 1.1,
+    .exposed = 0.5,
+    .shared_gap = 0.9,
+    .earlier_gaps = 0.025,
+    .serial_value = 0.031,
+    .deep = 0.16,
+    .crowd = 0.0025,
+    .wide = 0.0069,
+    .columns = 0.38,
+    .step = 0.00085,
 };
 
 /* Memory bandwidth keeps roughly in step with the multiprocessors, from card to card. */
@@ -117,11 +119,14 @@ static double memory_time(const struct tuned_task *task, const struct tuned_laun
     double waiting_mb = s->reread * fmin(s->tensor_mb, at_once * s->turn_mb);
     double missed = fmax(0, 1 - FIT.l2_share * task->gpu.l2_bytes / 1e6 / fmax(waiting_mb, 1e-9));
     double traffic = s->tensor_mb * (2 + s->reread * (FIT.reread + missed));
+    double large = s->tensor_mb / (s->tensor_mb + FIT.small_mb);
+    int64_t sheet_bytes = task->sheet_elements * innorm_dtype_bytes(task->problem.dtype);
+    if (launch->shape.path == PATH_RESIDENT && launch->shape.group && sheet_bytes % 32)
+        traffic *= 1 + large * FIT.split * 8 / launch->shape.group;
     if (s->narrowness > 0) {
         bool apart = launch->shape.path == PATH_RING && p->teams < p->slabs_per_sheet.divisor;
         double loss = s->narrowness * FIT.narrow + fmax(s->narrowness - 1, 0) * FIT.sector;
-        traffic *= 1 + loss * s->tensor_mb / (s->tensor_mb + FIT.small_mb) +
-                   apart * FIT.apart * s->narrowness;
+        traffic *= 1 + loss * large + apart * FIT.apart * s->narrowness;
     }
     return traffic / (MB_PER_US_PER_SM * task->gpu.multiprocessors);
 }

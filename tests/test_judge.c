@@ -61,6 +61,18 @@ static void an_intermediate_earns_its_half_steps(void **state) {
     host_case_close(h);
 }
 
+/* The reference is just under 1, and the first rounding can carry it to just over. */
+static void an_intermediate_may_carry_past_a_power_of_two(void **state) {
+    (void)state;
+    struct host_case *h = open_pair("'affine': false, 'dtype': 'fp16', 'epsilon': 1e-4");
+    double expected = 1 / sqrt(1 + 1e-4);
+    struct output staged = {.has_intermediate = true, .intermediate = INNORM_FP16};
+    host_case_set_y(h, 0, 0, 1, 1 + 0x1p-10);
+    double excess = 1 + 0x1p-10 - expected - 1.13 * 0x1p-12 - 0x1p-11;
+    assert_near(judge_as(h, staged).error_units, excess / (0x1p-24 * (1 + 4 * expected)));
+    host_case_close(h);
+}
+
 static void only_a_peer_may_saturate_at_minus_128(void **state) {
     (void)state;
     struct host_case *h = open_pair(
@@ -257,6 +269,7 @@ int main(void) {
         SANDBOXED(units_follow_the_formula),
         SANDBOXED(the_unit_counts_scale_bias_and_residual),
         SANDBOXED(an_intermediate_earns_its_half_steps),
+        SANDBOXED(an_intermediate_may_carry_past_a_power_of_two),
         SANDBOXED(only_a_peer_may_saturate_at_minus_128),
         SANDBOXED(an_infinity_passes_only_where_the_reference_rounds_to_it),
         SANDBOXED(a_nan_belongs_exactly_where_the_reference_has_one),

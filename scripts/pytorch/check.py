@@ -86,6 +86,9 @@ def half_step(values: Tensor, dtype: torch.dtype) -> Tensor:
 def compare(case: Case, truth: Truth, output: Output, got: Tensor) -> tuple[Tensor, Tensor]:
     """Each element's absolute error, and its error in units."""
     expected = truth.y
+    carried = torch.zeros_like(expected)
+    for stage, dtype in zip(truth.stages, output.stored, strict=False):
+        carried += STORED_HALF_STEPS * half_step(stage, dtype)
     if output.dtype in STEPS:
         step = case.single("output_scale", 1)
         low, high = STEPS[output.dtype]
@@ -97,10 +100,9 @@ def compare(case: Case, truth: Truth, output: Output, got: Tensor) -> tuple[Tens
         # An infinity is as far off as the reference is short of rounding to it.
         info = torch.finfo(output.dtype)
         short = info.max * (1 + info.eps / 2) - got.sign() * expected
-        excess = torch.where(got.isinf(), short, error) - half_step(expected, output.dtype)
-    for stage, dtype in zip(truth.stages, output.stored, strict=False):
-        excess = excess - STORED_HALF_STEPS * half_step(stage, dtype)
-    units = excess / (2.0**-24 * (truth.terms + expected.abs()) + 2.0**-126)
+        excess = torch.where(got.isinf(), short, error)
+        excess = excess - half_step(expected.abs() + carried, output.dtype)
+    units = (excess - carried) / (2.0**-24 * (truth.terms + expected.abs()) + 2.0**-126)
     passes = (error == 0) | (got == expected) | (got.isnan() & expected.isnan()) | ~truth.judged
     units = units.nan_to_num(math.inf, math.inf).clamp(min=0).masked_fill(passes, 0)
     return error.nan_to_num(0, 0).masked_fill(passes, 0), units

@@ -39,10 +39,14 @@ INLINED struct measure measure(const struct rule *rule, const struct expectation
     double low = y < rule->output.low ? rule->saturated : rule->output.low;
     m.expected = at_most(at_least(e->value[i], low), rule->output.high);
     m.error = fabs(y - m.expected);
-    m.slack = half_step_of(rule->output.relative, rule->output.least, m.expected);
-    if (has_intermediate)
-        m.slack += INTERMEDIATE_HALF_STEPS * half_step_of(rule->intermediate.relative,
-                                                          rule->intermediate.least, e->affine[i]);
+    double carried = has_intermediate ? INTERMEDIATE_HALF_STEPS *
+                                            half_step_of(rule->intermediate.relative,
+                                                         rule->intermediate.least, e->affine[i])
+                                      : 0;
+    /* What is carried can take the value past a power of two, where the last rounding is coarser.
+     */
+    m.slack = carried +
+              half_step_of(rule->output.relative, rule->output.least, fabs(m.expected) + carried);
     m.unit = 0x1p-24 * (e->terms[i] + fabs(m.expected)) + 0x1p-126;
     return m;
 }

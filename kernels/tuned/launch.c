@@ -39,7 +39,9 @@ static const char *build_batch(const struct tuned_task *task, struct tuned_launc
         return "the batch path needs a planar format, and a group of 1, 2, 4, 8, 16 or 32";
     int64_t spatial = task->sheet_elements;
     int64_t room = (int64_t)TUNED_CHUNK * shape->threads * task->vector / spatial;
-    int64_t aligned = task->vector / common_divisor(spatial, task->vector);
+    int64_t aligned = 1; /* instances that end on a vector */
+    while (aligned * spatial % task->vector)
+        aligned *= 2;
     int64_t batch = innorm_min(shape->threads / shape->group, room) / aligned * aligned;
     if (batch == 0)
         return "a block of that size cannot hold an aligned batch of these instances";

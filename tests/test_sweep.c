@@ -43,6 +43,8 @@ static void a_shard_may_be_empty_but_not_out_of_range(void **state) {
     write_config();
     expect_exit(0, "for i in 0 1; do " RUN " --filter '1x7*' --providers cpu --shard $i/2"
                    " --output $i.json || exit; done; bench merge [0-9].json --output all.json");
+    assert_contains(expect_exit(5, RUN " --filter '1x7*' --shard 1/2 --baseline all.json")->err,
+                    "use fewer shards");
     expect_exit(0, "for s in 3/3 -1/3 1 1/0 0/ /2 0/2x a/b 0/-2 0/99999999999999999999; do " RUN
                    " --shard=$s; [ $? = 2 ] || exit 1; done");
 }

@@ -79,6 +79,10 @@ enum exit_code baseline_load(struct baseline *baseline, const struct options *op
         return EXIT_OK;
     if (!output_spares(options->output, path, &err) || !result_load(&baseline->run, path, &err))
         return cli_fail(EXIT_USAGE, &err);
+    if (config->case_count == 0) {
+        cli_say("cannot compare: this shard has no cases; use fewer shards");
+        return EXIT_INCOMPARABLE;
+    }
     size_t shared = 0;
     if (!count_shared(baseline, config, &shared))
         return cli_fail(EXIT_MACHINE, &(struct error){"out of memory"});

@@ -181,7 +181,7 @@ static const struct option_row rows[] = {
     OPTION("versus", "A,B", GATE, versus, versus, "set two providers head to head"),
     OPTION("output", "FILE", OUTPUT, text, output, "where to write; - is standard output"),
     OPTION("as", "FORM", FORM, text, form,
-           "table (the default), html, markdown, csv, junit, github or svg"),
+           "table (default), html, markdown, csv, junit, github; for report, svg"),
     OPTION("json", NULL, JSON, switch, json, "print JSON"),
     OPTION("quiet", NULL, ALWAYS, switch, quiet,
            "during a run, print only errors and the cases that fail"),

@@ -1,9 +1,9 @@
 #include "report/form.h"
 
-#include "base/suggest.h"
 #include "report/table.h"
 #include "report/table_compare.h"
 
+#include <string.h>
 #include <strings.h>
 
 static bool print_tables(FILE *out, const struct runs *runs) {
@@ -17,13 +17,14 @@ static const struct report_form *const forms[] = {
 };
 
 const struct report_form *report_form_find(const char *name, struct error *err) {
-    struct suggestion nearest = {.word = name};
+    char known[128] = "";
     for (const struct report_form *const *form = forms; *form; form++) {
         if (!name || strcasecmp(name, (*form)->name) == 0)
             return *form;
-        suggestion_offer(&nearest, (*form)->name);
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", (*form)->name);
     }
-    error_set(err, "unknown form \"%s\"%s", name, suggestion_text(&nearest));
+    error_set(err, "unknown form \"%s\"; the forms are %s", name, known);
     return NULL;
 }
 

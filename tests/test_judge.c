@@ -64,7 +64,10 @@ static void an_intermediate_earns_its_half_steps(void **state) {
 /* The reference is just under 1, and the first rounding can carry it to just over. */
 static void an_intermediate_may_carry_past_a_power_of_two(void **state) {
     (void)state;
-    struct host_case *h = open_pair("'affine': false, 'dtype': 'fp16', 'epsilon': 1e-4");
+    write_npy("x.npy", NPY_FLOAT32, 1, (const double[]){1, 3}, 2);
+    struct host_case *h =
+        host_case_open("{'x': 'x.npy', 'affine': false, 'dtype': 'fp16', 'epsilon': 1e-4}");
+    host_case_solve(h);
     double expected = 1 / sqrt(1 + 1e-4);
     struct output staged = {.has_intermediate = true, .intermediate = INNORM_FP16};
     host_case_set_y(h, 0, 0, 1, 1 + 0x1p-10);

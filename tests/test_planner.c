@@ -7,26 +7,31 @@
 
 enum { KIB = 1024, MIB = KIB * KIB };
 
-static const struct gpu_properties CARDS[] = {
-    {40, 1024, 16, 65536, 64 * KIB, 64 * KIB, 0, 4 * MIB},        /* T4 */
-    {108, 2048, 32, 65536, 164 * KIB, 163 * KIB, KIB, 40 * MIB},  /* A100 */
-    {58, 1536, 24, 65536, 100 * KIB, 99 * KIB, KIB, 48 * MIB},    /* L4 */
-    {132, 2048, 32, 65536, 228 * KIB, 227 * KIB, KIB, 50 * MIB},  /* H100 */
-    {148, 2048, 32, 65536, 228 * KIB, 227 * KIB, KIB, 126 * MIB}, /* B200 */
+static const struct card {
+    struct gpu_properties gpu;
+    int threads, blocks; /* that a multiprocessor holds */
+} CARDS[] = {
+    {{40, 64 * KIB, 64 * KIB, 0, 4 * MIB}, 1024, 16},        /* T4 */
+    {{108, 164 * KIB, 163 * KIB, KIB, 40 * MIB}, 2048, 32},  /* A100 */
+    {{58, 100 * KIB, 99 * KIB, KIB, 48 * MIB}, 1536, 24},    /* L4 */
+    {{132, 228 * KIB, 227 * KIB, KIB, 50 * MIB}, 2048, 32},  /* H100 */
+    {{148, 228 * KIB, 227 * KIB, KIB, 126 * MIB}, 2048, 32}, /* B200 */
 };
 enum { CARD_COUNT = sizeof CARDS / sizeof *CARDS, H100 = 3 };
 
 static int occupancy(const struct tuned_task *task, struct kernel_key key, int threads,
                      int shared) {
     const struct gpu_properties *gpu = &task->gpu;
+    const struct card *card = CARDS;
+    while (card->gpu.multiprocessors != gpu->multiprocessors)
+        card++;
     if (key.scalar && key.path != PATH_BATCH && (key.path != PATH_RING || key.held != 4))
         return 0;
     int registers = key.path == PATH_RING || key.held > 4 ? 128 : 64;
-    int64_t blocks = innorm_min(gpu->threads_per_multiprocessor / threads,
-                                gpu->registers_per_multiprocessor / (threads * registers));
+    int64_t blocks = innorm_min(card->threads / threads, 65536 / (threads * registers));
     int64_t each = innorm_max(shared + gpu->shared_reserved_per_block, 1);
     blocks = innorm_min(blocks, gpu->shared_per_multiprocessor / each);
-    return (int)innorm_min(blocks, gpu->blocks_per_multiprocessor);
+    return (int)innorm_min(blocks, card->blocks);
 }
 
 static int64_t up_to(int bits) {
@@ -36,7 +41,7 @@ static int64_t up_to(int bits) {
 static struct tuned_task task_of(innorm_problem problem, int card, bool aligned) {
     problem.output_dtype = problem.dtype;
     problem.input_scale = problem.output_scale = 1;
-    struct tuned_task task = {.problem = problem, .gpu = CARDS[card], .occupancy = occupancy};
+    struct tuned_task task = {.problem = problem, .gpu = CARDS[card].gpu, .occupancy = occupancy};
     task_prepare(&task, aligned, false);
     return task;
 }
@@ -186,6 +191,7 @@ static void a_bad_pin_says_what_is_wrong(void **state) {
         {"threads=", "threads is a whole number"},
         {"threads=64x", "not \"64x\""},
         {"held=4:threads=4096", "up to 512"},
+        {"held=4:path=ring", "comes first"},
         {"path=grid", "batch, resident or ring"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -207,6 +213,22 @@ static void a_team_that_could_never_meet_is_refused(void **state) {
     assert_contains(launch_build(&task, &shape, &launch), "cannot hold that many parts");
 }
 
+static void a_key_without_effect_is_refused(void **state) {
+    (void)state;
+    struct tuned_task task = task_of((innorm_problem){.n = 1, .c = 1, .spatial = 64}, H100, true);
+    static const char *const cases[][2] = {
+        {"path=resident:threads=64:held=4:parts=8", "for the ring path"},
+        {"path=ring:threads=64:held=4:lanes=2", "not for a planar format"},
+        {"path=ring:threads=64", "held is 4 or 8"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct launch_shape shape = {0};
+        struct tuned_launch launch;
+        assert_int_equal(shape_parse(cases[i][0], &shape, NULL), INNORM_OK);
+        assert_contains(launch_build(&task, &shape, &launch), cases[i][1]);
+    }
+}
+
 int main(void) {
     srand48(1);
     const struct CMUnitTest tests[] = {
@@ -214,6 +236,7 @@ int main(void) {
         cmocka_unit_test(every_launch_covers_each_element_once),
         cmocka_unit_test(shapes_read_back_as_written),
         cmocka_unit_test(a_bad_pin_says_what_is_wrong),
+        cmocka_unit_test(a_key_without_effect_is_refused),
         cmocka_unit_test(a_team_that_could_never_meet_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

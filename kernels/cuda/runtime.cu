@@ -15,9 +15,6 @@ innorm_status gpu_read_properties(gpu_properties *gpu, innorm_message *why) {
         int *value;
     } wanted[] = {
         {cudaDevAttrMultiProcessorCount, &gpu->multiprocessors},
-        {cudaDevAttrMaxThreadsPerMultiProcessor, &gpu->threads_per_multiprocessor},
-        {cudaDevAttrMaxBlocksPerMultiprocessor, &gpu->blocks_per_multiprocessor},
-        {cudaDevAttrMaxRegistersPerMultiprocessor, &gpu->registers_per_multiprocessor},
         {cudaDevAttrMaxSharedMemoryPerMultiprocessor, &gpu->shared_per_multiprocessor},
         {cudaDevAttrMaxSharedMemoryPerBlockOptin, &gpu->shared_per_block},
         {cudaDevAttrReservedSharedMemoryPerBlock, &gpu->shared_reserved_per_block},

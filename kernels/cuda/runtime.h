@@ -11,9 +11,6 @@ extern "C" {
 
 struct gpu_properties {
     int multiprocessors;
-    int threads_per_multiprocessor;
-    int blocks_per_multiprocessor;
-    int registers_per_multiprocessor;
     int shared_per_multiprocessor; /* bytes */
     int shared_per_block;          /* the most that a kernel can opt in to */
     int shared_reserved_per_block; /* what the driver adds to each block */

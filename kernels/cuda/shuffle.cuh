@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum class Shuffle { indexed, up, down, butterfly };
+enum class Shuffle { indexed, down, butterfly };
 
 template <Shuffle MODE, class T>
 __device__ __forceinline__ T warp_shuffle(T value, int lane, int width = 32) {
@@ -18,8 +18,6 @@ __device__ __forceinline__ T warp_shuffle(T value, int lane, int width = 32) {
     for (int w = 0; w < WORDS; w++) {
         if constexpr (MODE == Shuffle::indexed)
             word[w] = __shfl_sync(ALL, word[w], lane, width);
-        else if constexpr (MODE == Shuffle::up)
-            word[w] = __shfl_up_sync(ALL, word[w], lane, width);
         else if constexpr (MODE == Shuffle::down)
             word[w] = __shfl_down_sync(ALL, word[w], lane, width);
         else

@@ -201,10 +201,26 @@ static const char *build_slab(const struct tuned_task *task, struct tuned_launch
     return NULL;
 }
 
+/* A key that had no effect would put a false label on the row. */
+static const char *misplaced_key(const struct tuned_task *task, const struct launch_shape *s) {
+    if (s->path != PATH_RING && (s->parts || s->per_sm || s->prefetch || s->lead || s->relay))
+        return "parts, per_sm, prefetch, lead and relay are for the ring path";
+    if (task_is_planar(task) && (s->lanes || s->relay))
+        return "lanes and relay are not for a planar format";
+    if (!task_is_planar(task) && s->group)
+        return "group is for a planar format";
+    if ((s->path == PATH_BATCH) != (s->held == 0))
+        return "held is 4 or 8, and not for the batch path";
+    return NULL;
+}
+
 const char *launch_build(const struct tuned_task *task, const struct launch_shape *shape,
                          struct tuned_launch *launch) {
     if (shape->threads == 0 || shape->threads % 32)
         return "threads is a multiple of 32";
+    const char *fault = misplaced_key(task, shape);
+    if (fault)
+        return fault;
     bool irregular = !is_lane_group(shape->lanes) || (shape->threads & (shape->threads - 1)) ||
                      shape->lanes * task->vector > shape->threads ||
                      task->problem.c % task->block_channels;
@@ -216,7 +232,7 @@ const char *launch_build(const struct tuned_task *task, const struct launch_shap
     };
     if (task->occupancy(task, launch->key, 32, 0) == 0)
         return "no kernel of that path holds that many vectors";
-    const char *fault = (shape->path == PATH_BATCH ? build_batch : build_slab)(task, launch);
+    fault = (shape->path == PATH_BATCH ? build_batch : build_slab)(task, launch);
     if (fault)
         return fault;
     if (launch->grid.shared_bytes <= task->gpu.shared_per_block)

@@ -31,7 +31,7 @@ struct slab_parameters {
     uint32_t long_rows; /* the team's first rows, which have one more */
     uint32_t slabs;
     uint32_t slabs_per_block;
-    int group_shift; /* log2, rounded up, of the threads that merge one channel's sums */
+    int group_shift; /* log2 of the threads that merge one channel; planar rounds it up */
     bool flat;
     bool ragged; /* flat, and with edges */
     struct operation op;

@@ -100,7 +100,8 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     for (uint32_t slab = turn.team; slab < p.slabs; slab += p.teams, turn.round++) {
         Layout layout(p, slab);
         layout.join(turn);
-        layout.start(held[0]);
+        /* Without a vector here, `held` still has the last slab's, and perhaps its NaN. */
+        layout.start(walk.count > 0 ? held[0] : Vector{});
 #pragma unroll
         for (int step = 0; step < HELD; step += TUNED_CHUNK)
             layout.add(held + step, walk.count - step);

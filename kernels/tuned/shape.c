@@ -78,6 +78,8 @@ static innorm_status set_key(const char *item, size_t length, struct launch_shap
 
 innorm_status shape_parse(const char *text, struct launch_shape *shape, innorm_message *why) {
     innorm_status status = INNORM_OK;
+    if (strstr(text, ":path="))
+        return innorm_fail(why, INNORM_INVALID, "path resets the other keys, so it comes first");
     while (*text && status == INNORM_OK) {
         size_t length = strcspn(text, ":");
         status = set_key(text, length, shape, why);

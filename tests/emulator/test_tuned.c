@@ -1,4 +1,6 @@
+#include "emulator.h"
 #include "support/testing.h"
+#include "tensor/dtype.h"
 #include "trial.h"
 
 #include <stdlib.h>
@@ -54,6 +56,22 @@ static void try_tuned(const struct host_case *h) {
     innorm_plan_destroy(plan);
 }
 
+/* Thread 124 has a vector in the first slab of its block, and none in the second. */
+static void a_nan_stays_out_of_a_blocks_next_slab(void **state) {
+    (void)state;
+    emulator_reset();
+    struct host_case *h = host_case_open("{'shape': '1x12x1001'}");
+    dtype_store(INNORM_FP16, h->inputs.x, 995, NAN);
+    struct error err;
+    reference_free(&h->reference);
+    assert_true(reference_make(&h->reference, &h->inputs, &err));
+    innorm_plan *plan = plan_for(h, "path=ring:threads=256:held=4:per_sm=1");
+    try_plan(h, plan);
+    innorm_plan_destroy(plan);
+    host_case_close(h);
+}
+
 int main(void) {
-    return run_trial_groups("tuned", try_tuned);
+    const struct CMUnitTest pinned[] = {cmocka_unit_test(a_nan_stays_out_of_a_blocks_next_slab)};
+    return run_trial_groups("tuned", try_tuned) + cmocka_run_group_tests(pinned, NULL, NULL);
 }

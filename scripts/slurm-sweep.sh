@@ -52,6 +52,8 @@ mkdir -p "$folder" || exit 3
 job_script() {
     echo '#!/usr/bin/env bash'
     echo "# $(cksum <"$bench") $(cksum <"$config")"
+    # The tasks inherit sbatch's environment, and must not get the library that stdbuf adds to it.
+    printf 'export LD_PRELOAD=%q\n' "${LD_PRELOAD-}"
     printf 'cd %q || exit 3\nshard=%q/' "$PWD" "$folder"
     cat <<'END'
 $SLURM_ARRAY_TASK_ID

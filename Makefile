@@ -1,4 +1,4 @@
-# Targets: all, run, test, test-programs, fuzz, lint, format, deps, clean. docs/building.md has the rest.
+# Targets: all, run, test, test-programs, fuzz, lint, format, deps, onednn, clean. docs/building.md has the rest.
 VERSION := 0.1.0
 CONFIG  ?= configs/resnet.json
 
@@ -23,9 +23,10 @@ objects_of = $(patsubst %,$(BUILD)/%.o,$1)
 
 include mk/deps.mk mk/cuda.mk
 
-# A file is left out by its name: *.cu and *cuda* without CUDA, *cudnn* without cuDNN.
+# A file is left out by its name: *.cu and *cuda* without CUDA, *cudnn* without cuDNN, and
+# *onednn* without oneDNN.
 needs    = $(findstring $1,$(notdir $2))
-unusable = $(if $(NVCC),,$(filter %.cu,$1)$(call needs,cuda,$1))$(if $(CUDNN_LIBRARY),,$(call needs,cudnn,$1))
+unusable = $(if $(NVCC),,$(filter %.cu,$1)$(call needs,cuda,$1))$(if $(CUDNN_LIBRARY),,$(call needs,cudnn,$1))$(if $(ONEDNN_ROOT),,$(call needs,onednn,$1))
 usable   = $(foreach f,$1,$(if $(call unusable,$f),,$f))
 
 WARNINGS   := -Wall -Wextra -Wshadow
@@ -96,6 +97,7 @@ $(BUILD)/%.a:
 
 $(PROGRAM): $(BUILD)/src/main.c.o $(ARCHIVES) $(SETTINGS)/link
 	$(call say,LINK) $(LINK) $(filter %.o %.a,$^) $(LIBRARIES) -o $@
+	@echo '$(ONEDNN_SUMMARY)'
 	@echo '$@ is built $(CUDA_SUMMARY)'
 
 include mk/test.mk mk/lint.mk

@@ -7,9 +7,9 @@ NEED_CMOCKA := $(if $(call has_header,cmocka.h),,.deps/unpacked)
 
 # The search path is relative to each program, so that the tree can move. As a RUNPATH, it yields
 # to LD_LIBRARY_PATH.
+tree_rpath      = -Wl,-rpath,'$$ORIGIN/$(shell realpath -m --relative-to=$(@D) .)/$1'
 DEPS_INCLUDES  := -isystem .deps/include
-DEPS_LIBRARIES  = -L.deps/lib -Wl,--enable-new-dtags \
-                  -Wl,-rpath,'$$ORIGIN/$(shell realpath -m --relative-to=$(@D) .)/.deps/lib'
+DEPS_LIBRARIES  = -L.deps/lib -Wl,--enable-new-dtags $(call tree_rpath,.deps/lib)
 
 .PHONY: deps
 deps: .deps/unpacked

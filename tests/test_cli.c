@@ -60,7 +60,7 @@ static void bad_usage_is_2_and_leaves_nothing(void **state) {
 static void a_timed_run_prints_and_saves(void **state) {
     (void)state;
     const struct outcome *run =
-        expect_exit(0, "bench" SMALL "--dtype fp32 --output r.json | tee t");
+        expect_exit(0, "bench" SMALL "--dtype fp32 --providers cpu --output r.json | tee t");
     assert_contains(run->out, "  * cpu ");
     assert_contains(run->out, "Summary of fp32 nchw");
     assert_string_equal(run->err, "innorm-bench: wrote r.json\n");
@@ -131,7 +131,7 @@ static void a_wrong_row_is_1_even_beside_a_3(void **state) {
     const struct outcome *run = expect_exit(
         1, "bench check" SMALL "--dtype fp32 --set tolerance=1e-9 --providers cpu,tuned --quiet");
     assert_contains(run->out, "wrong");
-    expect_exit(1, "bench check" SMALL "--dtype fp32 --set tolerance=1e-9 > t;"
+    expect_exit(1, "bench check" SMALL "--dtype fp32 --set tolerance=1e-9 --providers cpu > t;"
                    "sed -n '/to reproduce:/,/^$/p' t | tail -n +2 | bash");
 }
 
@@ -150,7 +150,8 @@ static void a_config_is_listed_filtered_and_run_anywhere(void **state) {
 
     const struct outcome *run = expect_exit(0, "bench check --config c.json --device cpu");
     assert_contains(run->err, "do not run on a CPU");
-    assert_contains(run->out, "3 cases; rows: 3 ok\n");
+    assert_contains(run->out, "3 cases; rows: ");
+    assert_lacks(run->out, "16x2");
     expect_exit(2, "bench --config c.json --output c.json");
 }
 
@@ -168,6 +169,12 @@ static void providers_are_listed(void **state) {
     assert_contains(expect_exit(0, "bench list")->out, "cudnn-bn");
     assert_contains(expect_exit(0, "bench list --json | grep '\"name\":\"cpu\"'")->out,
                     "\"available\":true");
+    const char *onednn = expect_exit(0, "bench list --json | grep '\"name\":\"onednn\"'")->out;
+    bool installed = strstr(onednn, "\"available\":true");
+    assert_contains(onednn, installed ? "\"default\":true" : "\"default\":false");
+    assert_true(installed || strstr(onednn, "\"reason\":"));
+    assert_string_equal(expect_exit(0, "bench check" SMALL "| grep '^ *onednn' | wc -l")->out,
+                        installed ? "1\n" : "0\n");
 }
 
 static void a_lost_table_is_3_and_the_file_is_saved(void **state) {

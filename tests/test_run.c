@@ -193,7 +193,7 @@ static void every_arrangement_of_buffers_survives_timing(void **state) {
     for (int hot = 0; hot < 2; hot++) {
         options.hot = hot;
         result_free(&result);
-        result = run_providers(&provider_builtins, NULL, options, cases, 4);
+        result = run_providers(&provider_builtins, "cpu", options, cases, 4);
         assert_all_accurate(&result);
         assert_int_equal(result.cases[0].row_count, 1);
         assert_int_equal(result.cases[0].buffer_sets == 1, hot);

@@ -24,7 +24,7 @@ static cJSON *provider_json(const struct provider *provider, const char *unavail
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "name", provider->name);
     cJSON_AddStringToObject(json, "device", provider->device == INNORM_CPU ? "cpu" : "cuda");
-    cJSON_AddBoolToObject(json, "default", provider->by_default);
+    cJSON_AddBoolToObject(json, "default", provider_is_default(provider));
     cJSON_AddBoolToObject(json, "peer", provider->peer);
     cJSON_AddBoolToObject(json, "available", !unavailable);
     if (unavailable)
@@ -40,7 +40,7 @@ static void print_provider(const struct page *page, const struct provider *provi
                            const char *unavailable) {
     page_paragraph(page, STYLE_PLAIN, 0, PROVIDER_COLUMNS, provider->name,
                    provider->device == INNORM_CPU ? "CPU" : "GPU",
-                   provider->by_default ? "yes" : "no", provider->summary);
+                   provider_is_default(provider) ? "yes" : "no", provider->summary);
     if (unavailable)
         page_paragraph(page, STYLE_WARNING, SUMMARY_COLUMN, "unavailable: %s", unavailable);
 }

@@ -6,7 +6,7 @@
 
 extern const struct provider provider_16x2, provider_8x4, provider_tree16, provider_tree8;
 extern const struct provider provider_tuned, provider_cpu;
-extern const struct provider provider_cudnn_bn, provider_cudnn_graph;
+extern const struct provider provider_cudnn_bn, provider_cudnn_graph, provider_onednn;
 extern const struct provider provider_copy_cpu, provider_copy_cuda;
 
 /* What a peer's table shares with its stand-in in absent.c. */
@@ -18,6 +18,9 @@ extern const struct provider provider_copy_cpu, provider_copy_cuda;
     .size = sizeof(struct provider), .name = "cudnn-graph",                                        \
     .summary = "cuDNN's own instance norm, through the graph API", .device = INNORM_CUDA,          \
     .peer = true, .by_default = true, .takes_options = true
+#define ONEDNN                                                                                     \
+    .size = sizeof(struct provider), .name = "onednn",                                             \
+    .summary = "oneDNN group norm with one channel to a group", .device = INNORM_CPU, .peer = true
 
 /* For `unavailable`. */
 #ifdef INNORM_WITH_CUDA

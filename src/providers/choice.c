@@ -36,7 +36,7 @@ static bool add(struct provider_list *list, const struct provider *provider, con
 static bool add_table(struct provider_list *list, const struct provider_table *table, bool all,
                       struct error *err) {
     for (size_t i = 0; i < table->count; i++)
-        if ((all || table->providers[i]->by_default) &&
+        if ((all || provider_is_default(table->providers[i])) &&
             !add(list, table->providers[i], NULL, false, err))
             return false;
     return true;

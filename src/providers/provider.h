@@ -81,6 +81,11 @@ struct provider {
 
     /* Optional. Offers each text for `options` that `tune` should try on the job. */
     void (*tunings)(const struct provider_job *job, provider_offer *offer, void *context);
+
+    /* Optional. Loads the library behind it, and returns NULL or why it cannot; then no other
+     * function is called, and it is not a default. It is called often, and before a fork, so it
+     * must start no thread. */
+    const char *(*load)(void);
 };
 
 #ifdef __cplusplus

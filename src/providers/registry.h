@@ -23,6 +23,11 @@ extern const struct provider_table provider_builtins;
  * n = c = 1, so `spatial` is the number of bytes; x and y are distinct and aligned to 256. */
 const struct provider *provider_copy_limit(innorm_device device);
 
+/* Why it cannot run on any device of this machine, or NULL. */
+const char *provider_unavailable(const struct provider *provider);
+
+bool provider_is_default(const struct provider *provider);
+
 struct provider_choice {
     const struct provider *provider;
     char *name;          /* of its row: "tuned", or "tuned:KEY=VALUE" */

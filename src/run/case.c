@@ -18,8 +18,9 @@ struct field {
 };
 
 static void rule_out(struct row *row, const struct provider *provider, innorm_device device) {
-    if (provider->unavailable)
-        row_fail(row, ROW_UNSUPPORTED, "%s", provider->unavailable);
+    const char *unavailable = provider_unavailable(provider);
+    if (unavailable)
+        row_fail(row, ROW_UNSUPPORTED, "%s", unavailable);
     else if (provider->device != device)
         row_fail(row, ROW_UNSUPPORTED, "it runs only with --device %s",
                  provider->device == INNORM_CPU ? "cpu" : "cuda");

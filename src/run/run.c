@@ -137,8 +137,9 @@ bool run_collect(const struct run_request *request, struct result *result, int *
 
 bool run_provider_available(const struct provider *provider, struct device_request device,
                             struct error *why) {
-    if (provider->unavailable)
-        return FAIL(why, "%s", provider->unavailable);
+    const char *unavailable = provider_unavailable(provider);
+    if (unavailable)
+        return FAIL(why, "%s", unavailable);
     if (provider->device == INNORM_CPU)
         return true;
     struct device gpu;

@@ -6,7 +6,7 @@ ONEDNN_OLDEST  := 3.6
 onednn_version = $(shell sed -En 's/^.define DNNL_VERSION_M(AJ|IN)OR +//p' $1/include/oneapi/dnnl/dnnl_version.h | paste -sd.)
 onednn_library = $(call first_in,$1,$(LIB_FOLDERS:=/libdnnl.so.3))
 onednn_suits   = $(and $(call onednn_library,$1),$(shell printf '%s\n' $(ONEDNN_OLDEST) $(call onednn_version,$1) | sort -CV && echo yes))
-onednn_unfit   = $1 holds $(if $(call onednn_library,$1),,no libdnnl.so.3 but the headers of )oneDNN $(call onednn_version,$1)
+onednn_unfit   = $1 holds oneDNN $(call onednn_version,$1)$(if $(call onednn_library,$1),, and no libdnnl.so.3)
 
 ifeq ($(ONEDNN),0)
 WITHOUT_ONEDNN := built without oneDNN (ONEDNN=0)

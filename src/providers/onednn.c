@@ -54,7 +54,7 @@ static bool pad_parameters(struct onednn *o, const innorm_tensors *t) {
 }
 
 static bool is_reference(const struct pass *pass) {
-    return strncmp(pass->name, "ref", 3) == 0;
+    return pass->name && strncmp(pass->name, "ref", 3) == 0;
 }
 
 /* Where post-ops are what brought on the reference code, two passes of fast code beat it. */

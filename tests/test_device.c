@@ -1,8 +1,6 @@
-#include "device/host.h"
 #include "support/runs.h"
 #include "support/sandbox.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
 static void requests_are_parsed(void **state) {
@@ -26,18 +24,6 @@ static void hidden_gpus_leave_the_cpu(void **state) {
     outcome = expect_exit(3, "CUDA_VISIBLE_DEVICES=-1 bench check --shape 2x3x5 --device cuda");
     assert_contains(outcome->err, "CUDA_VISIBLE_DEVICES hides every GPU");
     expect_exit(3, "bench check --shape 2x3x5 --device cuda:4096");
-}
-
-static void threads_follow_the_affinity_mask(void **state) {
-    (void)state;
-    cpu_set_t all;
-    cpu_set_t one;
-    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
-    assert_int_equal(host_usable_threads(), 1);
-    assert_int_equal(sched_setaffinity(0, sizeof all, &all), 0);
 }
 
 /* An unaligned span: each byte within it counts, and none outside it. */
@@ -83,7 +69,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(requests_are_parsed),
         SANDBOXED(hidden_gpus_leave_the_cpu),
-        cmocka_unit_test(threads_follow_the_affinity_mask),
         cmocka_unit_test(digests_on_the_cpu),
         cmocka_unit_test(digests_on_the_gpu),
     };

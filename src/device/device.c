@@ -1,5 +1,6 @@
 #include "device/backends.h"
 #include "device/host.h"
+#include "processors.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -53,7 +54,7 @@ static bool taken(struct device *device, const char *reason) {
 
 bool device_open(struct device *device, struct device_request request, int threads,
                  struct error *err) {
-    *device = (struct device){.threads = threads > 0 ? threads : host_usable_threads()};
+    *device = (struct device){.threads = threads > 0 ? threads : innorm_default_threads()};
     omp_set_num_threads(device->threads);
     bool automatic = request.wanted == DEVICE_AUTO;
     const char *reason = "asked for with --device";

@@ -54,25 +54,6 @@ void host_cpu_name(char *text, size_t size) {
         snprintf(text, size, "unnamed CPU");
 }
 
-/* In processors; NAN for no limit. Both versions of cgroups are tried. */
-static double cpu_quota(void) {
-    char text[LINE_SIZE];
-    char *period;
-    read_field("/sys/fs/cgroup", "cpu.max", "", text, sizeof text);
-    double quota = strtod(text, &period);
-    if (quota > 0)
-        return quota / strtod(period, NULL);
-    quota = read_number("/sys/fs/cgroup/cpu", "cpu.cfs_quota_us", "");
-    return quota > 0 ? quota / read_number("/sys/fs/cgroup/cpu", "cpu.cfs_period_us", "") : NAN;
-}
-
-int host_usable_threads(void) {
-    cpu_set_t mask;
-    long processors = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
-                                                                    : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)fmax(1, fmin((double)processors, ceil(cpu_quota())));
-}
-
 /* The size of `cpu`'s last-level cache, which `first_sharer` identifies; 0 if it is not told. */
 static size_t last_cache_of(int cpu, int *first_sharer) {
     size_t bytes = 0;

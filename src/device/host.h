@@ -10,9 +10,6 @@ double host_now_us(void);
 
 void host_cpu_name(char *text, size_t size);
 
-/* The processors in the affinity mask, or the container's CPU quota if that is less. */
-int host_usable_threads(void);
-
 /* The last-level caches of the processors in the affinity mask, added up. */
 size_t host_cache_bytes(void);
 

@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
 # Unpacks the distribution's cJSON and cmocka into DIR/include and DIR/lib, without root.
+# ARCHITECTURE, such as arm64, is for a cross build.
 set -euo pipefail
 
-target=${1:?usage: unpack-deps.sh DIR}
+target=${1:?usage: unpack-deps.sh DIR [ARCHITECTURE]}
+architecture=${2:-}
 packages=(libcjson1 libcjson-dev libcmocka0 libcmocka-dev)
 
 give_up() {
@@ -30,7 +32,8 @@ download() {
 
 # The system's package lists may be absent or stale; private ones can be updated by any user.
 private=(-oDir::State::Lists="$work/lists" -oDir::Cache="$work/cache")
-download download "${packages[@]}" 2>/dev/null ||
+[ -z "$architecture" ] || private+=(-oAPT::Architecture="$architecture" -oAPT::Architectures::="$architecture")
+{ [ -z "$architecture" ] && download download "${packages[@]}" 2>/dev/null; } ||
     { download "${private[@]}" update && download "${private[@]}" download "${packages[@]}"; } ||
     give_up "Could not download ${packages[*]}."
 

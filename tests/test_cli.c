@@ -173,8 +173,8 @@ static void providers_are_listed(void **state) {
     bool installed = strstr(onednn, "\"available\":true");
     assert_contains(onednn, installed ? "\"default\":true" : "\"default\":false");
     assert_true(installed || strstr(onednn, "\"reason\":"));
-    assert_string_equal(expect_exit(0, "bench check" SMALL "| grep '^ *onednn' | wc -l")->out,
-                        installed ? "1\n" : "0\n");
+    assert_int_equal(strstr(expect_exit(0, "bench check" SMALL)->out, "  onednn ") != NULL,
+                     installed);
 }
 
 static void a_lost_table_is_3_and_the_file_is_saved(void **state) {

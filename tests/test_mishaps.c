@@ -3,7 +3,7 @@
 #include "result/file.h"
 #include "support/sandbox.h"
 
-#define SMALL " --device cpu --threads 1 --cache hot --shape 2x4x5x5 "
+#define SMALL " --device cpu --providers cpu --threads 1 --cache hot --shape 2x4x5x5 "
 
 /* Leaves a long run going as $run, with its worker as $worker, once it has printed two cases. Job
  * control, because otherwise a background job ignores SIGINT. */

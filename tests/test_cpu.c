@@ -9,7 +9,7 @@
 
 #define COUNT(array) (int)(sizeof(array) / sizeof(array)[0])
 
-enum { ERROR_UNITS = 4, POISON = 0x7b };
+enum { ERROR_UNITS = 4, POISON = 0x7b, STREAMING_ALIGNMENT = 64 };
 
 struct shape {
     int64_t n, c, spatial;
@@ -21,7 +21,7 @@ static const innorm_dtype conversions[][2] = {
     {INNORM_FP16, INNORM_UINT8}, {INNORM_INT8, INNORM_FP16},   {INNORM_UINT8, INNORM_FP16},
 };
 
-static char tunings[4][32];
+static char tunings[8][64];
 static int tuning_count;
 
 static struct bench_case case_of(struct shape shape, int conversion, innorm_format format) {
@@ -52,7 +52,9 @@ static struct outputs run(const struct inputs *in, const char *tuning, int threa
     const innorm_problem *p = &in->problem;
     size_t bytes = stored_output_bytes(p);
     size_t offset = in->of->offset * innorm_dtype_bytes(p->output_dtype);
-    struct outputs out = {malloc(offset + bytes), NULL, malloc(p->n * p->c * sizeof(float)),
+    void *allocation;
+    assert_int_equal(posix_memalign(&allocation, STREAMING_ALIGNMENT, offset + bytes), 0);
+    struct outputs out = {allocation, NULL, malloc(p->n * p->c * sizeof(float)),
                           malloc(p->n * p->c * sizeof(float))};
     out.y = memset(out.allocation + offset, POISON, bytes);
     if (in->of->in_place)
@@ -120,6 +122,9 @@ static void every_tail_in_every_dtype(void **state) {
     for (int conversion = 0; conversion < COUNT(conversions); conversion++)
         for (int size = 1; size <= 33; size++) {
             expect_case_right(case_of((struct shape){2, 3, size}, conversion, INNORM_NCHW), 1);
+            expect_case_right(case_of((struct shape){3, 7, 100 + size}, conversion, INNORM_NCHW),
+                              1);
+            expect_case_right(case_of((struct shape){2, 4 * size, 67}, conversion, INNORM_NHWC), 1);
             expect_case_right(case_of((struct shape){2, size, 5}, conversion, INNORM_NHWC), 1);
         }
 }
@@ -170,9 +175,10 @@ static void activations_hold_far_from_zero(void **state) {
 }
 
 /* Many small instances, one long one, folded rows with a remainder, several runs of columns, and
- * more than one wave of shared slabs. */
-static const struct shape schedules[] = {
-    {700, 5, 4}, {1, 1, 70001}, {1, 3, 9001}, {1, 1030, 300}, {5, 24, 6007}};
+ * more than one wave of shared slabs; then slabs whose width follows the threads. */
+static const struct shape schedules[] = {{700, 5, 4},    {1, 1, 70001}, {1, 3, 9001},
+                                         {1, 1030, 300}, {5, 24, 6007}, {1, 320, 70},
+                                         {3, 50, 333},   {5, 1, 300001}};
 
 static void bits_do_not_depend_on_the_thread_count(void **state) {
     (void)state;
@@ -192,6 +198,24 @@ static void bits_do_not_depend_on_the_thread_count(void **state) {
             }
             free_outputs(&one);
             expect_right(&in, 3);
+        }
+}
+
+/* The first chunk's centre is the mean of every other vector, which these make unlike
+ * the rest. */
+static void an_unlucky_sample_keeps_its_accuracy(void **state) {
+    (void)state;
+    for (int variant = 0; variant < 10; variant++)
+        for (innorm_format format = INNORM_NCHW; format <= INNORM_NHWC; format++) {
+            struct bench_case c = case_of((struct shape){1, 64, format ? 32 : 512}, 0, format);
+            struct inputs in = inputs_of(&c);
+            struct layout layout = layout_of(&in.problem);
+            for (int at = 0; at < 64 * c.w; at++) {
+                bool sampled = (at / 64 >> variant / 2) % (variant % 2 ? 2 : 4) == 0;
+                dtype_store(INNORM_FP32, in.x, layout_offset(&layout, 0, at % 64, at / 64),
+                            (sampled ? 3.3F : -1.1F) + (float)(at % 61) / 64);
+            }
+            expect_right(&in, 1);
         }
 }
 
@@ -258,22 +282,6 @@ static innorm_problem small_problem(void) {
     return (innorm_problem){.size = sizeof(innorm_problem), .n = 1, .c = 1, .spatial = 8};
 }
 
-static void a_tuning_forces_an_instruction_set(void **state) {
-    (void)state;
-    innorm_problem problem = small_problem();
-    innorm_plan *plan;
-    assert_string_equal(tunings[tuning_count - 1], "isa=portable");
-    for (int i = 0; i < tuning_count; i++) {
-        char text[128];
-        assert_int_equal(plan_for(&problem, tunings[i], 1, &plan), INNORM_OK);
-        innorm_plan_describe(plan, NULL, text, sizeof text);
-        assert_contains(text, tunings[i] + strlen("isa="));
-        innorm_plan_destroy(plan);
-    }
-    assert_int_equal(plan_for(&problem, "isa=mmx", 1, &plan), INNORM_INVALID);
-    assert_int_equal(plan_for(&problem, NULL, -1, &plan), INNORM_INVALID);
-}
-
 static void remember(const char *tuning, void *context) {
     (void)context;
     assert_true(tuning_count < COUNT(tunings));
@@ -299,10 +307,10 @@ int main(void) {
         cmocka_unit_test(hard_data_keeps_its_accuracy),
         cmocka_unit_test(activations_hold_far_from_zero),
         cmocka_unit_test(bits_do_not_depend_on_the_thread_count),
+        cmocka_unit_test(an_unlucky_sample_keeps_its_accuracy),
         cmocka_unit_test(a_constant_instance_gives_exactly_its_bias),
         cmocka_unit_test(nan_and_infinity_spoil_only_their_instance),
         cmocka_unit_test(sixteen_bit_outputs_round_as_the_type_does),
-        cmocka_unit_test(a_tuning_forces_an_instruction_set),
     };
     return cmocka_run_group_tests(tests, list_tunings, NULL);
 }

@@ -2,9 +2,10 @@
 #include "problem.h"
 #include "support/runs.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-enum { DEFAULT_CASES = 400, TIMED_CASES = 6 };
+enum { PROVIDERS_SIZE = 256, DEFAULT_CASES = 400, TIMED_CASES = 6 };
 
 /* From 0 to count - 1. */
 static int64_t below(unsigned short *seed, int64_t count) {
@@ -101,9 +102,24 @@ static size_t case_count(void) {
     return (size_t)count;
 }
 
+static void add_cpu_tuning(const char *tuning, void *providers) {
+    size_t used = strlen(providers);
+    snprintf((char *)providers + used, PROVIDERS_SIZE - used, ",cpu:%s", tuning);
+}
+
+/* With every instruction set and kind of store that the processor has. */
 static void checked_on_the_cpu(void **state) {
     (void)state;
-    run_random("cpu", (struct run_options){.device = {DEVICE_CPU, 0}, .check_only = true},
+    char providers[PROVIDERS_SIZE] = "cpu";
+    innorm_problem any = {.size = sizeof any, .n = 1, .c = 1, .spatial = 1};
+    innorm_plan *plan;
+    assert_int_equal(
+        innorm_plan_create(&any, &(innorm_options){.size = sizeof(innorm_options)}, &plan, NULL),
+        INNORM_OK);
+    innorm_plan_tunings(plan, add_cpu_tuning, providers);
+    innorm_plan_destroy(plan);
+    print_message("# testing %s\n", providers);
+    run_random(providers, (struct run_options){.device = {DEVICE_CPU, 0}, .check_only = true},
                case_count());
 }
 

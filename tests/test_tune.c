@@ -108,7 +108,7 @@ static void winners_are_saved_and_loaded(void **state) {
     assert_contains(run->out, "cpu:best");
     assert_contains(run->out, "Planner over best, in 3 cases");
     assert_contains(expect_exit(0, "bench report r.json")->out, "Planner over best, in 3 cases");
-    run = expect_exit(0, "sed -i 's/isa=[a-z0-9]*/isa=portable/' t.json; bench check" SMALL
+    run = expect_exit(0, "sed -i 's/isa=[a-z0-9:=]*/isa=portable/' t.json; bench check" SMALL
                          "--dtype fp32,bf16 --tunings t.json --output -");
     assert_contains(run->out, "\"detail\":\"portable");
     assert_contains(run->out, "ran the saved shape isa=portable");

@@ -2,8 +2,8 @@
 #include "backend.h"
 
 #include "moments.h"
+#include "processors.h"
 
-#include <omp.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -28,21 +28,63 @@ static bool always(void) {
     return true;
 }
 
-#define ISA_KEY "isa="
-
 /* The best first. */
 static const struct cpu_isa isas[] = {
 #ifdef __x86_64__
-    {"avx512", has_avx512, &innorm_cpu_avx512},
-    {"avx2", has_avx2, &innorm_cpu_avx2},
+    {"avx512", has_avx512, &innorm_cpu_avx512, true},
+    {"avx2", has_avx2, &innorm_cpu_avx2, true},
 #endif
-    {"portable", always, &innorm_cpu_portable},
+    {"portable", always, &innorm_cpu_portable, false},
     {0},
 };
 
-static bool names(const char *tuning, const struct cpu_isa *isa) {
-    size_t key = strlen(ISA_KEY);
-    return strncmp(tuning, ISA_KEY, key) == 0 && strcmp(tuning + key, isa->name) == 0;
+static const char *const stores[] = {"ordinary", "streaming"}; /* by cpu_plan.streams */
+
+/* What a tuning overrules. */
+struct pins {
+    const struct cpu_isa *isa; /* or NULL */
+    int streams;               /* or -1 */
+};
+
+static bool says(const char *word, size_t length, const char *key, const char *value) {
+    char expected[32];
+    return (size_t)snprintf(expected, sizeof expected, "%s=%s", key, value) == length &&
+           memcmp(word, expected, length) == 0;
+}
+
+static bool add_pin(struct pins *pins, const char *word, size_t length) {
+    for (const struct cpu_isa *isa = isas; !pins->isa && isa->name; isa++)
+        if (says(word, length, "isa", isa->name)) {
+            pins->isa = isa;
+            return true;
+        }
+    for (int streams = 0; pins->streams < 0 && streams < 2; streams++)
+        if (says(word, length, "stores", stores[streams])) {
+            pins->streams = streams;
+            return true;
+        }
+    return false;
+}
+
+static innorm_status read_pins(const char *tuning, struct pins *pins, innorm_message *why) {
+    *pins = (struct pins){NULL, -1};
+    while (tuning && *tuning) {
+        size_t length = strcspn(tuning, ":");
+        if (!add_pin(pins, tuning, length))
+            return innorm_fail(why, INNORM_INVALID,
+                               "the CPU's tuning takes, once each, isa=portable (on x86-64 also "
+                               "avx2 or avx512) and stores=ordinary or streaming; not \"%.*s\"",
+                               (int)innorm_min((int64_t)length, 64), tuning);
+        tuning += length + (tuning[length] == ':');
+    }
+    return INNORM_OK;
+}
+
+static const struct cpu_isa *best_isa(void) {
+    const struct cpu_isa *isa = isas;
+    while (!isa->available())
+        isa++;
+    return isa;
 }
 
 static innorm_status plan_cpu(void *state, const innorm_problem *problem,
@@ -50,21 +92,21 @@ static innorm_status plan_cpu(void *state, const innorm_problem *problem,
                               innorm_message *why) {
     if (options->threads < 0)
         return innorm_fail(why, INNORM_INVALID, "threads must not be negative");
-    bool forced = options->tuning && *options->tuning;
-    const struct cpu_isa *isa = isas;
-    while (isa->name && !(forced ? names(options->tuning, isa) : isa->available()))
-        isa++;
-    if (!isa->name)
-        return innorm_fail(why, INNORM_INVALID,
-                           "the CPU's tuning is isa=portable, or on x86-64 isa=avx2 or isa=avx512");
+    struct pins pins;
+    if (read_pins(options->tuning, &pins, why) != INNORM_OK)
+        return INNORM_INVALID;
+    const struct cpu_isa *isa = pins.isa ? pins.isa : best_isa();
     if (!isa->available())
         return innorm_fail(why, INNORM_UNSUPPORTED, "this processor lacks %s", isa->name);
+    if (pins.streams > 0 && !isa->can_stream)
+        return innorm_fail(why, INNORM_UNSUPPORTED, "isa=%s has no streaming stores", isa->name);
 
     struct cpu_plan *plan = state;
     plan->problem = *problem;
     plan->isa = isa;
-    plan->threads = options->threads ? options->threads : omp_get_max_threads();
+    plan->threads = options->threads ? options->threads : innorm_default_threads();
     innorm_cpu_divide(plan);
+    plan->streams = pins.streams < 0 ? plan->streams && isa->can_stream : pins.streams;
     *workspace_size = innorm_cpu_workspace_size(plan);
     return INNORM_OK;
 }
@@ -79,20 +121,20 @@ static innorm_status run_cpu(const void *state, const innorm_tensors *tensors, v
 
 static void describe_cpu(const void *state, const innorm_tensors *tensors, char *text,
                          size_t size) {
-    (void)tensors;
     const struct cpu_plan *plan = state;
-    snprintf(text, size, "%s, %d thread%s, %s %d-channel slabs", plan->isa->name, plan->threads,
-             plan->threads == 1 ? "" : "s", plan->wave ? "shared" : "whole", plan->width);
+    snprintf(text, size, "%s, %d thread%s, %s %d-channel slabs, %s stores", plan->isa->name,
+             plan->threads, plan->threads == 1 ? "" : "s", plan->wave ? "shared" : "whole",
+             plan->width, stores[innorm_cpu_streams(plan, tensors)]);
 }
 
 static void list_cpu_tunings(const void *state, innorm_tuning_visitor *visit, void *context) {
     (void)state;
-    for (const struct cpu_isa *isa = isas; isa->name; isa++) {
-        char tuning[32];
-        snprintf(tuning, sizeof tuning, ISA_KEY "%s", isa->name);
-        if (isa->available())
+    for (const struct cpu_isa *isa = isas; isa->name; isa++)
+        for (int streams = 0; isa->available() && streams <= isa->can_stream; streams++) {
+            char tuning[64];
+            snprintf(tuning, sizeof tuning, "isa=%s:stores=%s", isa->name, stores[streams]);
             visit(tuning, context);
-    }
+        }
 }
 
 const struct innorm_backend innorm_cpu_backend = {

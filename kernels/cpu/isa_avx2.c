@@ -25,10 +25,19 @@ INLINE vfloat v_if_negative(vfloat test, vfloat then, vfloat otherwise) {
     return _mm256_blendv_ps(otherwise, then, test);
 }
 
+INLINE vfloat v_pair_sums(vfloat a, vfloat b) {
+    vfloat by_half = _mm256_shuffle_ps(a, b, 0x88) + _mm256_shuffle_ps(a, b, 0xdd);
+    return (vfloat)_mm256_permute4x64_pd((__m256d)by_half, 0xd8);
+}
+
 INLINE float v_sum(vfloat v) {
     __m128 four = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
     __m128 two = four + _mm_movehl_ps(four, four);
     return two[0] + two[1];
+}
+
+INLINE vbits v_round(vfloat v) {
+    return (vbits)_mm256_cvtps_epi32(v);
 }
 
 /* AVX2 cannot mask elements narrower than 4 bytes, so a tail moves as the powers of two in its
@@ -65,7 +74,11 @@ INLINE __m128i load_up_to_16(const char *from, int size) {
 }
 
 INLINE void store_up_to_16(char *to, int size, __m128i v) {
-    if (size == 16) {
+    if (size == 2 * STREAMED) {
+        _mm_stream_si128((__m128i *)to, v);
+    } else if (size == STREAMED) {
+        _mm_stream_si64((long long *)to, _mm_cvtsi128_si64(v));
+    } else if (size == 16) {
         _mm_storeu_si128((__m128i *)to, v);
     } else if (size < 8) {
         store_under_8(to, size, _mm_cvtsi128_si64(v));
@@ -94,7 +107,9 @@ INLINE vint load_bytes(const void *from, int count, bool is_signed) {
 }
 
 INLINE void store_floats(void *to, int count, vfloat v) {
-    if (count == LANES)
+    if (count == STREAMED)
+        _mm256_stream_ps(to, v);
+    else if (count == LANES)
         _mm256_storeu_ps(to, v);
     else
         _mm256_maskstore_ps(to, (__m256i)first_lanes(count), v);
@@ -113,6 +128,19 @@ INLINE void store_bytes(void *to, int count, vbits v) {
     __m256i picked = _mm256_shuffle_epi8((__m256i)v, _mm256_set1_epi32(0x0c080400));
     __m128i low = _mm256_castsi256_si128(picked);
     store_up_to_16(to, count, _mm_unpacklo_epi32(low, _mm256_extracti128_si256(picked, 1)));
+}
+
+/* Packing saturates, so only the low bytes may be set. It also works within each half. */
+INLINE void store_group_of_bytes(void *to, int count, const vbits *v) {
+    __m256i low = _mm256_set1_epi16(0xff);
+    __m256i halves = _mm256_packus_epi16(_mm256_packs_epi32((__m256i)v[0], (__m256i)v[1]) & low,
+                                         _mm256_packs_epi32((__m256i)v[2], (__m256i)v[3]) & low);
+    __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    store_floats(to, count, (vfloat)_mm256_permutevar8x32_epi32(halves, order));
+}
+
+INLINE void order_streamed_stores(void) {
+    _mm_sfence();
 }
 
 #define KERNELS innorm_cpu_avx2

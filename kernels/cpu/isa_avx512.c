@@ -26,8 +26,18 @@ INLINE vfloat v_if_negative(vfloat test, vfloat then, vfloat otherwise) {
     return _mm512_mask_blend_ps(negative, otherwise, then);
 }
 
+INLINE vfloat v_pair_sums(vfloat a, vfloat b) {
+    vint even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+    return _mm512_permutex2var_ps(a, (__m512i)even, b) +
+           _mm512_permutex2var_ps(a, (__m512i)(even + 1), b);
+}
+
 INLINE float v_sum(vfloat v) {
     return _mm512_reduce_add_ps(v);
+}
+
+INLINE vbits v_round(vfloat v) {
+    return (vbits)_mm512_cvtps_epi32(v);
 }
 
 INLINE __mmask16 mask_of(int count) {
@@ -52,19 +62,46 @@ INLINE vint load_bytes(const void *from, int count, bool is_signed) {
 }
 
 INLINE void store_floats(void *to, int count, vfloat v) {
-    _mm512_mask_storeu_ps(to, mask_of(count), v);
+    if (count == STREAMED)
+        _mm512_stream_ps(to, v);
+    else
+        _mm512_mask_storeu_ps(to, mask_of(count), v);
+}
+
+INLINE void store_packed_words(void *to, int count, __m256i words) {
+    if (count == STREAMED)
+        _mm256_stream_si256(to, words);
+    else
+        _mm256_mask_storeu_epi16(to, mask_of(count), words);
 }
 
 INLINE void store_halves(void *to, int count, vfloat v) {
-    _mm256_mask_storeu_epi16(to, mask_of(count), _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+    store_packed_words(to, count, _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
 INLINE void store_words(void *to, int count, vbits v) {
-    _mm512_mask_cvtepi32_storeu_epi16(to, mask_of(count), (__m512i)v);
+    store_packed_words(to, count, _mm512_cvtepi32_epi16((__m512i)v));
 }
 
 INLINE void store_bytes(void *to, int count, vbits v) {
-    _mm512_mask_cvtepi32_storeu_epi8(to, mask_of(count), (__m512i)v);
+    __m128i bytes = _mm512_cvtepi32_epi8((__m512i)v);
+    if (count == STREAMED)
+        _mm_stream_si128(to, bytes);
+    else
+        _mm_mask_storeu_epi8(to, mask_of(count), bytes);
+}
+
+/* Packing saturates, so only the low bytes may be set. It also works within each quarter. */
+INLINE void store_group_of_bytes(void *to, int count, const vbits *v) {
+    __m512i low = _mm512_set1_epi16(0xff);
+    __m512i quarters = _mm512_packus_epi16(_mm512_packs_epi32((__m512i)v[0], (__m512i)v[1]) & low,
+                                           _mm512_packs_epi32((__m512i)v[2], (__m512i)v[3]) & low);
+    __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    store_floats(to, count, (vfloat)_mm512_permutexvar_epi32(order, quarters));
+}
+
+INLINE void order_streamed_stores(void) {
+    _mm_sfence();
 }
 
 #define KERNELS innorm_cpu_avx512

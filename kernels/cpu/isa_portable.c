@@ -25,8 +25,16 @@ INLINE vfloat v_if_negative(vfloat test, vfloat then, vfloat otherwise) {
     return (vfloat)v_select(test < 0, (vbits)then, (vbits)otherwise);
 }
 
+INLINE vfloat v_pair_sums(vfloat a, vfloat b) {
+    return (vfloat){a[0], a[2], b[0], b[2]} + (vfloat){a[1], a[3], b[1], b[3]};
+}
+
 INLINE float v_sum(vfloat v) {
     return (v[0] + v[2]) + (v[1] + v[3]);
+}
+
+INLINE vbits v_round(vfloat v) {
+    return (vbits)(v_keep(v_is_number(v), v) + ROUNDER);
 }
 
 INLINE vfloat load_floats(const void *from, int count) {
@@ -57,18 +65,30 @@ INLINE vfloat load_halves(const void *from, int count) {
     return (vfloat)(finite | special | (half ^ magnitude) << 16);
 }
 
+/* Plain C has no streaming store. */
+INLINE size_t stored_lanes(int count) {
+    return count == STREAMED ? LANES : count;
+}
+
+INLINE void order_streamed_stores(void) {}
+
 INLINE void store_floats(void *to, int count, vfloat v) {
-    memcpy(to, &v, count * sizeof(float));
+    memcpy(to, &v, stored_lanes(count) * sizeof(float));
 }
 
 INLINE void store_words(void *to, int count, vbits v) {
     packed_words words = __builtin_convertvector(v, packed_words);
-    memcpy(to, &words, count * sizeof(uint16_t));
+    memcpy(to, &words, stored_lanes(count) * sizeof(uint16_t));
 }
 
 INLINE void store_bytes(void *to, int count, vbits v) {
     packed_bytes bytes = __builtin_convertvector(v, packed_bytes);
-    memcpy(to, &bytes, count);
+    memcpy(to, &bytes, stored_lanes(count));
+}
+
+INLINE void store_group_of_bytes(void *to, int count, const vbits *v) {
+    for (int i = 0; i < GROUP; i++)
+        store_bytes((char *)to + i * LANES, count, v[i]);
 }
 
 INLINE void store_halves(void *to, int count, vfloat v) {

@@ -1,6 +1,8 @@
 /* Compiles both passes for each dtype and class of epilogue over the including file's vector layer,
  * as the struct cpu_kernels that KERNELS names. */
-#include "measure.h"
+#include "coefficients.h"
+#include "measure_columns.h"
+#include "measure_planes.h"
 #include "write.h"
 
 #define EACH_INPUT(X) X(FP32) X(FP16) X(BF16) X(INT8) X(UINT8)
@@ -13,16 +15,18 @@
 
 #define DEFINE_MEASURE(FROM)                                                                       \
     static void measure_##FROM(const struct cpu_plan *plan, const void *x,                         \
-                               const struct slab *slab, struct pixel_range pixels,                 \
-                               struct moments *channels) {                                         \
-        measure_as(INNORM_##FROM, plan, x, slab, pixels, channels);                                \
+                               const struct task *task, struct moments *channels) {                \
+        if (plan->block == 1)                                                                      \
+            measure_planes(INNORM_##FROM, plan, x, task, channels);                                \
+        else                                                                                       \
+            measure_columns(INNORM_##FROM, plan, x, task, channels);                               \
     }
 
 #define DEFINE_WRITE(FROM, TO, CLASS)                                                              \
-    static void write_##FROM##_##TO##_##CLASS(                                                     \
-        const struct cpu_plan *plan, const innorm_tensors *t, const struct slab *slab,             \
-        struct pixel_range pixels, const struct coefficients *k) {                                 \
-        write_as(INNORM_##FROM, INNORM_##TO, CLASS, plan, t, slab, pixels, k);                     \
+    static void write_##FROM##_##TO##_##CLASS(const struct cpu_plan *plan,                         \
+                                              const innorm_tensors *t, const struct task *task,    \
+                                              const struct coefficients *k) {                      \
+        write_as(INNORM_##FROM, INNORM_##TO, CLASS, plan, t, task, k);                             \
     }
 
 #define DEFINE_WRITES(FROM, TO)                                                                    \
@@ -39,5 +43,8 @@ EACH_CONVERSION(DEFINE_WRITES)
 const struct cpu_kernels KERNELS = {
     .lanes = LANES,
     .measure = {EACH_INPUT(MEASURE_ENTRY)},
+    .merge = merge_moments,
+    .coefficients = find_coefficients,
     .write = {EACH_CONVERSION(WRITE_ENTRY)},
+    .finish = order_streamed_stores,
 };

@@ -2,7 +2,7 @@
 #ifndef INNORM_CPU_MOMENTS_H
 #define INNORM_CPU_MOMENTS_H
 
-#include "plan.h"
+#include "lookahead.h"
 
 /* Of stored values: an 8-bit input's scale comes in with the coefficients. */
 struct moments {
@@ -20,22 +20,35 @@ struct coefficients {
 
 /* What changes the second pass's inner loop. */
 enum epilogue_class {
-    BARE,      /* no activation, residual or padding */
+    BARE,      /* no activation, residual or padding; an output scale is in the coefficients */
     PIECEWISE, /* a slope below zero, then a clamp */
     SMOOTH
 };
 
-typedef void measure_pass(const struct cpu_plan *plan, const void *x, const struct slab *slab,
-                          struct pixel_range pixels, struct moments *channels);
-typedef void write_pass(const struct cpu_plan *plan, const innorm_tensors *tensors,
-                        const struct slab *slab, struct pixel_range pixels,
-                        const struct coefficients *k);
+/* What one call of a pass covers. */
+struct task {
+    struct slab slab;
+    struct pixel_range pixels;
+    struct lookahead ahead;
+};
 
-/* The two passes, as compiled for one instruction set. */
+typedef void measure_pass(const struct cpu_plan *plan, const void *x, const struct task *task,
+                          struct moments *channels);
+typedef void write_pass(const struct cpu_plan *plan, const innorm_tensors *tensors,
+                        const struct task *task, const struct coefficients *k);
+
+/* The two passes and what lies between them, as compiled for one instruction set. */
 struct cpu_kernels {
     int lanes;
     measure_pass *measure[INNORM_UINT8 + 1];
+    void (*merge)(struct moments *total, int64_t seen, const struct moments *more, int64_t added,
+                  int width);
+    /* Also writes the slab's saved statistics, if `save` and the tensors ask for them. */
+    void (*coefficients)(const struct cpu_plan *plan, const innorm_tensors *tensors,
+                         const struct slab *slab, const struct moments *channels,
+                         enum epilogue_class kind, bool save, struct coefficients *k);
     write_pass *write[INNORM_UINT8 + 1][INNORM_UINT8 + 1][SMOOTH + 1]; /* from, to, class */
+    void (*finish)(void); /* after a thread's last write */
 };
 
 extern const struct cpu_kernels innorm_cpu_portable, innorm_cpu_avx2, innorm_cpu_avx512;
@@ -64,10 +77,5 @@ static inline void merge_moments(struct moments *total, int64_t seen, const stru
         total[i].m2 += more[i].m2 + distance * distance * weight;
     }
 }
-
-/* Also writes the slab's saved statistics, if `save` and the tensors ask for them. */
-void innorm_cpu_coefficients(const struct cpu_plan *plan, const innorm_tensors *tensors,
-                             const struct slab *slab, const struct moments *channels, bool save,
-                             struct coefficients *k);
 
 #endif

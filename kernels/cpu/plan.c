@@ -1,12 +1,21 @@
+/* The cut into slabs, parts and waves. The sizes were measured on Zen 3 and Emerald Rapids. */
 #include "moments.h"
 
 #define SERIAL_BYTES (32 << 10)      /* of input: no more is worth waking threads for */
 #define PLANAR_SLAB_BYTES (16 << 10) /* short instances are batched while they fit in L1 */
 #define CACHE_BYTES (512 << 10)      /* of input that a core is trusted to keep between passes */
+#define FETCHED_BYTES (1 << 20)      /* a larger next slab would push this one out */
+#define STREAMED_BYTES (128 << 10)   /* a thread's share of y, from which it goes past the caches */
+#define LEAD_BYTES 4096              /* covers the latency of memory */
 #define PART_BYTES (32 << 10)
-#define MIN_PART_ROWS 128 /* so that merging a part's columns costs little beside reading them */
+#define MIN_PART_ROWS 256 /* so that merging a part's columns costs little beside reading them */
 #define MAX_PARTS 256
-#define MIN_ROW_WIDTH 32 /* several vectors, whose chains of additions overlap */
+#define MAX_WAVE 1024
+#define MIN_ROW_VECTORS 4 /* whose chains of additions overlap */
+
+/* For comparing schedules, in the time that a thread takes for a byte of input. */
+#define BARRIER_COST (16 << 10)
+#define REREAD_COST 0.3
 
 static int64_t round_up(int64_t value, int64_t step) {
     return innorm_ceil_div(value, step) * step;
@@ -14,65 +23,120 @@ static int64_t round_up(int64_t value, int64_t step) {
 
 static int choose_fold(int64_t block, int64_t spatial, int lanes) {
     int fold = 1;
-    while (fold * block % lanes || fold * block < MIN_ROW_WIDTH)
+    while (fold * block % lanes || fold * block < MIN_ROW_VECTORS * lanes)
         fold *= 2;
     while (fold > 1 && (fold * block > MAX_WIDTH || fold * CHUNK_ROWS > spatial))
         fold /= 2;
     return fold;
 }
 
+/* A power of two, as most counts of threads are. */
+static void choose_parts(struct cpu_plan *plan, int bytes) {
+    int64_t spatial = plan->problem.spatial;
+    int64_t most = innorm_min(innorm_min(plan->block, MAX_WIDTH) * spatial * bytes / PART_BYTES,
+                              spatial / (MIN_PART_ROWS * plan->fold));
+    int64_t parts = 1;
+    while (2 * parts <= innorm_min(most, MAX_PARTS))
+        parts *= 2;
+    plan->part_pixels =
+        round_up(innorm_ceil_div(spatial, parts), plan->block == 1 ? LINE_BYTES : plan->fold);
+    plan->parts = innorm_ceil_div(spatial, plan->part_pixels);
+}
+
+/* Batches end on a cache line where they can: a line that two batches share is not streamed. */
 static void choose_planar_slabs(struct cpu_plan *plan, int bytes) {
     const innorm_problem *p = &plan->problem;
-    int64_t width = innorm_min(PLANAR_SLAB_BYTES / (p->spatial * bytes), MAX_WIDTH);
-    plan->width = (int)innorm_max(width, 1);
-    plan->fold = 1;
-    plan->slabs = innorm_ceil_div(p->n * p->c, plan->width);
+    int64_t instances = p->n * p->c, instance_bytes = p->spatial * bytes;
+    int64_t most = innorm_max(innorm_min(PLANAR_SLAB_BYTES / instance_bytes, MAX_WIDTH), 1);
+    int64_t batches = round_up(innorm_ceil_div(instances, most), plan->threads);
+    int64_t width = innorm_ceil_div(instances, batches);
+    int64_t step = 1;
+    while (step * instance_bytes % LINE_BYTES)
+        step *= 2;
+    if (step * instance_bytes <= PART_BYTES)
+        width = round_up(width, step);
+    plan->width = (int)width;
+    plan->slabs = innorm_ceil_div(instances, width);
 }
 
-/* Runs of columns are even in width, and whole cache lines, so that no two threads write one. */
+/* Runs of columns are even in width, and whole cache lines, so that no two threads write one. They
+ * are narrower where the threads would otherwise lack work. */
 static void choose_column_slabs(struct cpu_plan *plan, int bytes) {
     const innorm_problem *p = &plan->problem;
-    int64_t even = innorm_ceil_div(plan->block, innorm_ceil_div(plan->block, MAX_WIDTH));
-    plan->width = (int)innorm_min(round_up(even, 64 / bytes), plan->block);
-    plan->fold = choose_fold(plan->block, p->spatial, plan->isa->kernels->lanes);
-    plan->slabs =
-        p->n * innorm_ceil_div(p->c, plan->block) * innorm_ceil_div(plan->block, plan->width);
+    int64_t planes = p->n * innorm_ceil_div(p->c, plan->block);
+    int64_t runs = innorm_ceil_div(plan->block, MAX_WIDTH);
+    if (plan->fold == 1)
+        runs = innorm_max(runs, plan->threads / (planes * plan->parts));
+    int64_t even = innorm_ceil_div(plan->block, runs);
+    plan->width = (int)innorm_min(round_up(even, LINE_BYTES / bytes), plan->block);
+    plan->slabs = planes * innorm_ceil_div(plan->block, plan->width);
 }
 
-static void choose_parts(struct cpu_plan *plan, int64_t slab_bytes) {
-    int64_t spatial = plan->problem.spatial;
-    int64_t parts = innorm_min(slab_bytes / PART_BYTES, spatial / (MIN_PART_ROWS * plan->fold));
-    parts = innorm_max(innorm_min(parts, MAX_PARTS), 1);
-    plan->part_pixels =
-        round_up(innorm_ceil_div(spatial, parts), plan->block == 1 ? 64 : CHUNK_ROWS * plan->fold);
-    plan->parts = innorm_ceil_div(spatial, plan->part_pixels);
+/* Of `bytes` that a thread measures before it writes any. */
+static double holding_cost(int64_t bytes) {
+    return (double)bytes + REREAD_COST * (double)innorm_max(bytes - CACHE_BYTES, 0);
+}
+
+/* The bytes of the busiest thread. */
+static int64_t held_in_wave(const struct cpu_plan *plan, int64_t slabs, int64_t slab_bytes) {
+    return innorm_ceil_div(slabs * plan->parts, plan->threads) * (slab_bytes / plan->parts);
+}
+
+static double cost_of_waves(const struct cpu_plan *plan, int64_t wave, int64_t slab_bytes) {
+    int64_t full = plan->slabs / wave, left = plan->slabs % wave;
+    return (double)full * (holding_cost(held_in_wave(plan, wave, slab_bytes)) + BARRIER_COST) +
+           (left ? holding_cost(held_in_wave(plan, left, slab_bytes)) + BARRIER_COST : 0);
 }
 
 /* Sharing slabs costs a barrier for each wave. It pays where whole slabs would leave threads idle,
  * or would fall out of one core's cache. */
 static int64_t choose_wave(const struct cpu_plan *plan, int64_t slab_bytes) {
-    bool balanced = plan->slabs % plan->threads == 0 || plan->slabs >= 8 * (int64_t)plan->threads;
-    if (plan->threads == 1 || plan->parts == 1 || (balanced && slab_bytes <= CACHE_BYTES))
+    if (plan->parts == 1)
         return 0;
-    int64_t cached = plan->threads * (int64_t)CACHE_BYTES / slab_bytes;
-    return innorm_min(innorm_max(cached, innorm_ceil_div(plan->threads, plan->parts)), plan->slabs);
+    int64_t best = 0;
+    double least = (double)innorm_ceil_div(plan->slabs, plan->threads) * holding_cost(slab_bytes);
+    for (int64_t wave = 1; wave <= innorm_min(plan->slabs, MAX_WAVE); wave++) {
+        double cost = cost_of_waves(plan, wave, slab_bytes);
+        if (cost < least) {
+            least = cost;
+            best = wave;
+        }
+    }
+    return best;
+}
+
+/* Interleaved channels are read a chunk of rows at a time, so their lead is a chunk at least. */
+static int64_t choose_lead(const struct cpu_plan *plan, int bytes) {
+    if (plan->block == 1)
+        return LEAD_BYTES / bytes;
+    int64_t pixels = innorm_max(LEAD_BYTES / bytes / plan->width, (int64_t)CHUNK_ROWS * plan->fold);
+    return pixels * plan->block;
 }
 
 void innorm_cpu_divide(struct cpu_plan *plan) {
     const innorm_problem *p = &plan->problem;
     int bytes = innorm_dtype_bytes(p->dtype);
+    /* One thread or all: OpenMP ends and restarts threads when the size of its team changes. */
+    if (innorm_stored_elements(p) * bytes <= SERIAL_BYTES)
+        plan->threads = 1;
     plan->block = innorm_block_channels(p);
+    plan->fold =
+        plan->block == 1 ? 1 : choose_fold(plan->block, p->spatial, plan->isa->kernels->lanes);
+    choose_parts(plan, bytes);
     if (plan->block == 1)
         choose_planar_slabs(plan, bytes);
     else
         choose_column_slabs(plan, bytes);
+    if (plan->slabs * plan->parts == 1)
+        plan->threads = 1;
 
     int64_t slab_bytes = plan->width * p->spatial * bytes;
-    choose_parts(plan, slab_bytes);
-    /* One thread or all: OpenMP ends and restarts threads when the size of its team changes. */
-    if (innorm_stored_elements(p) * bytes <= SERIAL_BYTES || plan->slabs * plan->parts == 1)
-        plan->threads = 1;
     plan->wave = choose_wave(plan, slab_bytes);
+    int64_t held = plan->wave ? held_in_wave(plan, plan->wave, slab_bytes) : slab_bytes;
+    plan->fetches_next = held <= FETCHED_BYTES;
+    plan->lead = choose_lead(plan, bytes);
+    plan->streams = innorm_stored_elements(p) * innorm_dtype_bytes(p->output_dtype) >=
+                    (int64_t)plan->threads * STREAMED_BYTES;
 }
 
 struct slab innorm_cpu_slab(const struct cpu_plan *plan, int64_t index) {
@@ -95,4 +159,12 @@ struct pixel_range innorm_cpu_part(const struct cpu_plan *plan, int64_t part) {
     int64_t first = part * plan->part_pixels;
     return (struct pixel_range){first,
                                 innorm_min(plan->part_pixels, plan->problem.spatial - first)};
+}
+
+/* In place, the lines of y are in the cache already. */
+bool innorm_cpu_streams(const struct cpu_plan *plan, const innorm_tensors *tensors) {
+    bool whole_vectors =
+        plan->block == 1 || plan->fold * plan->block % plan->isa->kernels->lanes == 0;
+    return plan->streams && whole_vectors &&
+           (!tensors || (tensors->y != tensors->x && (uintptr_t)tensors->y % LINE_BYTES == 0));
 }

@@ -3,19 +3,22 @@
  * A slab is all the pixels of a run of channels: measured, then written while it is still in cache.
  * Where B = 1 ("planar") it is a run of whole instances; otherwise it is a run of one channel
  * block's columns. Its pixels are cut into parts, whose moments are merged in order. The parts
- * depend on the problem alone, so the bits do not depend on which thread takes which. */
+ * depend on the problem alone, and no channel's arithmetic depends on the width of its slab, so the
+ * bits do not depend on the number of threads. */
 #ifndef INNORM_CPU_PLAN_H
 #define INNORM_CPU_PLAN_H
 
 #include "problem.h"
 
 #define MAX_WIDTH 512 /* of a slab: its per-channel arrays are on the stack, and stay in L1 */
-#define CHUNK_ROWS 16 /* summed in registers between two updates of a column's centre */
+#define LINE_BYTES 64
+#define CHUNK_ROWS 32 /* summed in registers between two updates of a column's centre */
 
 struct cpu_isa {
     const char *name;
     bool (*available)(void);
     const struct cpu_kernels *kernels;
+    bool can_stream;
 };
 
 struct cpu_plan {
@@ -27,7 +30,10 @@ struct cpu_plan {
     int fold;      /* pixels read as one row, so that a narrow block fills whole vectors */
     int64_t slabs;
     int64_t parts, part_pixels;
-    int64_t wave; /* slabs whose parts the threads share at a time; 0: a slab to a thread */
+    int64_t wave;      /* slabs whose parts the threads share at a time; 0: a slab to a thread */
+    bool streams;      /* y goes past the caches, where its alignment allows */
+    bool fetches_next; /* a thread's next slab is prefetched while it works on this one */
+    int64_t lead;      /* elements by which a pass otherwise prefetches ahead of itself */
 };
 
 struct slab {
@@ -46,6 +52,9 @@ void innorm_cpu_divide(struct cpu_plan *plan);
 
 struct slab innorm_cpu_slab(const struct cpu_plan *plan, int64_t index);
 struct pixel_range innorm_cpu_part(const struct cpu_plan *plan, int64_t part);
+
+/* Whether y is streamed; NULL stands for well-aligned tensors. */
+bool innorm_cpu_streams(const struct cpu_plan *plan, const innorm_tensors *tensors);
 
 size_t innorm_cpu_workspace_size(const struct cpu_plan *plan);
 void innorm_cpu_run(const struct cpu_plan *plan, const innorm_tensors *tensors);

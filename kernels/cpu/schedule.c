@@ -6,6 +6,7 @@
 struct job {
     const struct cpu_plan *plan;
     const innorm_tensors *tensors;
+    enum epilogue_class kind;
     measure_pass *measure;
     write_pass *write;
 };
@@ -20,20 +21,43 @@ static struct share my_share(int64_t tasks) {
     return (struct share){tasks * thread / threads, tasks * (thread + 1) / threads};
 }
 
+/* The thread's next slab is `step` further on, if that is before `end`. */
+static struct turn turn_at(const struct cpu_plan *plan, int64_t slab, int64_t step, int64_t end,
+                           bool first, struct pixel_range pixels) {
+    struct turn turn = {innorm_cpu_slab(plan, slab), pixels, first, 0};
+    if (slab + step < end)
+        turn.to_next = innorm_cpu_slab(plan, slab + step).offset - turn.slab.offset;
+    return turn;
+}
+
+static void measure_pixels(const struct job *job, const struct turn *turn,
+                           struct pixel_range pixels, struct moments *channels) {
+    struct task task = {turn->slab, pixels, look_ahead(job->plan, turn, MEASURING)};
+    job->measure(job->plan, job->tensors->x, &task, channels);
+}
+
+static void write_turn(const struct job *job, const struct turn *turn,
+                       const struct coefficients *k) {
+    struct task task = {turn->slab, turn->pixels, look_ahead(job->plan, turn, WRITING)};
+    job->write(job->plan, job->tensors, &task, k);
+}
+
 static void run_whole_slabs(const struct job *job, struct coefficients *k) {
     const struct cpu_plan *plan = job->plan;
+    const struct cpu_kernels *kernels = plan->isa->kernels;
     struct moments total[MAX_WIDTH], more[MAX_WIDTH];
     struct share mine = my_share(plan->slabs);
-    for (int64_t index = mine.first; index < mine.end; index++) {
-        struct slab slab = innorm_cpu_slab(plan, index);
-        job->measure(plan, job->tensors->x, &slab, innorm_cpu_part(plan, 0), total);
+    struct pixel_range all = {0, plan->problem.spatial};
+    for (int64_t slab = mine.first; slab < mine.end; slab++) {
+        struct turn turn = turn_at(plan, slab, 1, mine.end, slab == mine.first, all);
+        measure_pixels(job, &turn, innorm_cpu_part(plan, 0), total);
         for (int64_t part = 1; part < plan->parts; part++) {
             struct pixel_range pixels = innorm_cpu_part(plan, part);
-            job->measure(plan, job->tensors->x, &slab, pixels, more);
-            merge_moments(total, pixels.first, more, pixels.count, slab.width);
+            measure_pixels(job, &turn, pixels, more);
+            kernels->merge(total, pixels.first, more, pixels.count, turn.slab.width);
         }
-        innorm_cpu_coefficients(plan, job->tensors, &slab, total, true, k);
-        job->write(plan, job->tensors, &slab, (struct pixel_range){0, plan->problem.spatial}, k);
+        kernels->coefficients(plan, job->tensors, &turn.slab, total, job->kind, true, k);
+        write_turn(job, &turn, k);
     }
 }
 
@@ -41,31 +65,38 @@ static void merge_parts(const struct cpu_plan *plan, const struct moments *parti
                         struct moments *total) {
     for (int64_t part = 0; part < plan->parts; part++) {
         struct pixel_range pixels = innorm_cpu_part(plan, part);
-        merge_moments(total, pixels.first, partials + part * plan->width, pixels.count, width);
+        plan->isa->kernels->merge(total, pixels.first, partials + part * plan->width, pixels.count,
+                                  width);
     }
 }
 
-/* A thread writes the parts that it measured, which are in its own cache. It merges their slabs for
- * itself: that is cheaper than a second barrier. */
+static struct turn turn_in_wave(const struct cpu_plan *plan, int64_t first_slab, int64_t index) {
+    return turn_at(plan, first_slab + index / plan->parts, plan->wave, plan->slabs, first_slab == 0,
+                   innorm_cpu_part(plan, index % plan->parts));
+}
+
+/* A thread writes the parts that it measured, the latest first: those are the likeliest to be in
+ * its cache. It merges their slabs for itself, which is cheaper than a second barrier. */
 static void run_wave(const struct job *job, int64_t first_slab, struct moments *partials,
                      struct coefficients *k) {
     const struct cpu_plan *plan = job->plan;
     struct share mine = my_share(innorm_min(plan->wave, plan->slabs - first_slab) * plan->parts);
-    for (int64_t task = mine.first; task < mine.end; task++) {
-        struct slab slab = innorm_cpu_slab(plan, first_slab + task / plan->parts);
-        job->measure(plan, job->tensors->x, &slab, innorm_cpu_part(plan, task % plan->parts),
-                     partials + task * plan->width);
+    for (int64_t i = mine.first; i < mine.end; i++) {
+        struct turn turn = turn_in_wave(plan, first_slab, i);
+        measure_pixels(job, &turn, turn.pixels, partials + i * plan->width);
     }
 #pragma omp barrier
-    for (int64_t task = mine.first; task < mine.end; task++) {
-        struct slab slab = innorm_cpu_slab(plan, first_slab + task / plan->parts);
-        int64_t part = task % plan->parts;
-        if (part == 0 || task == mine.first) {
+    for (int64_t i = mine.end - 1; i >= mine.first; i--) {
+        struct turn turn = turn_in_wave(plan, first_slab, i);
+        int64_t part = i % plan->parts;
+        if (part == plan->parts - 1 || i == mine.end - 1) {
             struct moments total[MAX_WIDTH];
-            merge_parts(plan, partials + (task - part) * plan->width, slab.width, total);
-            innorm_cpu_coefficients(plan, job->tensors, &slab, total, part == 0, k);
+            bool has_first_part = i - part >= mine.first;
+            merge_parts(plan, partials + (i - part) * plan->width, turn.slab.width, total);
+            plan->isa->kernels->coefficients(plan, job->tensors, &turn.slab, total, job->kind,
+                                             has_first_part, k);
         }
-        job->write(plan, job->tensors, &slab, innorm_cpu_part(plan, part), k);
+        write_turn(job, &turn, k);
     }
 }
 
@@ -97,8 +128,9 @@ static enum epilogue_class class_of(const struct cpu_plan *plan, const innorm_te
 void innorm_cpu_run(const struct cpu_plan *plan, const innorm_tensors *tensors) {
     const struct cpu_kernels *kernels = plan->isa->kernels;
     innorm_dtype from = plan->problem.dtype, to = plan->problem.output_dtype;
-    const struct job job = {plan, tensors, kernels->measure[from],
-                            kernels->write[from][to][class_of(plan, tensors)]};
+    enum epilogue_class kind = class_of(plan, tensors);
+    const struct job job = {plan, tensors, kind, kernels->measure[from],
+                            kernels->write[from][to][kind]};
 #pragma omp parallel num_threads(plan->threads)
     {
         struct coefficients k = {0}; /* a row's last vector reads lanes beyond the row */
@@ -106,5 +138,6 @@ void innorm_cpu_run(const struct cpu_plan *plan, const innorm_tensors *tensors) 
             run_waves(&job, &k);
         else
             run_whole_slabs(&job, &k);
+        kernels->finish();
     }
 }

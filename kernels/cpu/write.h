@@ -13,6 +13,9 @@ struct writer {
     enum epilogue_class kind;
     const void *x, *residual;
     void *y;
+    struct lookahead ahead;
+    int64_t residual_lead;
+    bool streams; /* its whole vectors */
     struct epilogue epilogue;
 };
 
@@ -21,8 +24,7 @@ struct lane_coefficients {
     vint keep;
 };
 
-INLINE void write_vector(const struct writer *w, int64_t at, int count,
-                         struct lane_coefficients k) {
+INLINE vfloat result_at(const struct writer *w, int64_t at, int count, struct lane_coefficients k) {
     vfloat y = v_fma(v_load(w->from, w->x, at, count) - k.centre, k.gain, k.shift);
     if (w->kind != BARE) {
         if (w->residual)
@@ -30,45 +32,118 @@ INLINE void write_vector(const struct writer *w, int64_t at, int count,
                       y);
         y = v_keep(k.keep, activate(w->kind, &w->epilogue, y));
     }
-    v_store(w->to, w->y, at, count, innorm_is_8bit(w->to) ? y * w->epilogue.to_output : y);
+    return innorm_is_8bit(w->to) && w->kind != BARE ? y * w->epilogue.to_output : y;
 }
 
-INLINE void write_instance(const struct writer *w, int64_t at, int64_t pixels,
-                           const struct coefficients *k, int channel) {
-    struct lane_coefficients same = {v_all(k->centre[channel]), v_all(k->gain[channel]),
-                                     v_all(k->shift[channel]), first_lanes(LANES)};
-    int64_t end = at + pixels;
-    for (; at + LANES <= end; at += LANES)
-        write_vector(w, at, LANES, same);
-    if (at < end)
-        write_vector(w, at, (int)(pixels & (LANES - 1)), same);
+INLINE void write_part_of_vector(const struct writer *w, int64_t at, int64_t count,
+                                 struct lane_coefficients k) {
+    int lanes = (int)(count & (LANES - 1)); /* which tells the compiler that it is not whole */
+    v_store(w->to, w->y, at, lanes, result_at(w, at, lanes, k));
 }
 
-INLINE struct lane_coefficients coefficients_at(const struct coefficients *k, int column) {
+INLINE struct lane_coefficients coefficients_at(const struct coefficients *k, int64_t column) {
     return (struct lane_coefficients){
         load_floats(k->centre + column, LANES), load_floats(k->gain + column, LANES),
         load_floats(k->shift + column, LANES), (vint)load_floats(k->keep + column, LANES)};
 }
 
+/* With `*same` in every vector or, if that is NULL, k's columns from `column` on. */
+INLINE void write_vectors(const struct writer *w, int64_t at, int vectors,
+                          const struct lane_coefficients *same, const struct coefficients *k,
+                          int64_t column) {
+    vfloat y[GROUP];
+    v_prefetch(w->from, w->x, wanted_at(w->ahead, at), vectors);
+    if (w->kind != BARE && w->residual)
+        v_prefetch(w->from, w->residual, at + w->residual_lead, vectors);
+#pragma GCC unroll 4
+    for (int i = 0; i < vectors; i++)
+        y[i] = result_at(w, at + i * LANES, LANES,
+                         same ? *same : coefficients_at(k, column + i * LANES));
+    if (w->streams)
+        v_store_vectors(w->to, w->y, at, vectors, STREAMED, y);
+    else
+        v_store_vectors(w->to, w->y, at, vectors, LANES, y);
+}
+
+/* Returns how many of `count` elements it wrote. A smooth activation is long enough as it is. */
+INLINE int64_t write_whole_vectors(const struct writer *w, int64_t at, int64_t count,
+                                   const struct lane_coefficients *same,
+                                   const struct coefficients *k) {
+    int64_t done = 0;
+    for (; w->kind != SMOOTH && done + GROUP * LANES <= count; done += GROUP * LANES)
+        write_vectors(w, at + done, GROUP, same, k, done);
+    for (; done + LANES <= count; done += LANES)
+        write_vectors(w, at + done, 1, same, k, done);
+    return done;
+}
+
+INLINE struct lane_coefficients coefficients_of(const struct coefficients *k, int channel) {
+    return (struct lane_coefficients){v_all(k->centre[channel]), v_all(k->gain[channel]),
+                                      v_all(k->shift[channel]), first_lanes(LANES)};
+}
+
+INLINE struct lane_coefficients joined(struct lane_coefficients first, int lanes,
+                                       struct lane_coefficients rest) {
+    vint mask = first_lanes(lanes);
+    return (struct lane_coefficients){v_choose(mask, first.centre, rest.centre),
+                                      v_choose(mask, first.gain, rest.gain),
+                                      v_choose(mask, first.shift, rest.shift), first.keep};
+}
+
+/* Consecutive instances are one run of aligned vectors, some of which hold the end of one instance
+ * and the start of the next. */
+INLINE void write_planes(const struct writer *w, int64_t at, int64_t pixels, int instances,
+                         const struct coefficients *k) {
+    if (pixels < LANES) {
+        for (int i = 0; i < instances; i++)
+            write_part_of_vector(w, at + i * pixels, pixels, coefficients_of(k, i));
+        return;
+    }
+    struct lane_coefficients same = coefficients_of(k, 0);
+    int64_t end = at + pixels, head = -at & (LANES - 1);
+    if (head)
+        write_part_of_vector(w, at, head, same);
+    at += head;
+    for (int next = 1;; next++, end += pixels) {
+        at += write_whole_vectors(w, at, end - at, &same, k);
+        if (next == instances)
+            break;
+        struct lane_coefficients both = joined(same, (int)(end - at), coefficients_of(k, next));
+        write_vectors(w, at, 1, &both, k, 0);
+        at += LANES;
+        same = coefficients_of(k, next);
+    }
+    if (at < end)
+        write_part_of_vector(w, at, end - at, same);
+}
+
 INLINE void write_row(const struct writer *w, int64_t at, int width, const struct coefficients *k) {
-    int column = 0;
-    for (; column + LANES <= width; column += LANES)
-        write_vector(w, at + column, LANES, coefficients_at(k, column));
-    if (column < width)
-        write_vector(w, at + column, width & (LANES - 1), coefficients_at(k, column));
+    int done = (int)write_whole_vectors(w, at, width, NULL, k);
+    if (done < width)
+        write_part_of_vector(w, at + done, width - done, coefficients_at(k, done));
 }
 
 INLINE void write_as(innorm_dtype from, innorm_dtype to, enum epilogue_class kind,
-                     const struct cpu_plan *plan, const innorm_tensors *t, const struct slab *slab,
-                     struct pixel_range pixels, const struct coefficients *k) {
-    const struct writer w = {from, to, kind, t->x, t->residual, t->y, epilogue_of(&plan->problem)};
-    int64_t block = plan->block, at = slab->offset + pixels.first * block;
-    int width = slab->width, fold = plan->fold;
+                     const struct cpu_plan *plan, const innorm_tensors *t, const struct task *task,
+                     const struct coefficients *k) {
+    int64_t block = plan->block, at = task->slab.offset + task->pixels.first * block;
+    int width = task->slab.width, fold = plan->fold;
+    const struct writer w = {
+        .from = from,
+        .to = to,
+        .kind = kind,
+        .x = t->x,
+        .residual = t->residual,
+        .y = t->y,
+        .ahead = task->ahead,
+        .residual_lead = plan->lead,
+        .streams = innorm_cpu_streams(plan, t) && (block == 1 || at % LANES == 0),
+        .epilogue = epilogue_of(&plan->problem),
+    };
     if (block == 1)
-        for (int i = 0; i < width; i++, at += plan->problem.spatial)
-            write_instance(&w, at, pixels.count, k, i);
+        write_planes(&w, at, task->pixels.count, width, k);
     else
-        for (int64_t left = pixels.count; left > 0; left -= fold, at += fold * block)
+        for (int64_t left = task->pixels.count; left > 0; left -= fold, at += fold * block)
             write_row(&w, at, (int)innorm_min(left, fold) * width, k);
 }
 

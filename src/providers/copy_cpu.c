@@ -1,5 +1,5 @@
 /* A threaded copy. Ordinary stores win while the target is in cache; streaming stores, which do not
- * read it first, usually win where it is not. */
+ * read it first, usually win where it is not. Prefetching helps some processors and not others. */
 #include "providers/copy.h"
 
 #include <omp.h>
@@ -38,9 +38,19 @@ static innorm_status copy_ordinary(const struct copy_call *call, innorm_message 
 #ifdef __x86_64__
 #include <immintrin.h>
 
-__attribute__((target("avx"))) static void stream_span(char *to, const char *from, size_t bytes) {
+enum { LEAD_BYTES = 2048 };
+
+/* It does not fault, so it may reach beyond the span. */
+static inline void prefetch_ahead(const char *from) {
+    __builtin_prefetch(from + LEAD_BYTES, 0, 2);
+}
+
+__attribute__((target("avx"))) static inline void stream_lines(char *to, const char *from,
+                                                               size_t bytes, bool prefetch) {
     size_t at = 0;
     for (; at + LINE <= bytes; at += LINE) {
+        if (prefetch)
+            prefetch_ahead(from + at);
         const __m256i *source = (const __m256i *)(from + at);
         __m256i low = _mm256_load_si256(source), high = _mm256_load_si256(source + 1);
         _mm256_stream_si256((__m256i *)(to + at), low);
@@ -50,9 +60,32 @@ __attribute__((target("avx"))) static void stream_span(char *to, const char *fro
     _mm_sfence();
 }
 
+__attribute__((target("avx"))) static void stream_span(char *to, const char *from, size_t bytes) {
+    stream_lines(to, from, bytes, false);
+}
+
+__attribute__((target("avx"))) static void prefetch_span(char *to, const char *from, size_t bytes) {
+    stream_lines(to, from, bytes, true);
+}
+
+__attribute__((target("avx512f"))) static void wide_span(char *to, const char *from, size_t bytes) {
+    size_t at = 0;
+    for (; at + LINE <= bytes; at += LINE) {
+        prefetch_ahead(from + at);
+        _mm512_stream_si512((__m512i *)(to + at), _mm512_load_si512(from + at));
+    }
+    memcpy(to + at, from + at, bytes - at);
+    _mm_sfence();
+}
+
 static innorm_status copy_streaming(const struct copy_call *call, innorm_message *why) {
     (void)why;
     return share_out(call, stream_span);
+}
+
+static innorm_status copy_prefetching(const struct copy_call *call, innorm_message *why) {
+    (void)why;
+    return share_out(call, __builtin_cpu_supports("avx512f") ? wide_span : prefetch_span);
 }
 
 static bool has_avx(void) {
@@ -64,6 +97,7 @@ const struct copy_method copy_methods_cpu[] = {
     {"ordinary stores", copy_ordinary, NULL},
 #ifdef __x86_64__
     {"streaming stores", copy_streaming, has_avx},
+    {"streaming stores, prefetched", copy_prefetching, has_avx},
 #endif
     {0},
 };

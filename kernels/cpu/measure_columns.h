@@ -1,0 +1,127 @@
+/* The first pass where channels are interleaved: a pixel is a row, and a channel is a column. */
+#ifndef INNORM_CPU_MEASURE_COLUMNS_H
+#define INNORM_CPU_MEASURE_COLUMNS_H
+
+#include "moments.h"
+#include "sums.h"
+
+/* This bounds how many additions an fp32 accumulator takes before float64 takes over. */
+#define SEGMENT_ROWS (32 * CHUNK_ROWS)
+
+/* Each column's running sums about its own centre. */
+struct columns {
+    _Alignas(64) float centre[MAX_WIDTH];
+    float plain[MAX_WIDTH], squares[MAX_WIDTH];
+};
+
+/* `rows` rows, `stride` elements apart, that follow `seen` others. */
+struct chunk {
+    const void *x;
+    int64_t at, stride;
+    struct lookahead ahead;
+    int rows, seen;
+    bool contiguous;
+};
+
+INLINE void start_columns(innorm_dtype dtype, const struct chunk *c, struct columns *columns,
+                          int column, int count) {
+    int samples = (int)innorm_ceil_div(c->rows, SAMPLE_STEP);
+    vfloat first = v_load(dtype, c->x, c->at + column, count);
+    vfloat sum = sum_sample(dtype, c->x, c->at + column, c->stride, samples, count, first);
+    store_floats(columns->centre + column, LANES, v_fma(sum, v_all(1 / (float)samples), first));
+    store_floats(columns->plain + column, LANES, v_all(0));
+    store_floats(columns->squares + column, LANES, v_all(0));
+}
+
+/* Adds a chunk's sums to a vector of columns, and moves its centre to the mean of `total` rows. */
+INLINE void move_centre(struct columns *columns, int column, struct sums chunk, float total) {
+    vfloat centre = load_floats(columns->centre + column, LANES);
+    vfloat plain = load_floats(columns->plain + column, LANES) + chunk.plain;
+    vfloat squares = load_floats(columns->squares + column, LANES);
+    vfloat moved = v_fma(plain, v_all(1 / total), centre);
+    vfloat step = moved - centre;
+    vfloat left = v_fma(step, v_all(-total), plain); /* what fp32 could not put in the centre */
+    store_floats(columns->centre + column, LANES, moved);
+    store_floats(columns->plain + column, LANES, left);
+    store_floats(columns->squares + column, LANES,
+                 squares + v_fma(-step, plain + left, chunk.squares));
+}
+
+/* Walks down `vectors` adjacent vectors of `count` lanes. A column's arithmetic is the same
+ * whatever their number. The prefetches go through memory in order where they can. */
+INLINE void add_tile(innorm_dtype dtype, const struct chunk *c, struct columns *columns, int column,
+                     int vectors, int count) {
+    struct sums s[GROUP] = {0};
+    vfloat centre[GROUP];
+#pragma GCC unroll 4
+    for (int i = 0; i < vectors; i++)
+        centre[i] = load_floats(columns->centre + column + i * LANES, LANES);
+
+    int64_t at = c->at + column;
+    int64_t wanted = wanted_at(c->ahead, c->at + (c->contiguous ? column * c->rows : column));
+    int64_t step = c->contiguous ? vectors * count >> c->ahead.halved : c->stride;
+    for (int row = 0; row < c->rows; row++, at += c->stride, wanted += step) {
+        v_prefetch(dtype, c->x, wanted, vectors);
+#pragma GCC unroll 4
+        for (int i = 0; i < vectors; i++)
+            s[i] = add_distance(s[i], v_load(dtype, c->x, at + i * LANES, count) - centre[i]);
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < vectors; i++)
+        move_centre(columns, column + i * LANES, s[i], (float)(c->seen + c->rows));
+}
+
+INLINE void add_chunk(innorm_dtype dtype, const struct chunk *c, struct columns *columns,
+                      int width) {
+    int column = 0;
+    for (; column + GROUP * LANES <= width; column += GROUP * LANES)
+        add_tile(dtype, c, columns, column, GROUP, LANES);
+    for (; column + 2 * LANES <= width; column += 2 * LANES)
+        add_tile(dtype, c, columns, column, 2, LANES);
+    for (; column + LANES <= width; column += LANES)
+        add_tile(dtype, c, columns, column, 1, LANES);
+    if (column < width)
+        add_tile(dtype, c, columns, column, 1, width & (LANES - 1));
+}
+
+INLINE void measure_rows(innorm_dtype dtype, struct chunk c, int rows, int width,
+                         struct moments *out) {
+    struct columns columns;
+    c.rows = (int)innorm_min(rows, CHUNK_ROWS);
+    for (int column = 0; column + LANES <= width; column += LANES)
+        start_columns(dtype, &c, &columns, column, LANES);
+    if (width % LANES)
+        start_columns(dtype, &c, &columns, width & -LANES, width & (LANES - 1));
+
+    for (c.seen = 0; c.seen < rows; c.seen += CHUNK_ROWS, c.at += CHUNK_ROWS * c.stride) {
+        c.rows = (int)innorm_min(rows - c.seen, CHUNK_ROWS);
+        add_chunk(dtype, &c, &columns, width);
+    }
+    double per_row = 1.0 / rows;
+#pragma omp simd
+    for (int i = 0; i < width; i++)
+        out[i] = moments_about(columns.centre[i], columns.plain[i], columns.squares[i], per_row);
+}
+
+INLINE void measure_columns(innorm_dtype dtype, const struct cpu_plan *plan, const void *x,
+                            const struct task *task, struct moments *channels) {
+    struct moments segment[MAX_WIDTH];
+    int width = task->slab.width;
+    int64_t pixels = task->pixels.count;
+    for (int64_t seen = 0; seen < pixels;) {
+        int fold = pixels - seen >= plan->fold ? plan->fold : 1;
+        int rows = (int)innorm_min((pixels - seen) / fold, SEGMENT_ROWS);
+        struct chunk first = {
+            .x = x,
+            .at = task->slab.offset + (task->pixels.first + seen) * plan->block,
+            .stride = fold * plan->block,
+            .ahead = task->ahead,
+            .contiguous = width == plan->block,
+        };
+        measure_rows(dtype, first, rows, fold * width, segment);
+        for (int i = 0; i < fold; i++, seen += rows)
+            merge_moments(channels, seen, segment + i * width, rows, width);
+    }
+}
+
+#endif

@@ -58,10 +58,10 @@ static void find_coefficients(const struct cpu_plan *plan, const innorm_tensors 
         k->centre[i] = k->gain[i] = k->shift[i] = 0;
         k->keep[i] = 0;
     }
-    repeat_for_fold(k->centre, slab->width, plan->fold);
-    repeat_for_fold(k->gain, slab->width, plan->fold);
-    repeat_for_fold(k->shift, slab->width, plan->fold);
-    repeat_for_fold(k->keep, slab->width, plan->fold);
+    repeat_for_fold(k->centre, slab->width, plan->write_fold);
+    repeat_for_fold(k->gain, slab->width, plan->write_fold);
+    repeat_for_fold(k->shift, slab->width, plan->write_fold);
+    repeat_for_fold(k->keep, slab->width, plan->write_fold);
 }
 
 #endif

@@ -9,6 +9,7 @@
 struct lookahead {
     int64_t offset;
     int halved;
+    bool own; /* pixels of the slab that is being read, and not of the next */
 };
 
 static inline int64_t wanted_at(struct lookahead ahead, int64_t index) {
@@ -29,14 +30,16 @@ enum pass { MEASURING, WRITING };
  * its own to fetch, or where they are not contiguous. */
 static inline struct lookahead look_ahead(const struct cpu_plan *plan, const struct turn *turn,
                                           enum pass pass) {
-    struct lookahead own = {plan->lead, 0}, next = {turn->to_next, 0};
-    if (!plan->fetches_next || !turn->to_next)
+    struct lookahead own = {.offset = plan->lead, .own = true};
+    if (!plan->fetches_next || (turn->first && pass == MEASURING))
         return own;
+    if (!turn->to_next)
+        return (struct lookahead){0}; /* all that is left is in the cache */
     if (turn->first || plan->width < plan->block)
-        return pass == WRITING ? next : own;
+        return pass == WRITING ? (struct lookahead){.offset = turn->to_next} : own;
     int64_t start = turn->slab.offset + turn->pixels.first * plan->block;
     int64_t fetched = pass == WRITING ? turn->pixels.count * turn->slab.width / 2 : 0;
-    return (struct lookahead){start + turn->to_next + fetched - start / 2, 1};
+    return (struct lookahead){.offset = start + turn->to_next + fetched - start / 2, .halved = 1};
 }
 
 #endif

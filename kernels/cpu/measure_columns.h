@@ -18,6 +18,7 @@ struct columns {
 struct chunk {
     const void *x;
     int64_t at, stride;
+    int64_t end; /* of the slab */
     struct lookahead ahead;
     int rows, seen;
     bool contiguous;
@@ -95,6 +96,8 @@ INLINE void measure_rows(innorm_dtype dtype, struct chunk c, int rows, int width
 
     for (c.seen = 0; c.seen < rows; c.seen += CHUNK_ROWS, c.at += CHUNK_ROWS * c.stride) {
         c.rows = (int)innorm_min(rows - c.seen, CHUNK_ROWS);
+        if (c.ahead.own && wanted_at(c.ahead, c.at) >= c.end)
+            c.ahead.offset = 0; /* a lead of whole chunks is too much to waste on another's slab */
         add_chunk(dtype, &c, &columns, width);
     }
     double per_row = 1.0 / rows;
@@ -114,6 +117,7 @@ INLINE void measure_columns(innorm_dtype dtype, const struct cpu_plan *plan, con
         struct chunk first = {
             .x = x,
             .at = task->slab.offset + (task->pixels.first + seen) * plan->block,
+            .end = task->slab.offset + plan->problem.spatial * plan->block,
             .stride = fold * plan->block,
             .ahead = task->ahead,
             .contiguous = width == plan->block,

@@ -30,6 +30,15 @@ static int choose_fold(int64_t block, int64_t spatial, int lanes) {
     return fold;
 }
 
+/* Each doubling also doubles the coefficients to fill in, so it needs enough rows to repay that. */
+static int choose_write_fold(const struct cpu_plan *plan) {
+    int fold = plan->fold;
+    while (plan->block > 1 && plan->width == plan->block && plan->block * fold <= MAX_WIDTH / 2 &&
+           fold <= plan->part_pixels / CHUNK_ROWS)
+        fold *= 2;
+    return fold;
+}
+
 /* A power of two, as most counts of threads are. */
 static void choose_parts(struct cpu_plan *plan, int bytes) {
     int64_t spatial = plan->problem.spatial;
@@ -134,6 +143,7 @@ void innorm_cpu_divide(struct cpu_plan *plan) {
     plan->wave = choose_wave(plan, slab_bytes);
     int64_t held = plan->wave ? held_in_wave(plan, plan->wave, slab_bytes) : slab_bytes;
     plan->fetches_next = held <= FETCHED_BYTES;
+    plan->write_fold = choose_write_fold(plan);
     plan->lead = choose_lead(plan, bytes);
     plan->streams = innorm_stored_elements(p) * innorm_dtype_bytes(p->output_dtype) >=
                     (int64_t)plan->threads * STREAMED_BYTES;
@@ -164,7 +174,7 @@ struct pixel_range innorm_cpu_part(const struct cpu_plan *plan, int64_t part) {
 /* In place, the lines of y are in the cache already. */
 bool innorm_cpu_streams(const struct cpu_plan *plan, const innorm_tensors *tensors) {
     bool whole_vectors =
-        plan->block == 1 || plan->fold * plan->block % plan->isa->kernels->lanes == 0;
+        plan->block == 1 || plan->write_fold * plan->block % plan->isa->kernels->lanes == 0;
     return plan->streams && whole_vectors &&
            (!tensors || (tensors->y != tensors->x && (uintptr_t)tensors->y % LINE_BYTES == 0));
 }

@@ -127,7 +127,7 @@ INLINE void write_as(innorm_dtype from, innorm_dtype to, enum epilogue_class kin
                      const struct cpu_plan *plan, const innorm_tensors *t, const struct task *task,
                      const struct coefficients *k) {
     int64_t block = plan->block, at = task->slab.offset + task->pixels.first * block;
-    int width = task->slab.width, fold = plan->fold;
+    int width = task->slab.width, fold = plan->write_fold;
     const struct writer w = {
         .from = from,
         .to = to,

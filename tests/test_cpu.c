@@ -201,6 +201,32 @@ static void bits_do_not_depend_on_the_thread_count(void **state) {
         }
 }
 
+/* With more threads than parts, a block is cut into runs of columns, which may hold no channel. */
+static void a_slab_may_be_all_padding(void **state) {
+    (void)state;
+    for (int channels = 3; channels <= 35; channels += 32)
+        expect_case_right(case_of((struct shape){1, channels, 300}, 0, INNORM_CHW32), 4);
+}
+
+/* By the bytes: the whole range of such an output is within the check's allowance. */
+static void a_tiny_output_scale_saturates(void **state) {
+    (void)state;
+    static const float scales[] = {1e-9F, 1e-30F, 1e-38F, 1e-44F};
+    static const int8_t x[] = {-5, 0, 5, 7, 7, 7}, expected[] = {-127, 0, 127, 127, 127, 127};
+    struct bench_case c = case_of((struct shape){1, 2, 3}, 3, INNORM_NCHW);
+    struct inputs in = inputs_of(&c);
+    memcpy(in.x, x, sizeof x);
+    in.problem.input_scale = in.scale[0] = in.scale[1] = in.bias[1] = 1;
+    in.bias[0] = 0;
+    for (int i = 0; i < COUNT(scales) * tuning_count; i++) {
+        in.problem.output_scale = scales[i / tuning_count];
+        struct outputs out = run(&in, tunings[i % tuning_count], 1);
+        assert_memory_equal(out.y, expected, sizeof expected);
+        free_outputs(&out);
+    }
+    inputs_free(&in);
+}
+
 /* The first chunk's centre is the mean of every other vector, which these make unlike
  * the rest. */
 static void an_unlucky_sample_keeps_its_accuracy(void **state) {
@@ -307,6 +333,8 @@ int main(void) {
         cmocka_unit_test(hard_data_keeps_its_accuracy),
         cmocka_unit_test(activations_hold_far_from_zero),
         cmocka_unit_test(bits_do_not_depend_on_the_thread_count),
+        cmocka_unit_test(a_tiny_output_scale_saturates),
+        cmocka_unit_test(a_slab_may_be_all_padding),
         cmocka_unit_test(an_unlucky_sample_keeps_its_accuracy),
         cmocka_unit_test(a_constant_instance_gives_exactly_its_bias),
         cmocka_unit_test(nan_and_infinity_spoil_only_their_instance),

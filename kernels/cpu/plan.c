@@ -162,7 +162,7 @@ struct slab innorm_cpu_slab(const struct cpu_plan *plan, int64_t index) {
     int64_t c = plane % blocks * plan->block + column;
     int width = (int)innorm_min(plan->width, plan->block - column);
     return (struct slab){plane * p->spatial * plan->block + column, plane / blocks * p->c + c,
-                         width, (int)innorm_min(width, p->c - c)};
+                         width, (int)innorm_min(width, innorm_max(p->c - c, 0))};
 }
 
 struct pixel_range innorm_cpu_part(const struct cpu_plan *plan, int64_t part) {

@@ -3,6 +3,10 @@
 
 #include <omp.h>
 
+/* Divided by a smaller output scale, a gain or a shift could overflow, and y be NaN instead of
+ * saturating. */
+#define MIN_FOLDED_SCALE 0x1p-32F
+
 struct job {
     const struct cpu_plan *plan;
     const innorm_tensors *tensors;
@@ -121,6 +125,8 @@ static enum epilogue_class class_of(const struct cpu_plan *plan, const innorm_te
     innorm_activation activation = plan->problem.activation;
     if (activation >= INNORM_SIGMOID)
         return SMOOTH;
+    if (innorm_is_8bit(plan->problem.output_dtype) && plan->problem.output_scale < MIN_FOLDED_SCALE)
+        return PIECEWISE;
     bool padded = plan->problem.c % plan->block != 0;
     return activation != INNORM_IDENTITY || tensors->residual || padded ? PIECEWISE : BARE;
 }

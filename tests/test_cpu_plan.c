@@ -53,7 +53,7 @@ static void impossible_options_are_refused(void **state) {
     assert_int_equal(plan_for(&small, NULL, -1, &plan), INNORM_INVALID);
 }
 
-static void only_a_large_aligned_output_is_streamed(void **state) {
+static void large_or_shared_rows_are_streamed_if_aligned(void **state) {
     (void)state;
     if (strstr(description(&small, NULL, NULL), "portable"))
         skip();
@@ -63,6 +63,9 @@ static void only_a_large_aligned_output_is_streamed(void **state) {
     innorm_tensors t = {.size = sizeof t, .x = x, .y = y};
     assert_contains(description(&large, NULL, &t), "streaming");
     assert_contains(description(&small, NULL, &t), "ordinary");
+    innorm_problem shared = {
+        .size = sizeof shared, .n = 1, .c = 256, .spatial = 64, .format = INNORM_NHWC};
+    assert_contains(description(&shared, NULL, &t), "128-channel slabs, streaming");
     t.y = y + 4;
     assert_contains(description(&large, NULL, &t), "ordinary");
     t.y = x;
@@ -106,7 +109,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_offered_tuning_is_obeyed),
         cmocka_unit_test(impossible_options_are_refused),
-        cmocka_unit_test(only_a_large_aligned_output_is_streamed),
+        cmocka_unit_test(large_or_shared_rows_are_streamed_if_aligned),
         cmocka_unit_test(no_thread_has_a_quarter_more_than_its_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -122,6 +122,15 @@ static int64_t choose_lead(const struct cpu_plan *plan, int bytes) {
     return pixels * plan->block;
 }
 
+/* Where threads write side by side in the same rows, each one's prefetcher takes the others' lines
+ * from them, unless the lines are never cached. */
+static bool gains_from_streaming(const struct cpu_plan *plan) {
+    const innorm_problem *p = &plan->problem;
+    bool side_by_side = plan->threads > 1 && plan->width < plan->block;
+    return side_by_side || innorm_stored_elements(p) * innorm_dtype_bytes(p->output_dtype) >=
+                               (int64_t)plan->threads * STREAMED_BYTES;
+}
+
 void innorm_cpu_divide(struct cpu_plan *plan) {
     const innorm_problem *p = &plan->problem;
     int bytes = innorm_dtype_bytes(p->dtype);
@@ -145,8 +154,7 @@ void innorm_cpu_divide(struct cpu_plan *plan) {
     plan->fetches_next = held <= FETCHED_BYTES;
     plan->write_fold = choose_write_fold(plan);
     plan->lead = choose_lead(plan, bytes);
-    plan->streams = innorm_stored_elements(p) * innorm_dtype_bytes(p->output_dtype) >=
-                    (int64_t)plan->threads * STREAMED_BYTES;
+    plan->streams = gains_from_streaming(plan);
 }
 
 struct slab innorm_cpu_slab(const struct cpu_plan *plan, int64_t index) {

@@ -30,7 +30,7 @@ $(EMULATED)/%.cpp.o: %.cpp $(SETTINGS)/emulator | $(NEED_CMOCKA)
 	$(call say,CXX) $(EMULATE_CXX) $(FILE_FLAGS) -c $< -o $@
 
 $(EMULATED)/%.cu.o: %.cu $(SETTINGS)/emulator
-	$(call say,CXX) $(EMULATE_CXX) -x c++ -c $< -o $@
+	$(call say,CXX) $(EMULATE_CXX) $(FILE_FLAGS) -x c++ -c $< -o $@
 
 # AddressSanitizer would take a switch of stacks for an exception.
 $(EMULATED)/tests/emulator/fiber.cpp.o: private FILE_FLAGS := -fno-sanitize=all

@@ -28,7 +28,7 @@ $(LINT)/%.tidy: % .clang-tidy $(SETTINGS)/lint | $(NEED_CJSON) $(NEED_CMOCKA)
 
 # clang-tidy cannot parse current CUDA headers. One target is enough to show nvcc's warnings.
 $(LINT)/%.nvcc: % $(SETTINGS)/cu | $(NEED_CJSON) $(NEED_CMOCKA)
-	$(call say,NVCC) $(NVCC) $(NVCC_FLAGS) -Itests -arch=$(firstword $(CUDA_TARGETS)) -Werror all-warnings \
+	$(call say,NVCC) $(NVCC) $(NVCC_FLAGS) $(FILE_FLAGS) -Itests -arch=$(firstword $(CUDA_TARGETS)) -Werror all-warnings \
 	    -Xcompiler=-Werror -MMD -MP -MT $@ -MF $@.d -cuda $< -o $@.ii && rm $@.ii && touch $@
 
 # cppcheck takes `size_t{x} * y` for a statement without effect; nvcc reports the real ones.
@@ -37,7 +37,7 @@ $(LINT)/%.cppcheck: % $(filter %.h %.cuh,$(C_FAMILY))
 	    --enable=warning,performance,portability --suppress=constStatement \
 	    -Isrc -Ikernels -D__CUDACC__ -D__global__= -D__device__= \
 	    -D__host__= -D__shared__= -D__forceinline__=inline '-D__launch_bounds__(...)=' '-D__align__(n)=' \
-	    $< && touch $@
+	    $(addprefix --include=,$(filter %.cuh,$(FILE_FLAGS))) $< && touch $@
 
 $(LINT)/%.shellcheck: %
 	$(call say,CHECK) shellcheck $< && touch $@

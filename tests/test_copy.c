@@ -11,19 +11,19 @@ struct bench {
     struct device device;
     innorm_tensors tensors;
     innorm_problem problem;
-    struct provider_job job;
+    struct innorm_job job;
     unsigned char *source;
     int candidates;
 };
 
 static void expect_exact_copy(const char *candidate, void *context) {
     struct bench *b = context;
-    const struct provider *copy = b->job.provider;
+    const struct innorm_provider *copy = b->job.provider;
     size_t bytes = (size_t)b->problem.spatial;
     struct device_span target = {b->tensors.y, bytes + GUARD};
     b->device.ops->fill(&b->device, target, POISON);
 
-    struct provider_setup setup = {.size = sizeof setup};
+    struct innorm_setup setup = {.size = sizeof setup};
     b->job.candidate = candidate;
     assert_int_equal(copy->prepare(&b->job, &setup, NULL), INNORM_OK);
     assert_int_equal(copy->run(setup.state, &b->tensors, b->device.stream, NULL), INNORM_OK);
@@ -58,12 +58,12 @@ static void every_candidate_copies_exactly(enum device_wanted wanted) {
                                  .c = 1,
                                  .dtype = INNORM_UINT8,
                                  .output_dtype = INNORM_UINT8};
-    b.job = (struct provider_job){.size = sizeof b.job,
-                                  .provider = provider_copy_limit(b.device.kind),
-                                  .problem = &b.problem,
-                                  .tensors = &b.tensors,
-                                  .stream = b.device.stream,
-                                  .threads = b.device.threads};
+    b.job = (struct innorm_job){.size = sizeof b.job,
+                                .provider = provider_copy_limit(b.device.kind),
+                                .problem = &b.problem,
+                                .tensors = &b.tensors,
+                                .stream = b.device.stream,
+                                .threads = b.device.threads};
 
     static const int64_t sizes[] = {1, 16, 63, 4097, 65536, MOST};
     for (size_t i = 0; i < sizeof sizes / sizeof sizes[0]; i++) {

@@ -10,14 +10,14 @@
 
 static const char *const *shapes; /* ends with NULL */
 
-static void offer_shapes(const struct provider_job *job, provider_offer *offer, void *context) {
+static void offer_shapes(const struct innorm_job *job, innorm_offer *offer, void *context) {
     (void)job;
     for (const char *const *shape = shapes; *shape; shape++)
         offer(*shape, context);
 }
 
 static struct result search(const char *const *offered) {
-    struct provider provider = *quirky_providers.providers[0];
+    struct innorm_provider provider = *quirky_providers.providers[0];
     provider.tunings = offer_shapes;
     shapes = offered;
     struct bench_case c;
@@ -27,7 +27,7 @@ static struct result search(const char *const *offered) {
     c.w = 50;
     c.save_stats = true;
     case_finish(&c);
-    const struct provider *only = &provider;
+    const struct innorm_provider *only = &provider;
     struct provider_list list;
     struct run_request request = {
         .options = {.device = {DEVICE_CPU, 0}, .threads = 1, .hot = true},

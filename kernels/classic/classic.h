@@ -10,7 +10,7 @@ extern "C" {
 
 typedef struct classic_plan classic_plan;
 
-/* `variant` is "16x2", "8x4", "tree16" or "tree8". The rules of innorm.h hold here too. */
+/* `variant` is a name in variants.h. The rules of innorm.h hold here too. */
 innorm_status classic_plan_create(const char *variant, const innorm_problem *problem,
                                   classic_plan **plan, innorm_message *why);
 void classic_plan_destroy(classic_plan *plan);

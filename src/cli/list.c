@@ -20,7 +20,7 @@ static bool print_item(cJSON *item, size_t index, size_t count) {
     return true;
 }
 
-static cJSON *provider_json(const struct provider *provider, const char *unavailable) {
+static cJSON *provider_json(const struct innorm_provider *provider, const char *unavailable) {
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "name", provider->name);
     cJSON_AddStringToObject(json, "device", provider->device == INNORM_CPU ? "cpu" : "cuda");
@@ -36,7 +36,7 @@ static cJSON *provider_json(const struct provider *provider, const char *unavail
 #define PROVIDER_COLUMNS "%-13s%-8s%-9s%s"
 enum { SUMMARY_COLUMN = 13 + 8 + 9 };
 
-static void print_provider(const struct page *page, const struct provider *provider,
+static void print_provider(const struct page *page, const struct innorm_provider *provider,
                            const char *unavailable) {
     page_paragraph(page, STYLE_PLAIN, 0, PROVIDER_COLUMNS, provider->name,
                    provider->device == INNORM_CPU ? "CPU" : "GPU",
@@ -51,7 +51,7 @@ static bool list_providers(struct device_request device, bool as_json) {
         page_paragraph(&page, STYLE_BOLD, 0, PROVIDER_COLUMNS, "provider", "device", "default",
                        "what");
     for (size_t i = 0; i < provider_builtins.count; i++) {
-        const struct provider *provider = provider_builtins.providers[i];
+        const struct innorm_provider *provider = provider_builtins.providers[i];
         struct error why;
         const char *unavailable = run_provider_available(provider, device, &why) ? NULL : why.text;
         if (!as_json)

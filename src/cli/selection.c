@@ -93,7 +93,7 @@ bool select_providers(struct provider_list *list, unsigned *defaulted,
 
     char *names = strdup(from_config);
     for (size_t i = 0; names && i < provider_builtins.count; i++) {
-        const struct provider *provider = provider_builtins.providers[i];
+        const struct innorm_provider *provider = provider_builtins.providers[i];
         if (!has_device(list, provider->device) && provider_is_default(provider)) {
             text_append(&names, ",", provider->name);
             *defaulted |= 1U << provider->device;

@@ -8,11 +8,11 @@
 #define WITHOUT_CUDNN UNLESS_CUDA
 #endif
 
-const struct provider provider_cudnn_bn = {CUDNN_BN, .unavailable = WITHOUT_CUDNN};
-const struct provider provider_cudnn_graph = {CUDNN_GRAPH, .unavailable = WITHOUT_CUDNN};
+const struct innorm_provider provider_cudnn_bn = {CUDNN_BN, .unavailable = WITHOUT_CUDNN};
+const struct innorm_provider provider_cudnn_graph = {CUDNN_GRAPH, .unavailable = WITHOUT_CUDNN};
 #endif
 
 /* The build defines this as the reason. */
 #ifdef WITHOUT_ONEDNN
-const struct provider provider_onednn = {ONEDNN, .unavailable = WITHOUT_ONEDNN};
+const struct innorm_provider provider_onednn = {ONEDNN, .unavailable = WITHOUT_ONEDNN};
 #endif

@@ -2,24 +2,27 @@
 #ifndef PROVIDERS_BUILTIN_H
 #define PROVIDERS_BUILTIN_H
 
-#include "providers/provider.h"
+#include "classic/variants.h"
+#include "providers/innorm_provider.h"
 
-extern const struct provider provider_16x2, provider_8x4, provider_tree16, provider_tree8;
-extern const struct provider provider_tuned, provider_cpu;
-extern const struct provider provider_cudnn_bn, provider_cudnn_graph, provider_onednn;
-extern const struct provider provider_copy_cpu, provider_copy_cuda;
+#define DECLARE_CLASSIC(variant, ...) extern const struct innorm_provider provider_##variant;
+CLASSIC_VARIANTS(DECLARE_CLASSIC)
+
+extern const struct innorm_provider provider_tuned, provider_cpu;
+extern const struct innorm_provider provider_cudnn_bn, provider_cudnn_graph, provider_onednn;
+extern const struct innorm_provider provider_copy_cpu, provider_copy_cuda;
 
 /* What a peer's table shares with its stand-in in absent.c. */
 #define CUDNN_BN                                                                                   \
-    .size = sizeof(struct provider), .name = "cudnn-bn",                                           \
+    .size = sizeof(struct innorm_provider), .name = "cudnn-bn",                                    \
     .summary = "cuDNN batch norm used as instance norm", .device = INNORM_CUDA, .peer = true,      \
     .by_default = true
 #define CUDNN_GRAPH                                                                                \
-    .size = sizeof(struct provider), .name = "cudnn-graph",                                        \
+    .size = sizeof(struct innorm_provider), .name = "cudnn-graph",                                 \
     .summary = "cuDNN's own instance norm, through the graph API", .device = INNORM_CUDA,          \
     .peer = true, .by_default = true, .takes_options = true
 #define ONEDNN                                                                                     \
-    .size = sizeof(struct provider), .name = "onednn",                                             \
+    .size = sizeof(struct innorm_provider), .name = "onednn",                                      \
     .summary = "oneDNN group norm with one channel to a group", .device = INNORM_CPU, .peer = true
 
 /* For `unavailable`. */

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool add(struct provider_list *list, const struct provider *provider, const char *options,
-                bool named, struct error *err) {
+static bool add(struct provider_list *list, const struct innorm_provider *provider,
+                const char *options, bool named, struct error *err) {
     char *name = NULL;
     text_set(&name, "%s%s%s", provider->name, options ? ":" : "", options ? options : "");
     for (size_t i = 0; name && i < list->count; i++) {
@@ -60,7 +60,7 @@ static bool add_item(struct provider_list *list, const struct provider_table *ta
         return add_table(list, table, true, err);
     struct suggestion nearest = {.word = name};
     for (size_t i = 0; i < table->count; i++) {
-        const struct provider *provider = table->providers[i];
+        const struct innorm_provider *provider = table->providers[i];
         suggestion_offer(&nearest, provider->name);
         if (strcasecmp(name, provider->name) != 0)
             continue;
@@ -98,7 +98,7 @@ bool provider_list_to_search(struct provider_list *list, const struct provider_t
                              struct error *err) {
     *list = (struct provider_list){0};
     for (size_t i = 0; i < table->count; i++) {
-        const struct provider *provider = table->providers[i];
+        const struct innorm_provider *provider = table->providers[i];
         if (!provider->tunings)
             continue;
         if (!add(list, provider, NULL, false, err) ||

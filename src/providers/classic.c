@@ -3,7 +3,7 @@
 #include "providers/builtin.h"
 
 #ifdef INNORM_WITH_CUDA
-static innorm_status prepare(const struct provider_job *job, struct provider_setup *setup,
+static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *setup,
                              innorm_message *why) {
     classic_plan *plan;
     innorm_status status = classic_plan_create(job->provider->name, job->problem, &plan, why);
@@ -33,17 +33,14 @@ static void release(void *state) {
 #define FUNCTIONS .unavailable = UNLESS_CUDA
 #endif
 
-#define VARIANT(variant, is_default, what)                                                         \
-    {                                                                                              \
-        .size = sizeof(struct provider), .name = (variant), .summary = (what),                     \
-        .device = INNORM_CUDA, .by_default = (is_default), FUNCTIONS                               \
-    }
+#define DEFINE_PROVIDER(variant, reduction, is_default, what)                                      \
+    const struct innorm_provider provider_##variant = {                                            \
+        .size = sizeof(struct innorm_provider),                                                    \
+        .name = #variant,                                                                          \
+        .summary = "classic kernel: " what,                                                        \
+        .device = INNORM_CUDA,                                                                     \
+        .by_default = (is_default),                                                                \
+        FUNCTIONS,                                                                                 \
+    };
 
-const struct provider provider_16x2 =
-    VARIANT("16x2", true, "classic kernel: 16 lanes x 2 pixels a warp, through shared memory");
-const struct provider provider_8x4 =
-    VARIANT("8x4", true, "classic kernel: 8 lanes x 4 pixels a warp, with shuffles");
-const struct provider provider_tree16 =
-    VARIANT("tree16", false, "classic kernel: a shared-memory tree at 16 lanes");
-const struct provider provider_tree8 =
-    VARIANT("tree8", false, "classic kernel: a shared-memory tree at 8 lanes");
+CLASSIC_VARIANTS(DEFINE_PROVIDER)

@@ -13,7 +13,7 @@ struct copy {
     int threads;
 };
 
-static const struct copy_method *methods_for(const struct provider_job *job) {
+static const struct copy_method *methods_for(const struct innorm_job *job) {
 #ifdef INNORM_WITH_CUDA
     if (job->provider->device == INNORM_CUDA)
         return copy_methods_cuda;
@@ -23,13 +23,13 @@ static const struct copy_method *methods_for(const struct provider_job *job) {
     return copy_methods_cpu;
 }
 
-static void candidates(const struct provider_job *job, provider_offer *offer, void *context) {
+static void candidates(const struct innorm_job *job, innorm_offer *offer, void *context) {
     for (const struct copy_method *method = methods_for(job); method->name; method++)
         if (!method->available || method->available())
             offer(method->name, context);
 }
 
-static innorm_status prepare(const struct provider_job *job, struct provider_setup *setup,
+static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *setup,
                              innorm_message *why) {
     const struct copy_method *method = methods_for(job);
     while (method->name && job->candidate && strcmp(method->name, job->candidate) != 0)
@@ -52,15 +52,15 @@ static innorm_status run(void *state, const innorm_tensors *tensors, void *strea
 }
 
 #define COPY                                                                                       \
-    .size = sizeof(struct provider), .name = "copy", .summary = "a copy of the same bytes",        \
+    .size = sizeof(struct innorm_provider), .name = "copy", .summary = "a copy of the same bytes", \
     .candidates = candidates, .prepare = prepare, .run = run, .release = free
 
-const struct provider provider_copy_cpu = {
+const struct innorm_provider provider_copy_cpu = {
     .device = INNORM_CPU,
     COPY,
 };
 
-const struct provider provider_copy_cuda = {
+const struct innorm_provider provider_copy_cuda = {
     .device = INNORM_CUDA,
     .unavailable = UNLESS_CUDA,
     COPY,

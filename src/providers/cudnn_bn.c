@@ -24,7 +24,7 @@ struct batch_norm {
     struct frame frame;
 };
 
-static bool is_worth_trying(const struct bn_mode *mode, const struct provider_job *job) {
+static bool is_worth_trying(const struct bn_mode *mode, const struct innorm_job *job) {
     const innorm_problem *p = job->problem;
     const innorm_tensors *t = job->tensors;
     if (mode->fused)
@@ -35,7 +35,7 @@ static bool is_worth_trying(const struct bn_mode *mode, const struct provider_jo
            innorm_block_channels(p) * p->spatial <= PLAIN_CALL_ELEMENTS;
 }
 
-static void candidates(const struct provider_job *job, provider_offer *offer, void *context) {
+static void candidates(const struct innorm_job *job, innorm_offer *offer, void *context) {
     for (const struct bn_mode *mode = modes; mode->name; mode++)
         if (is_worth_trying(mode, job))
             offer(mode->name, context);
@@ -48,7 +48,7 @@ static void release(void *state) {
     free(bn);
 }
 
-static innorm_status prepare(const struct provider_job *job, struct provider_setup *setup,
+static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *setup,
                              innorm_message *why) {
     const struct bn_mode *mode = modes;
     while (mode->name && job->candidate && strcmp(mode->name, job->candidate) != 0)
@@ -88,7 +88,7 @@ static void describe(const void *state, const innorm_tensors *t, char *text, siz
     frame_describe(&bn->frame, t, bn->calls.mode->name, bn->calls.count, text, size);
 }
 
-const struct provider provider_cudnn_bn = {
+const struct innorm_provider provider_cudnn_bn = {
     CUDNN_BN,
     .candidates = candidates,
     .prepare = prepare,

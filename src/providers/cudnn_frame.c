@@ -15,7 +15,7 @@ static bool converts(const innorm_problem *p) {
     return innorm_is_8bit(p->dtype) || innorm_is_8bit(p->output_dtype);
 }
 
-bool frame_can_fuse(const struct provider_job *job) {
+bool frame_can_fuse(const struct innorm_job *job) {
     const innorm_tensors *t = job->tensors;
     return (job->problem->activation != INNORM_IDENTITY || t->residual) &&
            !converts(job->problem) && is_aligned(t->y) && is_aligned(t->residual);
@@ -56,7 +56,7 @@ static void lay_out_workspace(struct frame *frame) {
 }
 
 /* Weights do not change from call to call, so this is not timed. */
-static innorm_status spread_parameters(struct frame *frame, const struct provider_job *job,
+static innorm_status spread_parameters(struct frame *frame, const struct innorm_job *job,
                                        innorm_message *why) {
     size_t bytes = region_size((size_t)frame->channels.count * sizeof(float));
     if (cudaMalloc((void **)&frame->scales, 2 * bytes) != cudaSuccess)
@@ -68,8 +68,8 @@ static innorm_status spread_parameters(struct frame *frame, const struct provide
     return pass_spread(pass, job->stream, why);
 }
 
-innorm_status frame_open(struct frame *frame, const struct provider_job *job,
-                         struct frame_needs needs, struct provider_setup *setup,
+innorm_status frame_open(struct frame *frame, const struct innorm_job *job,
+                         struct frame_needs needs, struct innorm_setup *setup,
                          innorm_message *why) {
     frame->problem = job->problem;
     frame->needs = needs;

@@ -4,7 +4,7 @@
 #define PROVIDERS_CUDNN_FRAME_H
 
 #include "providers/cudnn_passes.h"
-#include "providers/provider.h"
+#include "providers/innorm_provider.h"
 
 struct frame_needs {
     size_t workspace_bytes, reserve_bytes;
@@ -40,12 +40,11 @@ static inline bool saves_stats(const innorm_tensors *t) {
 }
 
 /* Whether fusing the residual and the activation would save the pass after. */
-bool frame_can_fuse(const struct provider_job *job);
+bool frame_can_fuse(const struct innorm_job *job);
 
 /* Fills in all of `setup` but its state. `frame` starts as zeros, and may then always be closed. */
-innorm_status frame_open(struct frame *frame, const struct provider_job *job,
-                         struct frame_needs needs, struct provider_setup *setup,
-                         innorm_message *why);
+innorm_status frame_open(struct frame *frame, const struct innorm_job *job,
+                         struct frame_needs needs, struct innorm_setup *setup, innorm_message *why);
 void frame_close(struct frame *frame);
 
 /* The passes on either side of cuDNN's calls. */

@@ -43,7 +43,7 @@ static int most_plans(const char *options) {
     return !*end && most > 0 && most <= GRAPH_MAX_PLANS ? (int)most : 0;
 }
 
-static bool suits(const struct graph_recipe *recipe, const struct provider_job *job) {
+static bool suits(const struct graph_recipe *recipe, const struct innorm_job *job) {
     if (recipe->fused && !(frame_can_fuse(job) && graph_has_activation(job->problem->activation)))
         return false;
     return recipe->training || !saves_stats(job->tensors);
@@ -57,8 +57,8 @@ static innorm_status destroy(struct planned_norm *p, innorm_message *why) {
 }
 
 /* A graph of its own for choice `index`, so that plans share nothing. It may hold a refusal. */
-static struct planned_norm *choose(const struct graph_recipe *recipe,
-                                   const struct provider_job *job, int index, int *choice_count) {
+static struct planned_norm *choose(const struct graph_recipe *recipe, const struct innorm_job *job,
+                                   int index, int *choice_count) {
     struct planned_norm *p = calloc(1, sizeof *p);
     struct graph_choices choices = {0};
     if (p) {
@@ -81,7 +81,7 @@ static void compile_all(void) {
     }
 }
 
-static void candidates(const struct provider_job *job, provider_offer *offer, void *context) {
+static void candidates(const struct innorm_job *job, innorm_offer *offer, void *context) {
     for (; compiled_count > 0; compiled_count--)
         if (compiled[compiled_count - 1])
             destroy(compiled[compiled_count - 1], NULL);
@@ -103,7 +103,7 @@ static void candidates(const struct provider_job *job, provider_offer *offer, vo
 }
 
 /* Where nothing was offered, the plain graph is built again for its refusal. */
-static struct planned_norm *collect(const struct provider_job *job) {
+static struct planned_norm *collect(const struct innorm_job *job) {
     for (int i = 0; job->candidate && i < compiled_count; i++)
         if (compiled[i] && strcmp(compiled[i]->choice.name, job->candidate) == 0) {
             struct planned_norm *p = compiled[i];
@@ -121,7 +121,7 @@ static struct planned_norm *collect(const struct provider_job *job) {
     return p;
 }
 
-static innorm_status prepare(const struct provider_job *job, struct provider_setup *setup,
+static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *setup,
                              innorm_message *why) {
     if (!most_plans(job->options))
         return innorm_fail(why, INNORM_INVALID, "expected plans=N, from 1 to %d, not \"%s\"",
@@ -159,7 +159,7 @@ static void release(void *state) {
     destroy(state, NULL);
 }
 
-const struct provider provider_cudnn_graph = {
+const struct innorm_provider provider_cudnn_graph = {
     CUDNN_GRAPH,          .candidates = candidates,
     .prepare = prepare,   .run = run,
     .describe = describe, .release = release,

@@ -124,7 +124,7 @@ static void chain_operations(struct graph_norm *norm) {
 }
 
 void graph_build(struct graph_norm *norm, const struct graph_recipe *recipe,
-                 const struct provider_job *job) {
+                 const struct innorm_job *job) {
     const innorm_problem *p = job->problem;
     int64_t channels = is_planar(p) ? p->c : innorm_block_channels(p);
     int64_t blocks = innorm_ceil_div(p->c, channels);

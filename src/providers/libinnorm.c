@@ -2,7 +2,7 @@
 #include "providers/builtin.h"
 #include "tuned/shape.h"
 
-static innorm_status prepare(const struct provider_job *job, struct provider_setup *setup,
+static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *setup,
                              innorm_message *why) {
     innorm_options options = {
         .size = sizeof options,
@@ -32,8 +32,8 @@ static void release(void *state) {
     innorm_plan_destroy(state);
 }
 
-static void tunings(const struct provider_job *job, provider_offer *offer, void *context) {
-    struct provider_setup setup = {.size = sizeof setup};
+static void tunings(const struct innorm_job *job, innorm_offer *offer, void *context) {
+    struct innorm_setup setup = {.size = sizeof setup};
     if (prepare(job, &setup, NULL) != INNORM_OK)
         return;
     innorm_plan_tunings(setup.state, offer, context);
@@ -57,10 +57,10 @@ static bool check_cpu_options(const char *options, innorm_message *why) {
 }
 
 #define LIBINNORM                                                                                  \
-    .size = sizeof(struct provider), .by_default = true, .takes_options = true,                    \
+    .size = sizeof(struct innorm_provider), .by_default = true, .takes_options = true,             \
     .prepare = prepare, .run = run, .describe = describe, .release = release, .tunings = tunings
 
-const struct provider provider_tuned = {
+const struct innorm_provider provider_tuned = {
     .name = "tuned",
     .summary = "the fastest GPU kernels of this project",
     .unavailable = UNLESS_CUDA,
@@ -69,7 +69,7 @@ const struct provider provider_tuned = {
     LIBINNORM,
 };
 
-const struct provider provider_cpu = {
+const struct innorm_provider provider_cpu = {
     .name = "cpu",
     .summary = "the vectorized, threaded CPU kernels of this project",
     .device = INNORM_CPU,

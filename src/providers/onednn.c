@@ -111,7 +111,7 @@ static void release(void *state) {
 }
 
 static void ask_for_workspace(struct onednn *o, const innorm_tensors *t,
-                              struct provider_setup *setup) {
+                              struct innorm_setup *setup) {
     int64_t scratchpad =
         innorm_max((int64_t)o->normalize.scratchpad_bytes, (int64_t)o->finish.scratchpad_bytes);
     size_t stats = t->mean || t->rstd ? 2 * (size_t)(o->problem->n * o->padded) : 0;
@@ -119,7 +119,7 @@ static void ask_for_workspace(struct onednn *o, const innorm_tensors *t,
     setup->workspace_size = o->stats_at + stats * sizeof(float);
 }
 
-static innorm_status prepare(const struct provider_job *job, struct provider_setup *setup,
+static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *setup,
                              innorm_message *why) {
     struct onednn *o = calloc(1, sizeof *o);
     if (!o)
@@ -213,7 +213,7 @@ static void describe(const void *state, const innorm_tensors *t, char *text, siz
              o->finish.name ? o->finish.name : "", calls);
 }
 
-const struct provider provider_onednn = {
+const struct innorm_provider provider_onednn = {
     ONEDNN,
     .by_default = true,
     .load = onednn_load,

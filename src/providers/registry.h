@@ -3,7 +3,7 @@
 #define PROVIDERS_REGISTRY_H
 
 #include "base/error.h"
-#include "providers/provider.h"
+#include "providers/innorm_provider.h"
 
 /* The provider that the others' outputs are compared with. */
 #define PROVIDER_BASELINE "cudnn-bn"
@@ -12,7 +12,7 @@
 #define PROVIDER_BEST ":best"
 
 struct provider_table {
-    const struct provider *const *providers;
+    const struct innorm_provider *const *providers;
     size_t count;
 };
 
@@ -21,15 +21,15 @@ extern const struct provider_table provider_builtins;
 
 /* The limit on `device`: a provider whose candidates copy x to y. Its problem is uint8 with
  * n = c = 1, so `spatial` is the number of bytes; x and y are distinct and aligned to 256. */
-const struct provider *provider_copy_limit(innorm_device device);
+const struct innorm_provider *provider_copy_limit(innorm_device device);
 
 /* Why it cannot run on any device of this machine, or NULL. */
-const char *provider_unavailable(const struct provider *provider);
+const char *provider_unavailable(const struct innorm_provider *provider);
 
-bool provider_is_default(const struct provider *provider);
+bool provider_is_default(const struct innorm_provider *provider);
 
 struct provider_choice {
-    const struct provider *provider;
+    const struct innorm_provider *provider;
     char *name;          /* of its row: "tuned", or "tuned:KEY=VALUE" */
     const char *options; /* within `name`, after the first colon; or NULL */
     bool named;          /* by the user: it gets a row even on a device that is not its own */

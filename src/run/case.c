@@ -17,7 +17,8 @@ struct field {
     size_t count;
 };
 
-static void rule_out(struct row *row, const struct provider *provider, innorm_device device) {
+static void rule_out(struct row *row, const struct innorm_provider *provider,
+                     innorm_device device) {
     const char *unavailable = provider_unavailable(provider);
     if (unavailable)
         row_fail(row, ROW_UNSUPPORTED, "%s", unavailable);
@@ -64,7 +65,7 @@ static bool make_rows(struct field *field, const struct worker *worker,
         };
         enter(field, entry, casualties);
     }
-    const struct provider *limit = provider_copy_limit(worker->device.kind);
+    const struct innorm_provider *limit = provider_copy_limit(worker->device.kind);
     if (field->count > 0 && !worker->request->options.check_only) {
         struct entry entry = {
             .slot = (int)list->count,

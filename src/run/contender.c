@@ -12,11 +12,11 @@ static innorm_tensors entry_tensors(const struct entry *entry, int set) {
     return entry->is_copy ? buffers_copy_tensors(buffers, set) : buffers_tensors(buffers, set);
 }
 
-struct provider_job entry_job(const struct entry *entry, innorm_tensors *tensors) {
+struct innorm_job entry_job(const struct entry *entry, innorm_tensors *tensors) {
     const struct stage *stage = entry->stage;
     *tensors = entry_tensors(entry, 0);
-    return (struct provider_job){
-        .size = sizeof(struct provider_job),
+    return (struct innorm_job){
+        .size = sizeof(struct innorm_job),
         .provider = entry->provider,
         .problem = entry->is_copy ? &stage->copy_problem : &stage->inputs.problem,
         .tensors = tensors,

@@ -12,7 +12,7 @@
 struct judged {
     bool exists;
     uint64_t digest;
-    struct provider_setup setup; /* its terms */
+    struct innorm_setup setup; /* its terms */
     struct verdict verdict;
     double baseline_difference;
 };
@@ -21,7 +21,7 @@ struct judged {
 struct entry {
     struct stage *stage;
     int slot;
-    const struct provider *provider;
+    const struct innorm_provider *provider;
     const char *name, *options;
     const char *tuning; /* in place of `options` for the next contender, or NULL */
     /* Where `known` is set, an output that is near it passes without the host's judgement. */
@@ -37,9 +37,9 @@ struct contender {
     enum row_status status;
     struct error reason;
 
-    struct provider_job job;
+    struct innorm_job job;
     innorm_tensors job_tensors;
-    struct provider_setup setup;
+    struct innorm_setup setup;
     bool prepared;
     struct region workspace;
     struct device_recording recording; /* with no launches until it is first timed */
@@ -52,7 +52,7 @@ struct contender {
 };
 
 /* A job of the entry's, which points to `tensors`. */
-struct provider_job entry_job(const struct entry *entry, innorm_tensors *tensors);
+struct innorm_job entry_job(const struct entry *entry, innorm_tensors *tensors);
 
 /* Sets *made even on failure, unless memory ran out. `candidate` must outlive it. */
 bool contender_prepare(struct contender **made, struct entry *entry, const char *candidate,

@@ -22,7 +22,7 @@ bool entry_gather(struct entry *entry, offer_list *list, struct error *err) {
     struct offers offers = {entry->row, true};
     if (list) {
         innorm_tensors tensors;
-        struct provider_job job = entry_job(entry, &tensors);
+        struct innorm_job job = entry_job(entry, &tensors);
         worker_step(entry->stage->worker, entry->slot, PHASE_PREPARE);
         list(&job, take_offer, &offers);
     }
@@ -94,7 +94,7 @@ bool entry_choose(struct entry *entry, struct error *err) {
 }
 
 static void report_detail(const struct contender *best, struct row *row) {
-    const struct provider *provider = best->entry->provider;
+    const struct innorm_provider *provider = best->entry->provider;
     char text[512] = "";
     if (best->prepared && provider->describe) {
         innorm_tensors tensors = contender_tensors(best, 0);

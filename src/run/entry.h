@@ -5,7 +5,7 @@
 #include "run/contender.h"
 
 /* Adds to the row's candidates what `list`, a function of the provider's or NULL, offers. */
-typedef void offer_list(const struct provider_job *job, provider_offer *offer, void *context);
+typedef void offer_list(const struct innorm_job *job, innorm_offer *offer, void *context);
 bool entry_gather(struct entry *entry, offer_list *list, struct error *err);
 
 /* Adds what the contender has shown to what the candidate says already. */

@@ -135,7 +135,7 @@ bool run_collect(const struct run_request *request, struct result *result, int *
     return result->complete;
 }
 
-bool run_provider_available(const struct provider *provider, struct device_request device,
+bool run_provider_available(const struct innorm_provider *provider, struct device_request device,
                             struct error *why) {
     const char *unavailable = provider_unavailable(provider);
     if (unavailable)

@@ -59,7 +59,7 @@ bool run_collect(const struct run_request *request, struct result *result, int *
 
 /* For `list`: whether `provider` can run on this machine, and if not, why. `device` picks the GPU.
  * It starts CUDA in this process, which must not run a worker afterwards. */
-bool run_provider_available(const struct provider *provider, struct device_request device,
+bool run_provider_available(const struct innorm_provider *provider, struct device_request device,
                             struct error *why);
 
 #endif

@@ -155,7 +155,7 @@ static bool judge_by_anchor(const struct trial *trial, struct judged *judged, st
 
 static bool judge(const struct trial *trial, struct error *err) {
     struct judged *last = &trial->contender->entry->judged;
-    const struct provider_setup *setup = &trial->contender->setup;
+    const struct innorm_setup *setup = &trial->contender->setup;
     uint64_t digest = 0;
     for (int i = WATCHED_COUNT; i < SPAN_COUNT; i++)
         digest = 3 * digest + trial->after[i];

@@ -44,7 +44,7 @@ void worker_announce(const struct worker *worker, struct step step, const char *
 static void add_libraries(const struct worker *worker, cJSON *environment) {
     const struct provider_list *list = worker->request->providers;
     for (size_t i = 0; i < list->count; i++) {
-        const struct provider *provider = list->choices[i].provider;
+        const struct innorm_provider *provider = list->choices[i].provider;
         if (provider->device != worker->device.kind || provider_unavailable(provider) ||
             !provider->library || !provider->library_version ||
             cJSON_HasObjectItem(environment, provider->library))

@@ -76,7 +76,7 @@ const char *selftest_fault_of(const char *provider) {
 }
 
 /* The job's options name the fault. */
-static innorm_status prepare(const struct provider_job *job, struct provider_setup *setup,
+static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *setup,
                              innorm_message *why) {
     struct faulty_call *call = malloc(sizeof *call);
     if (!call)
@@ -110,11 +110,11 @@ static innorm_status run_on_gpu(void *state, const innorm_tensors *tensors, void
 
 #define PROVIDER_ON(its_device, its_run)                                                           \
     {                                                                                              \
-        .size = sizeof(struct provider), .name = "selftest", .device = (its_device),               \
+        .size = sizeof(struct innorm_provider), .name = "selftest", .device = (its_device),        \
         .takes_options = true, .prepare = prepare, .run = (its_run), .release = free               \
     }
 
-static const struct provider PROVIDERS[] = {
+static const struct innorm_provider PROVIDERS[] = {
     PROVIDER_ON(INNORM_CPU, run_on_cpu),
 #ifdef INNORM_WITH_CUDA
     PROVIDER_ON(INNORM_CUDA, run_on_gpu),
@@ -126,7 +126,7 @@ bool selftest_run(size_t scene, struct run_options options, struct result *resul
                   struct error *err) {
     struct provider_choice choices[DEVICE_COUNT * BROKEN_COUNT];
     struct provider_list providers = {choices, 0};
-    for (const struct provider *on = PROVIDERS; on < PROVIDERS + DEVICE_COUNT; on++)
+    for (const struct innorm_provider *on = PROVIDERS; on < PROVIDERS + DEVICE_COUNT; on++)
         for (const struct broken *row = BROKEN; row < BROKEN + BROKEN_COUNT; row++)
             if (row == &BROKEN[FAULT_NONE] || row->scene == scene)
                 choices[providers.count++] = (struct provider_choice){

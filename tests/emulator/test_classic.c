@@ -1,15 +1,18 @@
 #include "classic/classic.h"
+#include "classic/variants.h"
 #include "support/testing.h"
 #include "trial.h"
 
 #include <stdio.h>
+
+#define NAME(variant, ...) #variant,
 
 static innorm_status run(const void *plan, const innorm_tensors *tensors, innorm_message *why) {
     return classic_run(plan, tensors, NULL, why);
 }
 
 static void try_variants(const struct host_case *h) {
-    static const char *const variants[] = {"16x2", "8x4", "tree16", "tree8"};
+    static const char *const variants[] = {CLASSIC_VARIANTS(NAME)};
     for (size_t v = 0; v < sizeof variants / sizeof *variants; v++) {
         classic_plan *plan;
         innorm_message why;

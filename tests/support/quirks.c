@@ -14,7 +14,7 @@ enum { WORKSPACE_BYTES = 100, CALLS_BEFORE_TIMING = 2 };
 
 struct quirky {
     const char *quirk;
-    const struct provider_job *job;
+    const struct innorm_job *job;
     void *plan;
     void *plans_workspace;
     int calls;
@@ -31,7 +31,7 @@ static void release(void *state) {
     free(q);
 }
 
-static innorm_status prepare(const struct provider_job *job, struct provider_setup *setup,
+static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *setup,
                              innorm_message *why) {
     const char *given = job->candidate ? job->candidate : job->options;
     struct quirky q = {.quirk = given ? given : "nudged", .job = job};
@@ -39,7 +39,7 @@ static innorm_status prepare(const struct provider_job *job, struct provider_set
         return innorm_fail(why, INNORM_UNSUPPORTED, "not today");
     if (is(&q, "aborts"))
         abort();
-    struct provider_job plain = *job;
+    struct innorm_job plain = *job;
     plain.options = NULL;
     innorm_status status = provider_cpu.prepare(&plain, setup, why);
     if (status != INNORM_OK)
@@ -112,7 +112,7 @@ static void describe(const void *state, const innorm_tensors *tensors, char *tex
         snprintf(text, size, "another; the pinned shape does not suit these tensors");
 }
 
-static void offer_each(const struct provider_job *job, provider_offer *offer, void *context) {
+static void offer_each(const struct innorm_job *job, innorm_offer *offer, void *context) {
     char quirks[128];
     snprintf(quirks, sizeof quirks, "%s", job->options);
     for (char *rest = quirks; rest;)
@@ -120,12 +120,12 @@ static void offer_each(const struct provider_job *job, provider_offer *offer, vo
 }
 
 #define QUIRKY(...)                                                                                \
-    &(const struct provider) {                                                                     \
-        .size = sizeof(struct provider), .takes_options = true, .prepare = prepare, .run = run,    \
-        .describe = describe, .release = release, __VA_ARGS__                                      \
+    &(const struct innorm_provider) {                                                              \
+        .size = sizeof(struct innorm_provider), .takes_options = true, .prepare = prepare,         \
+        .run = run, .describe = describe, .release = release, __VA_ARGS__                          \
     }
 
-static const struct provider *const providers[] = {
+static const struct innorm_provider *const providers[] = {
     QUIRKY(.name = "ours"),
     QUIRKY(.name = "peer", .peer = true),
     QUIRKY(.name = "choice", .candidates = offer_each),

@@ -13,12 +13,12 @@
 extern "C" {
 #endif
 
-struct provider;
+struct innorm_provider;
 
 /* What to prepare for. All that it points to lasts until `release`. */
-struct provider_job {
+struct innorm_job {
     size_t size;
-    const struct provider *provider;
+    const struct innorm_provider *provider;
     const innorm_problem *problem;
     /* On the device and already filled, with no workspace yet. Each `run` gets these tensors, or
      * ones whose x, y, residual, mean and rstd lie elsewhere with the same alignment. */
@@ -30,7 +30,7 @@ struct provider_job {
 };
 
 /* What `prepare` fills in. It starts as all zeros but for `size`. */
-struct provider_setup {
+struct innorm_setup {
     size_t size;
     void *state;
     /* The runner allocates this, aligned to 256, zeroes it once and passes it in the tensors. */
@@ -42,9 +42,9 @@ struct provider_setup {
 };
 
 /* The runner copies `candidate`. */
-typedef void provider_offer(const char *candidate, void *context);
+typedef void innorm_offer(const char *candidate, void *context);
 
-struct provider {
+struct innorm_provider {
     size_t size;
     const char *name;
     const char *summary;     /* one line, for `list` */
@@ -55,11 +55,11 @@ struct provider {
     bool takes_options;
 
     /* Optional. Offers each way to run the job by name; the fastest correct one stands. */
-    void (*candidates)(const struct provider_job *job, provider_offer *offer, void *context);
+    void (*candidates)(const struct innorm_job *job, innorm_offer *offer, void *context);
 
     /* Planning, allocating and compiling belong here. INNORM_UNSUPPORTED or INNORM_INVALID makes
      * the row `unsupported`, INNORM_NO_MEMORY `skipped`. `release` follows only a success. */
-    innorm_status (*prepare)(const struct provider_job *job, struct provider_setup *setup,
+    innorm_status (*prepare)(const struct innorm_job *job, struct innorm_setup *setup,
                              innorm_message *why);
 
     /* All that one call needs. On a GPU it only enqueues on `stream`, which may be capturing. */
@@ -80,7 +80,7 @@ struct provider {
     bool (*check_options)(const char *options, innorm_message *why);
 
     /* Optional. Offers each text for `options` that `tune` should try on the job. */
-    void (*tunings)(const struct provider_job *job, provider_offer *offer, void *context);
+    void (*tunings)(const struct innorm_job *job, innorm_offer *offer, void *context);
 
     /* Optional. Loads the library behind it, and returns NULL or why it cannot; then no other
      * function is called, and it is not a default. It is called often, and before a fork, so it

@@ -1,11 +1,9 @@
-/* The variants. A new one is a reduce_*.cuh file, included here, and a line in the table. */
+/* Compiles every variant for one pair of dtypes. mk/classic.mk includes the reductions. */
 #pragma once
 
 #include "classic/compiled.h"
 #include "classic/kernel.cuh"
-#include "classic/reduce_16x2.cuh"
-#include "classic/reduce_8x4.cuh"
-#include "classic/reduce_tree.cuh"
+#include "classic/variants.h"
 
 namespace classic {
 
@@ -19,13 +17,9 @@ template <class In, class Out, class Reduce> classic_variant variant(const char 
 }
 
 template <class In, class Out> const classic_variant *variants() {
-    static const classic_variant table[] = {
-        variant<In, Out, Reduce16x2>("16x2"),
-        variant<In, Out, Reduce8x4>("8x4"),
-        variant<In, Out, ReduceTree<16>>("tree16"),
-        variant<In, Out, ReduceTree<8>>("tree8"),
-        {},
-    };
+#define ROW(name, Reduce, ...) variant<In, Out, Reduce>(#name),
+    static const classic_variant table[] = {CLASSIC_VARIANTS(ROW){}};
+#undef ROW
     return table;
 }
 

@@ -1,4 +1,5 @@
 /* Which classic reduction variant is fastest, over channels and instance size. */
+#include "classic/variants.h"
 #include "report/charts.h"
 #include "report/svg.h"
 #include "result/standing.h"
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const VARIANTS[] = {"16x2", "8x4", "tree16", "tree8"};
+static const char *const VARIANTS[] = {CLASSIC_VARIANTS(CLASSIC_NAME)};
 static const double TIE = 1.02; /* a lead under this is not called a win */
 
 enum { VARIANT_COUNT = sizeof VARIANTS / sizeof *VARIANTS, BIN_LIMIT = 12 };

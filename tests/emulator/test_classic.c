@@ -5,14 +5,12 @@
 
 #include <stdio.h>
 
-#define NAME(variant, ...) #variant,
-
 static innorm_status run(const void *plan, const innorm_tensors *tensors, innorm_message *why) {
     return classic_run(plan, tensors, NULL, why);
 }
 
 static void try_variants(const struct host_case *h) {
-    static const char *const variants[] = {CLASSIC_VARIANTS(NAME)};
+    static const char *const variants[] = {CLASSIC_VARIANTS(CLASSIC_NAME)};
     for (size_t v = 0; v < sizeof variants / sizeof *variants; v++) {
         classic_plan *plan;
         innorm_message why;

@@ -2,11 +2,13 @@
 #ifndef SUPPORT_RUNS_H
 #define SUPPORT_RUNS_H
 
+#include "classic/variants.h"
 #include "config/config.h"
 #include "run/run.h"
 #include "support/testing.h"
 
-#define OUR_GPU_PROVIDERS "16x2,8x4,tree16,tree8,tuned"
+#define NAME_AND_COMMA(variant, ...) #variant ","
+#define OUR_GPU_PROVIDERS CLASSIC_VARIANTS(NAME_AND_COMMA) "tuned"
 
 void skip_without_gpu(void);
 

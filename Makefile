@@ -1,4 +1,4 @@
-# Targets: all, run, test, test-programs, fuzz, lint, format, deps, onednn, clean. docs/building.md has the rest.
+# Targets: all, library, run, test, test-programs, fuzz, lint, format, deps, onednn, clean. docs/building.md has the rest.
 VERSION := 0.1.0
 CONFIG  ?= configs/resnet.json
 

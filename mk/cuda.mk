@@ -42,8 +42,9 @@ endif
 
 CUDA_DEFINES   := -DINNORM_WITH_CUDA
 CUDA_INCLUDES  := $(call system_include,$(TOOLKIT)/include)
-CUDA_LIBRARIES := $(addprefix -L,$(call folder_of,$(call first_in,$(TOOLKIT),$(LIB_FOLDERS:=/libcudart_static.a)))) \
+CUDA_RUNTIME   := $(addprefix -L,$(call folder_of,$(call first_in,$(TOOLKIT),$(LIB_FOLDERS:=/libcudart_static.a)))) \
                   -lcudart_static -lstdc++ -lrt -lpthread
+CUDA_LIBRARIES := $(CUDA_RUNTIME)
 CUDA_SUMMARY   := for $(CUDA_TARGETS), without cuDNN: set CUDNN_HOME to a cuDNN 9 for the cudnn providers
 
 ifneq ($(CUDNN_LIBRARY),)

@@ -1,16 +1,19 @@
 # One stamp to each file and linter, so that `make -j lint` is parallel and redoes only what changed.
 LINT       := $(BUILD)/lint
-C_FAMILY   := $(call under,kernels src tests,%.c %.h %.cu %.cuh %.cpp %.hpp)
+C_FAMILY   := $(call under,examples kernels src tests,%.c %.h %.cu %.cuh %.cpp %.hpp)
 HOST_FILES := $(call usable,$(filter %.c,$(C_FAMILY)))
 CUDA_FILES := $(filter %.cu,$(C_FAMILY))
-SHELL_FILES  := $(wildcard .ci/run tests/stand_in/sbatch) $(call under,scripts tests,%.sh)
-PYTHON_FILES := $(call under,scripts tests,%.py)
+SHELL_FILES  := $(wildcard .ci/run tests/stand_in/sbatch) $(call under,examples scripts tests,%.sh)
+PYTHON_FILES := $(call under,examples scripts tests,%.py)
 LINT_FLAGS   := $(HOST_FLAGS) -Itests $(subst $(COMMIT),lint,$(subst $(KERNELS_HASH),lint,$(VERSION_FLAGS)))
 SETTING_lint := $(LINT_FLAGS)
 
 LINT_STAMPS += $(C_FAMILY:%=$(LINT)/%.format) $(HOST_FILES:%=$(LINT)/%.tidy) \
                $(CUDA_FILES:%=$(LINT)/%.cppcheck) $(patsubst %,$(LINT)/%.nvcc,$(call usable,$(CUDA_FILES))) \
                $(SHELL_FILES:%=$(LINT)/%.shellcheck) $(if $(PYTHON_FILES),$(LINT)/python)
+
+# The examples name the public headers as installed ones.
+$(LINT)/examples/%: private FILE_FLAGS := -Isrc/providers
 
 .PHONY: lint format
 lint: $(LINT_STAMPS)

@@ -1,5 +1,5 @@
 # Targets: all, library, run, test, test-programs, fuzz, lint, format, deps, onednn, clean. docs/building.md has the rest.
-VERSION := 0.1.0
+VERSION := $(shell sed -En 's/^.define INNORM_VERSION_[A-Z]+ ([0-9]+).*/\1/p' kernels/innorm.h | paste -sd.)
 CONFIG  ?= configs/resnet.json
 
 .DEFAULT_GOAL := all

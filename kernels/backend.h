@@ -18,4 +18,8 @@ struct innorm_backend {
 extern const struct innorm_backend innorm_cpu_backend;
 extern const struct innorm_backend innorm_cuda_backend; /* only with INNORM_WITH_CUDA */
 
+/* Each device's reading of a tuning text, in every build. */
+innorm_status innorm_cpu_tuning_check(const char *tuning, innorm_message *why);
+innorm_status innorm_cuda_tuning_check(const char *tuning, innorm_message *why);
+
 #endif

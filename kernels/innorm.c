@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct innorm_plan {
     const struct innorm_backend *backend; /* NULL for an empty tensor */
@@ -10,32 +11,72 @@ struct innorm_plan {
     max_align_t state[];
 };
 
-static const struct innorm_backend *backend_of(innorm_device device) {
+static const struct {
+    const struct innorm_backend *backend; /* NULL if this build lacks it */
+    innorm_status (*tuning_check)(const char *tuning, innorm_message *why);
+} DEVICES[] = {
+    [INNORM_CPU] = {&innorm_cpu_backend, innorm_cpu_tuning_check},
 #ifdef INNORM_WITH_CUDA
-    if (device == INNORM_CUDA)
-        return &innorm_cuda_backend;
+    [INNORM_CUDA] = {&innorm_cuda_backend, innorm_cuda_tuning_check},
+#else
+    [INNORM_CUDA] = {NULL, innorm_cuda_tuning_check},
 #endif
-    return device == INNORM_CPU ? &innorm_cpu_backend : NULL;
+};
+
+/* A public struct's size in the first version, which ended at `last`, and in this one. */
+struct layout {
+    const char *name;
+    size_t first_size, size;
+};
+
+#define LAYOUT(type, last)                                                                         \
+    { #type, offsetof(type, last) + sizeof((type){0}.last), sizeof(type) }
+static const struct layout PROBLEM = LAYOUT(innorm_problem, reserved);
+static const struct layout OPTIONS = LAYOUT(innorm_options, tuning);
+static const struct layout TENSORS = LAYOUT(innorm_tensors, workspace);
+
+/* More than any version will have: such a size was never set, and its bytes must not be read. */
+enum { MAX_STRUCT_BYTES = 1024 };
+
+/* Copies a caller's struct of any version into this version's. Fields that it lacks become zero,
+ * and those that only it has must be zero, or a request would be silently ignored. */
+static innorm_status adopt(const struct layout *layout, const void *given, void *own,
+                           innorm_message *why) {
+    memset(own, 0, layout->size);
+    if (!given)
+        return innorm_fail(why, INNORM_INVALID, "the %s must not be NULL", layout->name);
+    size_t size = *(const size_t *)given;
+    if (size < layout->first_size || size > MAX_STRUCT_BYTES)
+        return innorm_fail(why, INNORM_INVALID, "set %s.size to its sizeof, not %zu", layout->name,
+                           size);
+    for (size_t at = layout->size; at < size; at++)
+        if (((const char *)given)[at])
+            return innorm_fail(why, INNORM_UNSUPPORTED,
+                               "the %s sets a field that needs a newer libinnorm", layout->name);
+    memcpy(own, given, size < layout->size ? size : layout->size);
+    return INNORM_OK;
 }
 
-innorm_status innorm_plan_create(const innorm_problem *problem, const innorm_options *options,
-                                 innorm_plan **plan, innorm_message *why) {
-    if (!problem || !options || !plan)
-        return innorm_fail(why, INNORM_INVALID, "problem, options and plan must not be NULL");
-    *plan = NULL;
-    if (problem->size < sizeof *problem || options->size < sizeof *options)
-        return innorm_fail(why, INNORM_INVALID, "set each struct's size field to its sizeof");
-    innorm_status status = innorm_problem_check(problem, why);
-    if (status != INNORM_OK)
-        return status;
-    const struct innorm_backend *backend = backend_of(options->device);
+int innorm_version(void) {
+    return INNORM_VERSION_NUMBER;
+}
+
+innorm_status innorm_tuning_check(innorm_device device, const char *tuning, innorm_message *why) {
+    if ((size_t)device >= sizeof DEVICES / sizeof *DEVICES)
+        return innorm_fail(why, INNORM_INVALID, "unknown device");
+    return tuning ? DEVICES[device].tuning_check(tuning, why) : INNORM_OK;
+}
+
+static innorm_status make_plan(const innorm_problem *problem, const innorm_options *options,
+                               innorm_plan **plan, innorm_message *why) {
+    const struct innorm_backend *backend = DEVICES[options->device].backend;
     if (!backend)
         return innorm_fail(why, INNORM_UNSUPPORTED, "libinnorm was built without that device");
-
     innorm_plan *made = calloc(1, sizeof *made + backend->state_size);
     if (!made)
         return innorm_fail(why, INNORM_NO_MEMORY, "no memory for a plan");
     made->problem = *problem;
+    innorm_status status = INNORM_OK;
     if (innorm_stored_elements(problem) > 0) {
         made->backend = backend;
         status = backend->plan(made->state, problem, options, &made->workspace_size, why);
@@ -47,25 +88,45 @@ innorm_status innorm_plan_create(const innorm_problem *problem, const innorm_opt
     return status;
 }
 
+innorm_status innorm_plan_create(const innorm_problem *problem, const innorm_options *options,
+                                 innorm_plan **plan, innorm_message *why) {
+    if (!plan)
+        return innorm_fail(why, INNORM_INVALID, "plan must not be NULL");
+    *plan = NULL;
+    innorm_problem own_problem;
+    innorm_options own_options;
+    innorm_status status = adopt(&PROBLEM, problem, &own_problem, why);
+    if (status == INNORM_OK)
+        status = adopt(&OPTIONS, options, &own_options, why);
+    if (status == INNORM_OK)
+        status = innorm_problem_check(&own_problem, why);
+    if (status == INNORM_OK)
+        status = innorm_tuning_check(own_options.device, own_options.tuning, why);
+    return status == INNORM_OK ? make_plan(&own_problem, &own_options, plan, why) : status;
+}
+
 void innorm_plan_destroy(innorm_plan *plan) {
     free(plan);
 }
 
 size_t innorm_workspace_size(const innorm_plan *plan) {
-    return plan->workspace_size;
+    return plan ? plan->workspace_size : 0;
 }
 
 static const char *first_fault(const innorm_plan *plan, const innorm_tensors *t) {
     unsigned in_bytes = (unsigned)innorm_dtype_bytes(plan->problem.dtype);
     unsigned out_bytes = (unsigned)innorm_dtype_bytes(plan->problem.output_dtype);
-    if (!t || t->size < sizeof *t)
-        return "set the tensors' size field to its sizeof";
     if (!t->x || !t->y)
         return "x and y must not be NULL";
     if (((uintptr_t)t->x | (uintptr_t)t->residual) % in_bytes || (uintptr_t)t->y % out_bytes)
         return "x, y and residual must be aligned to their elements";
+    if (((uintptr_t)t->scale | (uintptr_t)t->bias | (uintptr_t)t->mean | (uintptr_t)t->rstd) %
+        sizeof(float))
+        return "scale, bias, mean and rstd must be aligned to their elements";
     if (t->x == t->y && in_bytes != out_bytes)
         return "y can be x only where both dtypes have one width";
+    if (t->residual == t->y)
+        return "y must not be the residual";
     if (plan->workspace_size && (!t->workspace || (uintptr_t)t->workspace % 16))
         return "this plan needs a workspace, aligned to 16 bytes";
     return NULL;
@@ -77,21 +138,27 @@ innorm_status innorm_run(const innorm_plan *plan, const innorm_tensors *tensors,
         return innorm_fail(why, INNORM_INVALID, "plan must not be NULL");
     if (!plan->backend)
         return INNORM_OK;
-    const char *fault = first_fault(plan, tensors);
+    innorm_tensors own;
+    innorm_status status = adopt(&TENSORS, tensors, &own, why);
+    if (status != INNORM_OK)
+        return status;
+    const char *fault = first_fault(plan, &own);
     if (fault)
         return innorm_fail(why, INNORM_INVALID, "%s", fault);
-    return plan->backend->run(plan->state, tensors, stream, why);
+    return plan->backend->run(plan->state, &own, stream, why);
 }
 
 void innorm_plan_describe(const innorm_plan *plan, const innorm_tensors *tensors, char *text,
                           size_t size) {
-    if (plan->backend)
-        plan->backend->describe(plan->state, tensors, text, size);
+    innorm_tensors own;
+    bool known = adopt(&TENSORS, tensors, &own, NULL) == INNORM_OK;
+    if (plan && plan->backend)
+        plan->backend->describe(plan->state, known ? &own : NULL, text, size);
     else
-        snprintf(text, size, "empty tensor");
+        snprintf(text, size, "%s", plan ? "empty tensor" : "no plan");
 }
 
 void innorm_plan_tunings(const innorm_plan *plan, innorm_tuning_visitor *visit, void *context) {
-    if (plan->backend)
+    if (plan && plan->backend)
         plan->backend->tunings(plan->state, visit, context);
 }

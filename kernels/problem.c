@@ -67,6 +67,8 @@ static const char *first_fault(const innorm_problem *p) {
         return "input_scale must be positive and finite";
     if (innorm_is_8bit(p->output_dtype) && !is_scale(p->output_scale))
         return "output_scale must be positive and finite";
+    if (p->reserved)
+        return "reserved must be 0";
     return NULL;
 }
 

@@ -46,3 +46,8 @@ $(LIBRARY_HEADER): kernels/innorm.h
 
 $(LIBRARY_PC): kernels/innorm.pc.in $(SETTINGS)/library
 	@mkdir -p $(@D) && $(call print_pc,../include) > $@
+
+TEST_PROGRAMS += tests/library/test_linking.sh
+test-programs: library
+test: export INNORM_PREFIX := $(BUILD)
+test: export INNORM_CC := $(CC) $(SANITIZERS)

@@ -80,6 +80,11 @@ static innorm_status read_pins(const char *tuning, struct pins *pins, innorm_mes
     return INNORM_OK;
 }
 
+innorm_status innorm_cpu_tuning_check(const char *tuning, innorm_message *why) {
+    struct pins pins;
+    return read_pins(tuning, &pins, why);
+}
+
 static const struct cpu_isa *best_isa(void) {
     const struct cpu_isa *isa = isas;
     while (!isa->available())

@@ -129,7 +129,8 @@ static void cuda_describe(const void *state, const innorm_tensors *tensors, char
     shape_format(&launch->shape, shape, sizeof shape);
     snprintf(text, size, "%s, %s%u blocks, %d registers, %d B shared%s", shape,
              launch->key.scalar ? "scalar, " : "", launch->grid.blocks, plan->calls[call].registers,
-             launch->grid.shared_bytes, plan->calls[call].unpinned ? "; " SHAPE_UNSUITED : "");
+             launch->grid.shared_bytes,
+             plan->calls[call].unpinned ? "; " INNORM_TUNING_UNSUITED : "");
 }
 
 /* Winners of searches have been rated at up to 1.4 times the planner's choice. */

@@ -1,5 +1,7 @@
 #include "tuned/shape.h"
 
+#include "backend.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,4 +88,9 @@ innorm_status shape_parse(const char *text, struct launch_shape *shape, innorm_m
         text += length + (text[length] == ':');
     }
     return status;
+}
+
+innorm_status innorm_cuda_tuning_check(const char *tuning, innorm_message *why) {
+    struct launch_shape shape = {0};
+    return shape_parse(tuning, &shape, why);
 }

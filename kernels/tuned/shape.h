@@ -19,9 +19,6 @@ struct launch_shape {
     int relay;
 };
 
-/* How a description ends where the planner's choice runs in place of a pinned shape. */
-#define SHAPE_UNSUITED "the pinned shape does not suit these tensors"
-
 /* "path=ring:threads=256:..." */
 void shape_format(const struct launch_shape *shape, char *text, size_t size);
 

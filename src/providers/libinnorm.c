@@ -1,6 +1,5 @@
 /* `tuned` and `cpu`: libinnorm, run through its public API, so what is measured is what ships. */
 #include "providers/builtin.h"
-#include "tuned/shape.h"
 
 static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *setup,
                              innorm_message *why) {
@@ -40,20 +39,12 @@ static void tunings(const struct innorm_job *job, innorm_offer *offer, void *con
     release(setup.state);
 }
 
-/* A plan would start CUDA, which a process that is yet to fork its worker must not do. */
 static bool check_gpu_options(const char *options, innorm_message *why) {
-    struct launch_shape shape = {0};
-    return shape_parse(options, &shape, why) == INNORM_OK;
+    return innorm_tuning_check(INNORM_CUDA, options, why) == INNORM_OK;
 }
 
 static bool check_cpu_options(const char *options, innorm_message *why) {
-    innorm_problem any = {.size = sizeof any, .n = 1, .c = 1, .spatial = 1};
-    innorm_options pinned = {
-        .size = sizeof pinned, .device = INNORM_CPU, .threads = 1, .tuning = options};
-    innorm_plan *plan;
-    innorm_status status = innorm_plan_create(&any, &pinned, &plan, why);
-    innorm_plan_destroy(plan);
-    return status != INNORM_INVALID;
+    return innorm_tuning_check(INNORM_CPU, options, why) == INNORM_OK;
 }
 
 #define LIBINNORM                                                                                  \

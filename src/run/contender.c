@@ -1,7 +1,5 @@
 #include "run/contender.h"
 
-#include "tuned/shape.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,7 +79,7 @@ static void take_workspace(struct contender *contender) {
 /* libinnorm accepts a shape before it has seen the tensors. Where an offset or a residual then
  * rules the shape out, it runs another, and only its description says so. */
 static void refuse_ignored_shape(struct contender *contender) {
-    static const char admission[] = SHAPE_UNSUITED;
+    static const char admission[] = INNORM_TUNING_UNSUITED;
     const struct entry *entry = contender->entry;
     char text[512] = "";
     if (entry->tuning && entry->provider->describe)

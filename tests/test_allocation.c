@@ -69,16 +69,15 @@ static void a_started_team_allocates_nothing(void **state) {
     assert_int_equal(allocations_of(64, INNORM_NHWC, 2), 0);
 }
 
-/* libgomp does not keep a team of one. */
-static void one_thread_allocates_only_its_team(void **state) {
+static void one_thread_allocates_nothing(void **state) {
     (void)state;
-    assert_in_range(allocations_of(64, INNORM_NCHW, 1), 0, CALLS);
+    assert_int_equal(allocations_of(64, INNORM_NCHW, 1), 0);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_started_team_allocates_nothing),
-        cmocka_unit_test(one_thread_allocates_only_its_team),
+        cmocka_unit_test(one_thread_allocates_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

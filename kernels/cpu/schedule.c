@@ -13,16 +13,16 @@ struct job {
     enum epilogue_class kind;
     measure_pass *measure;
     write_pass *write;
+    int thread, threads; /* fewer than planned inside another parallel region */
 };
 
 struct share {
     int64_t first, end;
 };
 
-/* The team may be smaller than the plan asked for, as it is inside another parallel region. */
-static struct share my_share(int64_t tasks) {
-    int64_t thread = omp_get_thread_num(), threads = omp_get_num_threads();
-    return (struct share){tasks * thread / threads, tasks * (thread + 1) / threads};
+static struct share my_share(const struct job *job, int64_t tasks) {
+    return (struct share){tasks * job->thread / job->threads,
+                          tasks * (job->thread + 1) / job->threads};
 }
 
 /* The thread's next slab is `step` further on, if that is before `end`. */
@@ -50,7 +50,7 @@ static void run_whole_slabs(const struct job *job, struct coefficients *k) {
     const struct cpu_plan *plan = job->plan;
     const struct cpu_kernels *kernels = plan->isa->kernels;
     struct moments total[MAX_WIDTH], more[MAX_WIDTH];
-    struct share mine = my_share(plan->slabs);
+    struct share mine = my_share(job, plan->slabs);
     struct pixel_range all = {0, plan->problem.spatial};
     for (int64_t slab = mine.first; slab < mine.end; slab++) {
         struct turn turn = turn_at(plan, slab, 1, mine.end, slab == mine.first, all);
@@ -84,12 +84,15 @@ static struct turn turn_in_wave(const struct cpu_plan *plan, int64_t first_slab,
 static void run_wave(const struct job *job, int64_t first_slab, struct moments *partials,
                      struct coefficients *k) {
     const struct cpu_plan *plan = job->plan;
-    struct share mine = my_share(innorm_min(plan->wave, plan->slabs - first_slab) * plan->parts);
+    struct share mine =
+        my_share(job, innorm_min(plan->wave, plan->slabs - first_slab) * plan->parts);
     for (int64_t i = mine.first; i < mine.end; i++) {
         struct turn turn = turn_in_wave(plan, first_slab, i);
         measure_pixels(job, &turn, turn.pixels, partials + i * plan->width);
     }
+    if (job->threads > 1) {
 #pragma omp barrier
+    }
     for (int64_t i = mine.end - 1; i >= mine.first; i--) {
         struct turn turn = turn_in_wave(plan, first_slab, i);
         int64_t part = i % plan->parts;
@@ -131,19 +134,28 @@ static enum epilogue_class class_of(const struct cpu_plan *plan, const innorm_te
     return activation != INNORM_IDENTITY || tensors->residual || padded ? PIECEWISE : BARE;
 }
 
-void innorm_cpu_run(const struct cpu_plan *plan, const innorm_tensors *tensors) {
+static void run_share(const struct cpu_plan *plan, const innorm_tensors *tensors, int thread,
+                      int threads) {
     const struct cpu_kernels *kernels = plan->isa->kernels;
     innorm_dtype from = plan->problem.dtype, to = plan->problem.output_dtype;
     enum epilogue_class kind = class_of(plan, tensors);
-    const struct job job = {plan, tensors, kind, kernels->measure[from],
-                            kernels->write[from][to][kind]};
-#pragma omp parallel num_threads(plan->threads)
-    {
-        struct coefficients k = {0}; /* a row's last vector reads lanes beyond the row */
-        if (plan->wave)
-            run_waves(&job, &k);
-        else
-            run_whole_slabs(&job, &k);
-        kernels->finish();
+    const struct job job = {
+        plan,   tensors, kind, kernels->measure[from], kernels->write[from][to][kind],
+        thread, threads};
+    struct coefficients k = {0}; /* a row's last vector reads lanes beyond the row */
+    if (plan->wave)
+        run_waves(&job, &k);
+    else
+        run_whole_slabs(&job, &k);
+    kernels->finish();
+}
+
+/* libgomp would allocate a team of one on every call. */
+void innorm_cpu_run(const struct cpu_plan *plan, const innorm_tensors *tensors) {
+    if (plan->threads == 1) {
+        run_share(plan, tensors, 0, 1);
+        return;
     }
+#pragma omp parallel num_threads(plan->threads)
+    run_share(plan, tensors, omp_get_thread_num(), omp_get_num_threads());
 }

@@ -33,7 +33,7 @@ pip_cudnn   = $(shell python3 -c 'import nvidia.cudnn as m; print(*m.__path__)' 
 ifneq ($(CUDNN),0)
 CUDNN_ROOT := $(if $(CUDNN_HOME),$(abspath $(CUDNN_HOME)),$(or $(call cudnn_under,$(TOOLKIT) $(CONDA_PREFIX) /usr /usr/local),$(pip_cudnn)))
 CUDNN_HEADER  := $(call first_in,$(CUDNN_ROOT),include/cudnn.h include/$(MULTIARCH)/cudnn.h)
-# pip's wheel has no unversioned name, so the library is linked by its full one.
+# pip's wheel has no unversioned name, so the library is loaded, at first use, by its full one.
 CUDNN_LIBRARY := $(if $(CUDNN_HEADER),$(call first_in,$(CUDNN_ROOT),$(LIB_FOLDERS:=/libcudnn.so.9)))
 ifneq ($(and $(CUDNN_HOME),$(if $(CUDNN_LIBRARY),,missing)),)
 $(error CUDNN_HOME=$(CUDNN_HOME) does not hold include/cudnn.h and lib/libcudnn.so.9)
@@ -50,7 +50,7 @@ CUDA_SUMMARY   := for $(CUDA_TARGETS), without cuDNN: set CUDNN_HOME to a cuDNN 
 ifneq ($(CUDNN_LIBRARY),)
 CUDA_DEFINES   += -DINNORM_WITH_CUDNN
 CUDA_INCLUDES  := $(call system_include,$(filter-out $(TOOLKIT)/include,$(call folder_of,$(CUDNN_HEADER)))) $(CUDA_INCLUDES)
-CUDA_LIBRARIES += $(CUDNN_LIBRARY) -Wl,-rpath,$(call folder_of,$(CUDNN_LIBRARY))
+CUDA_LIBRARIES += -Wl,-rpath,$(call folder_of,$(CUDNN_LIBRARY))
 CUDA_SUMMARY   := for $(CUDA_TARGETS), with $(CUDNN_LIBRARY)
 endif
 endif

@@ -17,13 +17,13 @@ cudnnBackendDescriptor_t backend_create(struct backend *b, cudnnBackendDescripto
         return NULL;
     }
     b->owned = owned;
-    BACKEND_CALL(b, cudnnBackendCreateDescriptor, name, type, &owned[b->count]);
+    BACKEND_CALL(b, BackendCreateDescriptor, name, type, &owned[b->count]);
     return b->status ? NULL : owned[b->count++];
 }
 
 innorm_status backend_close(struct backend *b, innorm_message *why) {
     while (b->count > 0)
-        cudnnBackendDestroyDescriptor(b->owned[--b->count]);
+        cudnn.BackendDestroyDescriptor(b->owned[--b->count]);
     free(b->owned);
     b->owned = NULL;
     return b->status ? innorm_fail(why, b->status, "%s", b->why.text) : INNORM_OK;

@@ -22,20 +22,21 @@ cudnnBackendDescriptor_t backend_create(struct backend *b, cudnnBackendDescripto
                                         const char *name);
 
 #define BACKEND_CALL(b, function, subject, ...)                                                    \
-    backend_check(b, (b)->status ? CUDNN_STATUS_SUCCESS : function(__VA_ARGS__), #function, subject)
+    backend_check(b, (b)->status ? CUDNN_STATUS_SUCCESS : cudnn.function(__VA_ARGS__),             \
+                  "cudnn" #function, subject)
 
 /* Kinds, attributes and types are written without their prefixes. */
 #define CREATE(b, kind) backend_create(b, CUDNN_BACKEND_##kind##_DESCRIPTOR, #kind)
 #define SET(b, descriptor, attribute, type, count, values)                                         \
-    BACKEND_CALL(b, cudnnBackendSetAttribute, #attribute, descriptor, CUDNN_ATTR_##attribute,      \
+    BACKEND_CALL(b, BackendSetAttribute, #attribute, descriptor, CUDNN_ATTR_##attribute,           \
                  CUDNN_TYPE_##type, count, values)
 #define LINK(b, descriptor, attribute, other)                                                      \
     SET(b, descriptor, attribute, BACKEND_DESCRIPTOR, 1, (cudnnBackendDescriptor_t[]){other})
 #define GET(b, descriptor, attribute, type, room, count, values)                                   \
-    BACKEND_CALL(b, cudnnBackendGetAttribute, #attribute, descriptor, CUDNN_ATTR_##attribute,      \
+    BACKEND_CALL(b, BackendGetAttribute, #attribute, descriptor, CUDNN_ATTR_##attribute,           \
                  CUDNN_TYPE_##type, room, count, values)
 #define GET_ONE(b, descriptor, attribute, type, value)                                             \
     GET(b, descriptor, attribute, type, 1, &(int64_t){0}, value)
-#define FINALIZE(b, descriptor, subject) BACKEND_CALL(b, cudnnBackendFinalize, subject, descriptor)
+#define FINALIZE(b, descriptor, subject) BACKEND_CALL(b, BackendFinalize, subject, descriptor)
 
 #endif

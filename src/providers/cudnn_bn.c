@@ -89,12 +89,7 @@ static void describe(const void *state, const innorm_tensors *t, char *text, siz
 }
 
 const struct innorm_provider provider_cudnn_bn = {
-    CUDNN_BN,
-    .candidates = candidates,
-    .prepare = prepare,
-    .run = run,
-    .describe = describe,
-    .release = release,
-    .library = "cudnn",
-    .library_version = cudnn_version,
+    CUDNN_BN,           .candidates = candidates, .prepare = prepare,
+    .run = run,         .describe = describe,     .release = release,
+    .load = cudnn_load, .library = "cudnn",       .library_version = cudnn_version,
 };

@@ -22,33 +22,33 @@ static cudnnTensorDescriptor_t residual_descriptor(const struct bn_calls *calls)
 
 static cudnnStatus_t describe_tensors(struct bn_calls *calls, const innorm_problem *problem) {
     int width = cudnn_width(problem->spatial);
-    cudnnStatus_t status = cudnnCreateTensorDescriptor(&calls->data);
+    cudnnStatus_t status = cudnn.CreateTensorDescriptor(&calls->data);
     if (!status)
-        status = cudnnSetTensor4dDescriptor(
+        status = cudnn.SetTensor4dDescriptor(
             calls->data, bn_is_planar(problem) ? CUDNN_TENSOR_NCHW : CUDNN_TENSOR_NHWC,
             cudnn_data_type(problem), 1, (int)calls->channels, (int)(problem->spatial / width),
             width);
     if (!status)
-        status = cudnnCreateTensorDescriptor(&calls->parameters);
+        status = cudnn.CreateTensorDescriptor(&calls->parameters);
     return status ? status
-                  : cudnnDeriveBNTensorDescriptor(calls->parameters, calls->data, mode_of(calls));
+                  : cudnn.DeriveBNTensorDescriptor(calls->parameters, calls->data, mode_of(calls));
 }
 
 static cudnnStatus_t describe_fusion(struct bn_calls *calls, bool residual) {
     calls->ops =
         residual ? CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION : CUDNN_BATCHNORM_OPS_BN_ACTIVATION;
-    cudnnStatus_t status = cudnnCreateActivationDescriptor(&calls->activation);
+    cudnnStatus_t status = cudnn.CreateActivationDescriptor(&calls->activation);
     return status ? status
-                  : cudnnSetActivationDescriptor(calls->activation, CUDNN_ACTIVATION_RELU,
-                                                 CUDNN_PROPAGATE_NAN, 0);
+                  : cudnn.SetActivationDescriptor(calls->activation, CUDNN_ACTIVATION_RELU,
+                                                  CUDNN_PROPAGATE_NAN, 0);
 }
 
 static cudnnStatus_t ask_sizes(struct bn_calls *calls) {
-    cudnnStatus_t status = cudnnGetBatchNormalizationForwardTrainingExWorkspaceSize(
+    cudnnStatus_t status = cudnn.GetBatchNormalizationForwardTrainingExWorkspaceSize(
         calls->handle, mode_of(calls), calls->ops, calls->data, residual_descriptor(calls),
         calls->data, calls->parameters, calls->activation, &calls->workspace_bytes);
     return status ? status
-                  : cudnnGetBatchNormalizationTrainingExReserveSpaceSize(
+                  : cudnn.GetBatchNormalizationTrainingExReserveSpaceSize(
                         calls->handle, mode_of(calls), calls->ops, calls->activation, calls->data,
                         &calls->reserve_bytes);
 }
@@ -90,12 +90,12 @@ static cudnnStatus_t call(const struct bn_calls *calls, const struct frame_buffe
         saved_rstd = b->unused + calls->channels;
     }
     if (!calls->mode->extended)
-        return cudnnBatchNormalizationForwardTraining(
+        return cudnn.BatchNormalizationForwardTraining(
             calls->handle, mode_of(calls), &one, &zero, calls->data, b->x + at, calls->data,
             b->y + at, calls->parameters, b->scales + channel, b->biases + channel, 1, running_mean,
             running_variance, calls->epsilon, saved_mean, saved_rstd);
     cudnnTensorDescriptor_t residual = residual_descriptor(calls);
-    return cudnnBatchNormalizationForwardTrainingEx(
+    return cudnn.BatchNormalizationForwardTrainingEx(
         calls->handle, mode_of(calls), calls->ops, &one, &zero, calls->data, b->x + at, residual,
         residual ? b->residual + at : NULL, calls->data, b->y + at, calls->parameters,
         b->scales + channel, b->biases + channel, 1, running_mean, running_variance, calls->epsilon,
@@ -113,9 +113,9 @@ innorm_status bn_run(const struct bn_calls *calls, const struct frame_buffers *b
 
 void bn_release(struct bn_calls *calls) {
     if (calls->activation)
-        cudnnDestroyActivationDescriptor(calls->activation);
+        cudnn.DestroyActivationDescriptor(calls->activation);
     if (calls->parameters)
-        cudnnDestroyTensorDescriptor(calls->parameters);
+        cudnn.DestroyTensorDescriptor(calls->parameters);
     if (calls->data)
-        cudnnDestroyTensorDescriptor(calls->data);
+        cudnn.DestroyTensorDescriptor(calls->data);
 }

@@ -160,8 +160,7 @@ static void release(void *state) {
 }
 
 const struct innorm_provider provider_cudnn_graph = {
-    CUDNN_GRAPH,          .candidates = candidates,
-    .prepare = prepare,   .run = run,
-    .describe = describe, .release = release,
-    .library = "cudnn",   .library_version = cudnn_version,
+    CUDNN_GRAPH,        .candidates = candidates, .prepare = prepare,
+    .run = run,         .describe = describe,     .release = release,
+    .load = cudnn_load, .library = "cudnn",       .library_version = cudnn_version,
 };

@@ -175,7 +175,7 @@ static innorm_status call(const struct graph_norm *norm, cudnnBackendDescriptor_
     SET(&b, pack, VARIANT_PACK_UNIQUE_IDS, INT64, count, ids);
     SET(&b, pack, VARIANT_PACK_WORKSPACE, VOID_PTR, 1, &buffers->workspace);
     FINALIZE(&b, pack, "variant pack");
-    BACKEND_CALL(&b, cudnnBackendExecute, "plan", norm->handle, plan, pack);
+    BACKEND_CALL(&b, BackendExecute, "plan", norm->handle, plan, pack);
     return backend_close(&b, why);
 }
 

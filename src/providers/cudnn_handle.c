@@ -9,17 +9,17 @@
 innorm_status cudnn_handle(void *stream, cudnnHandle_t *handle, innorm_message *why) {
     static cudnnHandle_t shared;
     cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
-    if (!shared && (status = cudnnCreate(handle)) == CUDNN_STATUS_SUCCESS)
+    if (!shared && (status = cudnn.Create(handle)) == CUDNN_STATUS_SUCCESS)
         shared = *handle;
     *handle = shared;
-    return cudnn_status(shared ? cudnnSetStream(shared, stream) : status, why);
+    return cudnn_status(shared ? cudnn.SetStream(shared, stream) : status, why);
 }
 
 /* cuDNN's last error is a paragraph for each engine that refused: a traceback, root cause first. */
 static void read_causes(char *text, size_t size) {
     static const char label[] = "Reason: ";
     char log[8192] = "";
-    cudnnGetLastErrorString(log, sizeof log);
+    cudnn.GetLastErrorString(log, sizeof log);
     size_t used = 0;
     for (const char *at = log; used < size && at && (at = strstr(at, label));
          at = strstr(at, "\n\n")) {
@@ -44,7 +44,7 @@ innorm_status cudnn_status(cudnnStatus_t status, innorm_message *why) {
     if (status == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED ||
         status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED)
         ours = INNORM_NO_MEMORY;
-    return innorm_fail(why, ours, "%s%s%s", cudnnGetErrorString(status), cause[0] ? ": " : "",
+    return innorm_fail(why, ours, "%s%s%s", cudnn.GetErrorString(status), cause[0] ? ": " : "",
                        cause);
 }
 
@@ -73,6 +73,6 @@ int cudnn_width(int64_t spatial) {
 }
 
 void cudnn_version(char *text, size_t size) {
-    size_t version = cudnnGetVersion();
+    size_t version = cudnn.GetVersion();
     snprintf(text, size, "%zu.%zu.%zu", version / 10000, version / 100 % 100, version % 100);
 }

@@ -3,8 +3,7 @@
 #define PROVIDERS_CUDNN_HANDLE_H
 
 #include "problem.h"
-
-#include <cudnn.h>
+#include "providers/cudnn_library.h"
 
 enum { CUDNN_ALIGNMENT = 16 }; /* its kernels may fault on a tensor with less */
 

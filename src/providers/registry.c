@@ -25,6 +25,8 @@ const char *provider_unavailable(const struct innorm_provider *provider) {
     return provider->unavailable || !provider->load ? provider->unavailable : provider->load();
 }
 
+/* oneDNN is an extra. Any other default that cannot load keeps its row, which says why. */
 bool provider_is_default(const struct innorm_provider *provider) {
-    return provider->by_default && !(provider->load && provider->load());
+    return provider->by_default &&
+           !(provider == &provider_onednn && provider_unavailable(provider));
 }

@@ -95,8 +95,10 @@ $(BUILD)/libtool.a: $(TOOL_OBJECTS) $(SETTINGS)/members
 $(BUILD)/%.a:
 	$(call say,AR) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
+# The program looks for the shipped configs beside itself.
 $(PROGRAM): $(BUILD)/src/main.c.o $(ARCHIVES) $(SETTINGS)/link
 	$(call say,LINK) $(LINK) $(filter %.o %.a,$^) $(LIBRARIES) -o $@
+	@[ -e $(@D)/configs ] || ln -sfnr configs $(@D)/configs
 	@echo '$(ONEDNN_SUMMARY)'
 	@echo '$@ is built $(CUDA_SUMMARY)'
 

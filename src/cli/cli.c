@@ -4,6 +4,7 @@
 #include "base/version.h"
 #include "cli/command.h"
 #include "config/config.h"
+#include "config/shipped.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -16,15 +17,7 @@ enum {
                   OPTIONS_TIMING | OPTIONS_OUTPUT
 };
 
-/* The first is what runs when no command is named. */
-static const struct command {
-    const char *name;
-    const char *usage;
-    int (*run)(const struct options *options);
-    unsigned groups;
-    bool takes_files;
-    const char *help;
-} commands[] = {
+const struct command commands[] = {
     {"", "--config FILE | --shape NxCxHxW", command_bench,
      RUN_OPTIONS | OPTIONS_LAUNCH | OPTIONS_GATE | OPTIONS_BASELINE, false,
      "check, time, print a table, write JSON"},
@@ -48,8 +41,10 @@ static const struct command {
      "error against mean/deviation, and against size"},
     {"selftest", "", command_selftest, OPTIONS_DEVICE, false,
      "show that the check catches broken kernels"},
+    {"generate", " " GENERATED, command_generate, 0, true,
+     "the man page, completion or config schema"},
+    {0},
 };
-enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
 
 void cli_say(const char *format, ...) {
     char *text = NULL;
@@ -75,10 +70,9 @@ static void print_help(FILE *out, const struct command *command) {
     bool all = command == commands;
     unsigned groups = OPTIONS_ALWAYS;
     if (all)
-        fputs("Checks and times instance normalization kernels, beside cuDNN and a plain copy.\n\n",
-              out);
+        fputs(CLI_PURPOSE "\n\n", out);
     fputs("Usage:\n", out);
-    for (const struct command *row = commands; row < commands + COMMAND_COUNT; row++) {
+    for (const struct command *row = commands; row->name; row++) {
         if (!all && row != command)
             continue;
         int used = fprintf(out, "  innorm-bench %s%s", row->name, row->usage);
@@ -91,12 +85,7 @@ static void print_help(FILE *out, const struct command *command) {
         fputs("\nKeys, for a config or --set:\n", out);
         config_print_keys(out);
     }
-    fputs(
-        "\nExit status: 0 all well; 1 a provider was wrong, crashed or timed out; 2 bad flags or\n"
-        "files; 3 the machine could not do it; 4 a regression or a missing row; 5 the runs cannot "
-        "be\n"
-        "compared; 6 too noisy to tell, so run it again.\n",
-        out);
+    fputs("\nExit status:\n" CLI_EXIT_CODES "\n", out);
 }
 
 static void print_version(void) {
@@ -111,7 +100,7 @@ static bool find_command(const struct words *operands, const struct command **co
         return true;
     const char *word = operands->items[0];
     struct suggestion nearest = {.word = word};
-    while (++*command < commands + COMMAND_COUNT) {
+    while ((++*command)->name) {
         if (strcmp(word, (*command)->name) == 0)
             return true;
         suggestion_offer(&nearest, (*command)->name);
@@ -126,10 +115,21 @@ static bool check_usage(const struct command *command, const struct options *opt
     const char *stray = options_outside(options, command->groups | OPTIONS_ALWAYS);
     if (stray)
         return FAIL(err, "--%s is not an option of %s", stray, name);
-    if (options->operands.count > 0 && !command->takes_files)
+    if (options->operands.count > 0 && !command->takes_operands)
         return FAIL(err, "%s does not take \"%s\"; a config goes after --config", name,
                     options->operands.items[0]);
     return true;
+}
+
+/* `options` is a copy, whose config becomes the path of a file. */
+static int start(const struct command *command, struct options options) {
+    char config[PATH_MAX];
+    struct error err;
+    if (!check_usage(command, &options, &err) ||
+        (options.config && !config_find(options.config, config, &err)))
+        return cli_fail(EXIT_USAGE, &err);
+    options.config = options.config ? config : NULL;
+    return command->run(&options);
 }
 
 /* `options` is a copy, whose operands lose the command's name. */
@@ -145,8 +145,7 @@ static int dispatch(struct options options) {
     else if (options.version)
         print_version();
     else
-        return check_usage(command, &options, &err) ? command->run(&options)
-                                                    : cli_fail(EXIT_USAGE, &err);
+        return start(command, options);
     return EXIT_OK;
 }
 

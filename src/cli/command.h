@@ -14,6 +14,26 @@ enum exit_code {
     EXIT_NOISY = 6         /* a regression is neither shown nor ruled out */
 };
 
+#define CLI_PURPOSE                                                                                \
+    "Checks and times instance normalization kernels, beside cuDNN and a plain copy."
+#define CLI_EXIT_CODES                                                                             \
+    "0 all well; 1 a provider was wrong, crashed or timed out; 2 bad flags or files; 3 the\n"      \
+    "machine could not do it; 4 a regression or a missing row; 5 the runs cannot be compared;\n"   \
+    "6 too noisy to tell, so run it again."
+#define GENERATED "man|bash|schema"
+
+struct command {
+    const char *name;
+    const char *usage;
+    int (*run)(const struct options *options);
+    unsigned groups;
+    bool takes_operands;
+    const char *help;
+};
+
+/* The first is what runs when no command is named. A NULL name ends them. */
+extern const struct command commands[];
+
 /* Each returns an exit code, or minus the signal that stopped it, which main raises again. */
 int command_bench(const struct options *options);
 int command_check(const struct options *options);
@@ -24,6 +44,7 @@ int command_list(const struct options *options);
 int command_report(const struct options *options);
 int command_accuracy(const struct options *options);
 int command_selftest(const struct options *options);
+int command_generate(const struct options *options);
 
 int cli_main(int argc, char **argv);
 

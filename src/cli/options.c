@@ -11,19 +11,6 @@
 #include <string.h>
 #include <strings.h>
 
-struct option_row;
-typedef bool option_reader(const struct option_row *row, const char *value, void *member,
-                           struct error *err);
-
-struct option_row {
-    const char *name;
-    const char *value; /* its name in the help; NULL for a switch */
-    enum option_group group;
-    option_reader *read;
-    size_t offset;
-    const char *help;
-};
-
 static bool read_switch(const struct option_row *row, const char *value, void *member,
                         struct error *err) {
     (void)row, (void)value, (void)err;
@@ -140,7 +127,8 @@ static bool read_versus(const struct option_row *row, const char *value, void *m
     { name, value, OPTIONS_##group, read_##read, offsetof(struct options, member), help }
 
 static const struct option_row rows[] = {
-    OPTION("config", "FILE", CASES, once, config, "the cases to run"),
+    OPTION("config", "FILE", CASES, once, config,
+           "the cases to run: a file, or a shipped config such as resnet"),
     OPTION("shape", "NxCx...", CASES, override, overrides,
            "NxCxW, NxCxHxW or NxCxDxHxW; needs no config"),
     OPTION("dtype", "DTYPE", KEYS, override, overrides, "fp32, fp16, bf16, int8 or uint8"),
@@ -192,6 +180,10 @@ static const struct option_row rows[] = {
 /* getopt_long returns FIRST_ROW + i for row i, clear of every letter. */
 enum { ROW_COUNT = sizeof rows / sizeof *rows, FIRST_ROW = 256 };
 _Static_assert(ROW_COUNT <= 64, "rows_used has a bit to each row");
+
+const struct option_row *options_row(size_t index) {
+    return index < ROW_COUNT ? &rows[index] : NULL;
+}
 
 static bool refuse_option(const char *typed, struct error *err) {
     if (optopt >= FIRST_ROW) {

@@ -29,6 +29,22 @@ enum option_group {
     OPTIONS_ALWAYS = 1 << 17    /* --quiet, --help, --version */
 };
 
+struct option_row;
+typedef bool option_reader(const struct option_row *row, const char *value, void *member,
+                           struct error *err);
+
+struct option_row {
+    const char *name;
+    const char *value; /* its name in the help; NULL for a switch */
+    enum option_group group;
+    option_reader *read;
+    size_t offset;
+    const char *help;
+};
+
+/* Row `index` of the table, or NULL past its end. */
+const struct option_row *options_row(size_t index);
+
 struct words {
     char **items;
     size_t count;

@@ -158,6 +158,8 @@ static bool read_path(struct loader *l, const char *path, struct error *err) {
 static bool read_text(struct loader *l, const char *text, size_t size, const char *path,
                       struct error *err) {
     cJSON *json = read_path(l, path, err) ? syntax_parse(text, size, err) : NULL;
+    if (cJSON_IsObject(json))
+        cJSON_DeleteItemFromObject(json, "$schema"); /* for editors */
     bool ok = json && (is_suite(json)         ? read_suite(l, json, err)
                        : cJSON_IsObject(json) ? add_entry(l, json, 1, more_top_keys, err)
                                               : add_entries(l, json, err));

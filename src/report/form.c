@@ -12,13 +12,13 @@ static bool print_tables(FILE *out, const struct runs *runs) {
 
 static const struct report_form table_form = {"table", print_tables, table_comparison, NULL};
 
-static const struct report_form *const forms[] = {
+const struct report_form *const report_forms[] = {
     &table_form, &html_form, &markdown_form, &csv_form, &junit_form, &github_form, &svg_form, NULL,
 };
 
 const struct report_form *report_form_find(const char *name, struct error *err) {
     char known[128] = "";
-    for (const struct report_form *const *form = forms; *form; form++) {
+    for (const struct report_form *const *form = report_forms; *form; form++) {
         if (!name || strcasecmp(name, (*form)->name) == 0)
             return *form;
         size_t used = strlen(known);

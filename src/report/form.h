@@ -24,6 +24,9 @@ struct report_form {
 extern const struct report_form html_form, markdown_form, csv_form, junit_form, github_form,
     svg_form;
 
+/* Ends with NULL. */
+extern const struct report_form *const report_forms[];
+
 /* A NULL name is the default form. These return NULL for an unknown one. */
 const struct report_form *report_form_find(const char *name, struct error *err);
 const struct report_form *comparison_form_find(const char *name, struct error *err);

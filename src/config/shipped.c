@@ -1,0 +1,79 @@
+#include "config/shipped.h"
+
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define EXTENSION ".json"
+
+static bool is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* Beside a program that was just built, or under the prefix of an installed one. */
+static bool shipped_folder(char folder[PATH_MAX]) {
+    static const char *const places[] = {"configs/", "../share/innorm-bench/configs/"};
+    char program[PATH_MAX];
+    if (!realpath("/proc/self/exe", program))
+        return false;
+    *strrchr(program, '/') = '\0';
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
+        if (snprintf(folder, PATH_MAX, "%s/%s", program, places[i]) < PATH_MAX && is_folder(folder))
+            return true;
+    return false;
+}
+
+static int is_config(const struct dirent *entry) {
+    return fnmatch("*" EXTENSION, entry->d_name, FNM_PERIOD) == 0;
+}
+
+char *config_shipped_names(const char *separator) {
+    char folder[PATH_MAX], *names = NULL;
+    struct dirent **entries = NULL;
+    int count = shipped_folder(folder) ? scandir(folder, &entries, is_config, alphasort) : 0;
+    for (int i = 0; i < count; i++) {
+        *strrchr(entries[i]->d_name, '.') = '\0';
+        text_append(&names, separator, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    return names;
+}
+
+/* A folder is passed over: --dump may well have made one of the config's name. */
+static bool find_in(const char *folder, const char *name, char path[PATH_MAX]) {
+    static const char *const endings[] = {"", EXTENSION};
+    struct stat status;
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (snprintf(path, PATH_MAX, "%s%s%s", folder, name, endings[i]) < PATH_MAX &&
+            stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+            return true;
+    return false;
+}
+
+static bool refuse(const char *given, int cause, struct error *err) {
+    char *names = cause == ENOENT ? config_shipped_names(", ") : NULL;
+    error_set(err, "%s: %s%s%s", given, strerror(cause),
+              names ? ". The shipped configs, which need no path, are " : "", names ? names : "");
+    free(names);
+    return false;
+}
+
+bool config_find(const char *given, char path[PATH_MAX], struct error *err) {
+    char folder[PATH_MAX];
+    if (!strchr(given, '/') &&
+        (find_in("", given, path) || (shipped_folder(folder) && find_in(folder, given, path))))
+        return true;
+    struct stat status;
+    if (stat(given, &status) != 0)
+        return refuse(given, errno, err);
+    snprintf(path, PATH_MAX, "%s", given);
+    return true;
+}

@@ -1,4 +1,4 @@
-# Targets: all, library, run, test, test-programs, fuzz, lint, format, deps, onednn, clean. docs/building.md has the rest.
+# Targets: all, run, test, lint, install, uninstall, dist, clean. docs/building.md has the rest.
 VERSION := $(shell sed -En 's/^.define INNORM_VERSION_[A-Z]+ ([0-9]+).*/\1/p' kernels/innorm.h | paste -sd.)
 CONFIG  ?= configs/resnet.json
 
@@ -46,13 +46,14 @@ LINT_STAMPS      := # more prerequisites of `make lint`
 
 # An object that depends on $(SETTINGS)/NAME is rebuilt when SETTING_NAME changes.
 SETTINGS := $(BUILD)/settings
-CORE_MK  := mk/deps.mk mk/cuda.mk mk/test.mk mk/lint.mk
+CORE_MK  := mk/deps.mk mk/cuda.mk mk/test.mk mk/lint.mk mk/install.mk
 include $(filter-out $(CORE_MK),$(wildcard mk/*.mk))
 
 SOURCES := $(filter-out $(OWN_RULE_SOURCES),$(call usable,$(call under,kernels src,%.c %.cu)))
 KERNEL_OBJECTS += $(call objects_of,$(filter-out kernels/classic/%,$(filter kernels/%,$(SOURCES))))
 TOOL_OBJECTS   := $(call objects_of,$(filter-out src/main.c,$(filter kernels/classic/% src/%,$(SOURCES))))
 ARCHIVES       := $(BUILD)/libtool.a $(BUILD)/libinnorm.a
+PROGRAM_INPUTS := $(BUILD)/src/main.c.o $(ARCHIVES) $(SETTINGS)/link
 
 ifndef COMMIT
 COMMIT := $(or $(if $(wildcard .git),$(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)),unknown)
@@ -96,11 +97,11 @@ $(BUILD)/%.a:
 	$(call say,AR) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
 # The program looks for the shipped configs beside itself.
-$(PROGRAM): $(BUILD)/src/main.c.o $(ARCHIVES) $(SETTINGS)/link
+$(PROGRAM): $(PROGRAM_INPUTS)
 	$(call say,LINK) $(LINK) $(filter %.o %.a,$^) $(LIBRARIES) -o $@
 	@[ -e $(@D)/configs ] || ln -sfnr configs $(@D)/configs
 	@echo '$(ONEDNN_SUMMARY)'
 	@echo '$@ is built $(CUDA_SUMMARY)'
 
-include mk/test.mk mk/lint.mk
+include mk/test.mk mk/lint.mk mk/install.mk
 -include $(call under,$(BUILD),%.d)

@@ -34,9 +34,11 @@ $(BUILD)/public/innorm.o: $(BUILD)/libinnorm.a $(BUILD)/public/names
 $(LIBRARY_STATIC): $(BUILD)/public/innorm.o
 
 # It is never unloaded, because OpenMP's idle threads would be left without their code.
-$(LIBRARY_SHARED): $(BUILD)/public/innorm.o $(BUILD)/public/version-script $(SETTINGS)/link
-	$(call say,LINK) $(LINK) -shared $< -Wl,-soname,$(LIBRARY_SONAME),--version-script=$(word 2,$^) \
-	    -Wl,-z,nodelete,--as-needed $(if $(SANITIZERS),,-Wl$(comma)--no-undefined) $(LIBRARY_NEEDS) -o $@
+LIBRARY_INPUTS := $(BUILD)/public/innorm.o $(BUILD)/public/version-script $(SETTINGS)/link
+LINK_LIBRARY    = $(LINK) -shared $< -Wl,-soname,$(LIBRARY_SONAME),--version-script=$(word 2,$^) \
+                  -Wl,-z,nodelete,--as-needed $(if $(SANITIZERS),,-Wl$(comma)--no-undefined)
+$(LIBRARY_SHARED): $(LIBRARY_INPUTS)
+	$(call say,LINK) $(LINK_LIBRARY) $(LIBRARY_NEEDS) -o $@
 
 $(LIBRARY_LINKS): $(LIBRARY_SHARED)
 	@ln -sf $(<F) $@

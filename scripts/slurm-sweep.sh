@@ -51,7 +51,7 @@ mkdir -p "$folder" || exit 3
 # The job's text holds the checksums, so that shards of another sweep are never taken for done.
 job_script() {
     echo '#!/usr/bin/env bash'
-    echo "# $(cksum <"$bench") $(cksum <"$config")"
+    echo "# $(cksum <"$bench") $({ cat -- "$config" 2>/dev/null || "$bench" list --json --config "$config"; } | cksum)"
     # The tasks inherit sbatch's environment, and must not get the library that stdbuf adds to it.
     printf 'export LD_PRELOAD=%q\n' "${LD_PRELOAD-}"
     printf 'cd %q || exit 3\nshard=%q/' "$PWD" "$folder"

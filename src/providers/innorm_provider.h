@@ -83,8 +83,7 @@ struct innorm_provider {
     void (*tunings)(const struct innorm_job *job, innorm_offer *offer, void *context);
 
     /* Optional. Loads the library behind it, and returns NULL or why it cannot; then no other
-     * function is called. It is called often, and before a fork, so it
-     * must start no thread. */
+     * function is called. It is called often, and before a fork, so it must start no thread. */
     const char *(*load)(void);
 };
 

@@ -1,0 +1,2 @@
+# The config schema is tried with a real validator.
+TEST_PROGRAMS += tests/generated/test_schema.sh

@@ -1,0 +1,102 @@
+#!/usr/bin/env bash
+# Tries what users get: `make install` and `make dist` of this tree's build, and then of a CPU-only
+# build of a clone, which is removed before they are tried. Arguments go to make, for this tree.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'echo "check-install.sh: line $LINENO failed: $BASH_COMMAND" >&2' ERR
+set -o errtrace
+unset LD_LIBRARY_PATH SUDO_UID
+prefix='/opt/innorm bench'
+
+is_empty() {
+    [ -z "$1" ] || { printf 'unexpected:\n%s\n' "$1" >&2 && false; }
+}
+
+dynamic() { readelf -d "$2" | sed -En "s/.*\(($1)\).*\[(.*)\]/\2/p" | tr : '\n'; }
+
+# Leaves FOLDER/installed and FOLDER/unpacked, neither of them where it was made.
+deliver() {
+    local folder=$1 tarball
+    local places=(DESTDIR="$folder/stage" PREFIX="$prefix")
+    make -s "${@:2}" install "${places[@]}"
+    cp -a "$folder/stage$prefix" "$folder/installed"
+    touch "$folder/stage$prefix/bin/neighbour"
+    make -s "${@:2}" uninstall "${places[@]}"
+    rm "$folder/stage$prefix/bin/neighbour"
+    is_empty "$(find "$folder/stage" ! -type d -o -name 'innorm-bench*')"
+    tarball=$(make -s "${@:2}" dist | tail -n 1 | cut -f 2)
+    mkdir "$folder/unpacked"
+    tar -xf "$tarball" -C "$folder/unpacked" --strip-components=1
+}
+
+runs_the_main_job() {
+    ln -s "$1/bin/innorm-bench" linked
+    ./linked --config smoke --device cpu --cache hot --quiet
+    ./linked report results/smoke-*.json --as csv | grep ',cpu,ok,' >/dev/null
+    test -s "$1/share/man/man1/innorm-bench.1" -a -s "$1/share/innorm-bench/config.schema.json"
+    grep -q resnet "$1/share/bash-completion/completions/innorm-bench"
+}
+
+# shellcheck disable=SC2046 # pkg-config prints several words
+builds_the_examples() {
+    local examples=$1/share/innorm-bench/examples
+    export PKG_CONFIG_PATH=$1/lib/pkgconfig
+    cc -O2 -Wall -Werror -shared -fPIC "$examples/plugin_cpu.c" $(pkg-config --cflags innorm) -lm -o libmine.so
+    "$1/bin/innorm-bench" check --shape 2x8x9 --dtype fp32 --device cpu --plugin ./libmine.so --output - 2>/dev/null >plugin.json
+    cc -Wall -Werror "$examples/normalize.c" $(pkg-config --cflags --libs innorm) -lm -o shared
+    LD_LIBRARY_PATH=$1/lib ./shared >shared.txt
+    cc "$examples/normalize.c" $(pkg-config --cflags --libs --static innorm | sed 's/-linnorm/-l:libinnorm.a/') -o static
+    ./static | cmp - shared.txt
+}
+
+needs_only_glibc() {
+    local file glibc='^(lib(c|m|dl|rt|pthread)\.so|ld-linux)'
+    for file in "$1"/bin/* "$1"/lib/*.so "$1"/lib/innorm-bench/*; do
+        is_empty "$(dynamic 'RPATH|RUNPATH' "$file" | grep -Ev '^[$]ORIGIN/(\.\./lib|\.)/innorm-bench$' || true)"
+        is_empty "$(ldd "$file" | awk -v own="$1/" '$2 == "=>" && index($3, own) != 1 { print $1 }' | grep -Ev "$glibc" || true)"
+    done
+    is_empty "$(grep -e ' -L/' "$1/lib/pkgconfig/innorm.pc" || true)"
+    grep -q 'Permission is hereby granted' "$1/share/innorm-bench/licences/cJSON.txt"
+    grep -qi 'runtime library exception' "$1/share/innorm-bench/licences/GCC.txt"
+}
+
+# Each check runs in a folder of its own.
+try() {
+    echo "-- $1 ${2#"$scratch"/}"
+    (
+        cd "$(mktemp -d -p "$scratch")"
+        "$@"
+    )
+}
+
+try_delivered() {
+    try runs_the_main_job "$1/installed"
+    try builds_the_examples "$1/installed"
+    try runs_the_main_job "$1/unpacked"
+    try needs_only_glibc "$1/unpacked"
+}
+
+deliver "$scratch/tree" "$@"
+try_delivered "$scratch/tree"
+if [ -d .onednn ] && ./innorm-bench list --json | grep '"onednn".*"available":true' >/dev/null; then
+    LD_LIBRARY_PATH=$PWD/.onednn/lib "$scratch/tree/unpacked/bin/innorm-bench" check --shape 2x8x9 \
+        --dtype fp32 --device cpu --providers onednn --quiet
+fi
+
+# The origin holds the files as they are now, committed or not.
+origin=(git --git-dir="$scratch/origin.git" -c user.name=check -c user.email=check@localhost)
+"${origin[@]}" init -q --bare
+"${origin[@]}" --work-tree=. add -A
+"${origin[@]}" --work-tree=. commit -qm 'The working tree'
+git clone -q "file://$scratch/origin.git" "$scratch/checkout"
+(
+    cd "$scratch/checkout"
+    make -s CUDA=0 ONEDNN=0 run CONFIG=smoke ARGS='--device cpu --cache hot --quiet'
+    deliver "$scratch/clone" CUDA=0 ONEDNN=0
+)
+rm -rf "$scratch/checkout"
+try_delivered "$scratch/clone"
+try builds_the_examples "$scratch/clone/unpacked"

@@ -69,7 +69,7 @@ static void split_if_faster(struct onednn *o, const innorm_tensors *t) {
     unsummed.residual = NULL;
     struct pass first = {0};
     if (pass_normalize(&first, &bare, &unsummed) == dnnl_success && !is_reference(&first) &&
-        pass_finish(&o->finish, p, t) == dnnl_success) {
+        pass_epilogue(&o->finish, p, t) == dnnl_success) {
         pass_release(&o->normalize);
         o->normalize = first;
     } else {

@@ -136,7 +136,7 @@ dnnl_status_t pass_normalize(struct pass *pass, const innorm_problem *p, const i
     return conclude(&d);
 }
 
-dnnl_status_t pass_finish(struct pass *pass, const innorm_problem *p, const innorm_tensors *t) {
+dnnl_status_t pass_epilogue(struct pass *pass, const innorm_problem *p, const innorm_tensors *t) {
     struct draft d = start(pass, p);
     struct eltwise op = activation_of(p);
     if (t->residual) {

@@ -34,7 +34,7 @@ struct pass {
 dnnl_status_t pass_normalize(struct pass *pass, const innorm_problem *p, const innorm_tensors *t);
 
 /* The residual and the activation alone, in place on a floating-point y. */
-dnnl_status_t pass_finish(struct pass *pass, const innorm_problem *p, const innorm_tensors *t);
+dnnl_status_t pass_epilogue(struct pass *pass, const innorm_problem *p, const innorm_tensors *t);
 
 dnnl_status_t pass_run(const struct pass *pass, const void *const data[OPERANDS]);
 

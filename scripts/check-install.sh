@@ -45,7 +45,7 @@ builds_the_examples() {
     local examples=$1/share/innorm-bench/examples
     export PKG_CONFIG_PATH=$1/lib/pkgconfig
     cc -O2 -Wall -Werror -shared -fPIC "$examples/plugin_cpu.c" $(pkg-config --cflags innorm) -lm -o libmine.so
-    "$1/bin/innorm-bench" check --shape 2x8x9 --dtype fp32 --device cpu --plugin ./libmine.so --output - 2>/dev/null >plugin.json
+    "$1/bin/innorm-bench" check --shape 2x8x9 --dtype fp32 --device cpu --plugin ./libmine.so --providers my-cpu --quiet
     cc -Wall -Werror "$examples/normalize.c" $(pkg-config --cflags --libs innorm) -lm -o shared
     LD_LIBRARY_PATH=$1/lib ./shared >shared.txt
     cc "$examples/normalize.c" $(pkg-config --cflags --libs --static innorm | sed 's/-linnorm/-l:libinnorm.a/') -o static

@@ -126,7 +126,7 @@ static const char completer[] =
     "    # Bash makes a word of the = in --dtype=fp16 and in --set dtype=fp16.\n"
     "    word=${COMP_WORDS[at]}\n"
     "    [[ $word != = ]] || word=${COMP_WORDS[at - 1]}=\n"
-    "    [[ ${COMP_WORDS[COMP_CWORD]} != = ]] || word+==\n"
+    "    [[ ${COMP_WORDS[COMP_CWORD]} != = ]] || word+='='\n"
     "    [[ $word != --* ]] || word=${word%=}\n"
     "    if ! _innorm_bench_value \"$word\" && [[ $typed == -* || -z $words$paths ]]; then\n"
     "        words=$options paths=\n"

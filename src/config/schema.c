@@ -37,11 +37,11 @@ static const char *const value_schemas[] = {
     [TYPE_TEXT] = "{'type': ['string', 'number', 'null']}",
     [TYPE_PATH] = "{'type': ['string', 'null'], 'minLength': 1}",
     [TYPE_RESIDUAL] = "{'type': ['boolean', 'string', 'null'], 'minLength': 1}",
-    [TYPE_SHAPE] = "{'type': ['string', 'array', 'null'],"
-                   " 'pattern': '^[1-9][0-9]*(x[1-9][0-9]*){2,4}$',"
-                   " 'minItems': 3, 'maxItems': 5, 'items': {'type': 'integer', 'minimum': 1}}",
-    [TYPE_TOLERANCE] = "{'type': ['number', 'object', 'null'],"
-                       " 'additionalProperties': {'type': ['number', 'null'], 'minimum': 0}}",
+    [TYPE_SHAPE] = ("{'type': ['string', 'array', 'null'],"
+                    " 'pattern': '^[1-9][0-9]*(x[1-9][0-9]*){2,4}$',"
+                    " 'minItems': 3, 'maxItems': 5, 'items': {'type': 'integer', 'minimum': 1}}"),
+    [TYPE_TOLERANCE] = ("{'type': ['number', 'object', 'null'],"
+                        " 'additionalProperties': {'type': ['number', 'null'], 'minimum': 0}}"),
 };
 
 static void add_words(cJSON *list, const struct word *words) {

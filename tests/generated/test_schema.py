@@ -44,7 +44,9 @@ BAD: list[Any] = [
 
 def tool_reads(config: Any) -> bool:
     command = [BENCH, "list", "--config", "/dev/stdin"]
-    done = subprocess.run(command, input=json.dumps(config).encode(), capture_output=True)
+    done = subprocess.run(
+        command, input=json.dumps(config).encode(), capture_output=True, check=False
+    )
     return done.returncode == 0
 
 

@@ -1,0 +1,11 @@
+"""Finds the instance-norm layers of an ONNX model, for config_from_onnx.py."""
+
+
+class ModelError(Exception):
+    """The model, or the sizes given for it, cannot make a config."""
+
+
+def shown(name: str | bytes) -> str:
+    """A name without control characters. Protobuf gives bytes for one that is not UTF-8."""
+    text = name.decode(errors="backslashreplace") if isinstance(name, bytes) else name
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

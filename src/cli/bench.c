@@ -4,10 +4,12 @@
 #include "cli/gate.h"
 #include "cli/journal.h"
 #include "cli/output.h"
+#include "cli/plugins.h"
 #include "cli/save.h"
 #include "cli/selection.h"
 #include "cli/tunings.h"
 #include "cli/verdict.h"
+#include "providers/plugin.h"
 #include "report/table.h"
 #include "result/conditions.h"
 
@@ -75,6 +77,7 @@ static bool on_start(void *context, cJSON *environment, struct error *err) {
     fflush(bench->page.out);
     const char *kind = cJSON_GetStringValue(cJSON_GetObjectItem(environment, "device_kind"));
     bool on_cpu = kind && strcmp(kind, "cpu") == 0;
+    plugins_mention_idle(&bench->providers, on_cpu ? INNORM_CPU : INNORM_CUDA);
     if (bench->defaulted & 1U << (on_cpu ? INNORM_CPU : INNORM_CUDA))
         cli_say("the config's providers (%s) do not run on a %s, so the default ones run instead",
                 bench->config.providers, on_cpu ? "CPU" : "GPU");
@@ -168,10 +171,9 @@ static int run_command(const struct options *options, enum purpose purpose) {
     bench.shard = select_shard(&bench.config, options);
     bench.run.check_only = purpose == TO_CHECK || options->profile;
     bench.run.tunings = options->tunings ? &bench.tunings : NULL;
-    bool ok = purpose == TO_TUNE
-                  ? provider_list_to_search(&bench.providers, &provider_builtins, &err)
-                  : select_providers(&bench.providers, &bench.defaulted, options,
-                                     bench.config.providers, &err);
+    bool ok = purpose == TO_TUNE ? provider_list_to_search(&bench.providers, plugins_table(), &err)
+                                 : select_providers(&bench.providers, &bench.defaulted, options,
+                                                    bench.config.providers, &err);
     ok = ok && tunings_select(&bench.tunings, options, &bench.providers, &err);
     int code = ok ? (int)baseline_load(&bench.baseline, options, &bench.config)
                   : cli_fail(EXIT_USAGE, &err);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/command.h"
+#include "cli/plugins.h"
 #include "config/config.h"
 #include "config/shipped.h"
 
@@ -14,7 +15,7 @@
 enum {
     RUN_OPTIONS = OPTIONS_CASES | OPTIONS_KEYS | OPTIONS_DEVICE | OPTIONS_PROVIDERS |
                   OPTIONS_FILTER | OPTIONS_STRICT | OPTIONS_CHECK | OPTIONS_WORKER |
-                  OPTIONS_TIMING | OPTIONS_OUTPUT
+                  OPTIONS_TIMING | OPTIONS_OUTPUT | OPTIONS_PLUGIN
 };
 
 const struct command commands[] = {
@@ -23,8 +24,8 @@ const struct command commands[] = {
      "check, time, print a table, write JSON"},
     {"check", " --config FILE", command_check, RUN_OPTIONS | OPTIONS_LAUNCH, false, "check only"},
     {"list", " [--config FILE]", command_list,
-     OPTIONS_CASES | OPTIONS_FILTER | OPTIONS_KEYS | OPTIONS_DEVICE | OPTIONS_JSON, false,
-     "the providers, or a config's cases"},
+     OPTIONS_CASES | OPTIONS_FILTER | OPTIONS_KEYS | OPTIONS_DEVICE | OPTIONS_JSON | OPTIONS_PLUGIN,
+     false, "the providers, or a config's cases"},
     {"compare", " BASE.json NEW.json", command_compare,
      OPTIONS_GATE | OPTIONS_FILTER | OPTIONS_PROVIDERS | OPTIONS_STRICT | OPTIONS_FORM |
          OPTIONS_OUTPUT,
@@ -129,7 +130,7 @@ static int start(const struct command *command, struct options options) {
         (options.config && !config_find(options.config, config, &err)))
         return cli_fail(EXIT_USAGE, &err);
     options.config = options.config ? config : NULL;
-    return command->run(&options);
+    return plugins_around(command->run, &options);
 }
 
 /* `options` is a copy, whose operands lose the command's name. */

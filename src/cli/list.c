@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "problem.h"
+#include "providers/plugin.h"
 #include "report/page.h"
 
 #include <inttypes.h>
@@ -30,10 +31,12 @@ static cJSON *provider_json(const struct innorm_provider *provider, const char *
     if (unavailable)
         cJSON_AddStringToObject(json, "reason", unavailable);
     cJSON_AddStringToObject(json, "summary", provider->summary);
+    if (plugin_of(provider))
+        cJSON_AddStringToObject(json, "plugin", plugin_of(provider)->given);
     return json;
 }
 
-#define PROVIDER_COLUMNS "%-13s%-8s%-9s%s"
+#define PROVIDER_COLUMNS "%-12s %-8s%-9s%s"
 enum { SUMMARY_COLUMN = 13 + 8 + 9 };
 
 static void print_provider(const struct page *page, const struct innorm_provider *provider,
@@ -41,22 +44,25 @@ static void print_provider(const struct page *page, const struct innorm_provider
     page_paragraph(page, STYLE_PLAIN, 0, PROVIDER_COLUMNS, provider->name,
                    provider->device == INNORM_CPU ? "CPU" : "GPU",
                    provider_is_default(provider) ? "yes" : "no", provider->summary);
+    if (plugin_of(provider))
+        page_paragraph(page, STYLE_DIM, SUMMARY_COLUMN, "from %s", plugin_of(provider)->given);
     if (unavailable)
         page_paragraph(page, STYLE_WARNING, SUMMARY_COLUMN, "unavailable: %s", unavailable);
 }
 
 static bool list_providers(struct device_request device, bool as_json) {
+    const struct provider_table *table = plugins_table();
     struct page page = page_on(stdout);
     if (!as_json)
         page_paragraph(&page, STYLE_BOLD, 0, PROVIDER_COLUMNS, "provider", "device", "default",
                        "what");
-    for (size_t i = 0; i < provider_builtins.count; i++) {
-        const struct innorm_provider *provider = provider_builtins.providers[i];
+    for (size_t i = 0; i < table->count; i++) {
+        const struct innorm_provider *provider = table->providers[i];
         struct error why;
         const char *unavailable = run_provider_available(provider, device, &why) ? NULL : why.text;
         if (!as_json)
             print_provider(&page, provider, unavailable);
-        else if (!print_item(provider_json(provider, unavailable), i, provider_builtins.count))
+        else if (!print_item(provider_json(provider, unavailable), i, table->count))
             return false;
     }
     return true;

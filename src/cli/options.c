@@ -144,6 +144,8 @@ static const struct option_row rows[] = {
            "CPU threads (default: all that the process may use)"),
     OPTION("providers", "LIST", PROVIDERS, once, providers,
            "names with commas between, or all; `list` shows them"),
+    OPTION("plugin", "LIB.so", PLUGIN, word, plugins,
+           "add the providers of a shared library; may be repeated"),
     OPTION("cache", "cold|hot", TIMING, cache, hot_cache,
            "rotate over buffers larger than the cache (default), or reuse one"),
     OPTION("strict", NULL, STRICT, switch, strict, "fail when a peer such as cuDNN is wrong, too"),
@@ -249,6 +251,7 @@ static void words_free(struct words *words) {
 void options_free(struct options *options) {
     words_free(&options->overrides);
     words_free(&options->filters);
+    words_free(&options->plugins);
     words_free(&options->operands);
     words_free(&options->versus.names);
     free(options->command_line);

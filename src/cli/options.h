@@ -26,7 +26,8 @@ enum option_group {
     OPTIONS_STRICT = 1 << 14,   /* --strict */
     OPTIONS_GATE = 1 << 15,     /* --threshold, --allow-missing, --by, --versus */
     OPTIONS_BASELINE = 1 << 16, /* --baseline */
-    OPTIONS_ALWAYS = 1 << 17    /* --quiet, --help, --version */
+    OPTIONS_PLUGIN = 1 << 17,   /* --plugin */
+    OPTIONS_ALWAYS = 1 << 18    /* --quiet, --help, --version */
 };
 
 struct option_row;
@@ -65,6 +66,7 @@ struct options {
     const char *config;
     struct words overrides; /* "KEY=VALUE" from --set, --shape, --dtype and --format, in order */
     struct words filters;
+    struct words plugins;
     struct shard shard;
     bool replace;
     const char *device;

@@ -1,5 +1,7 @@
 #include "cli/selection.h"
 
+#include "providers/plugin.h"
+
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -37,6 +39,8 @@ struct shard select_shard(struct config *config, const struct options *options) 
         return shard;
     const char *providers = options->providers ? options->providers : config->providers;
     shard_mix(&shard, providers ? providers : "");
+    for (size_t i = provider_builtins.count; i < plugins_table()->count; i++)
+        shard_mix(&shard, plugins_table()->providers[i]->name);
     size_t kept = 0;
     for (size_t i = 0; i < config->case_count; i++) {
         shard_mix(&shard, config->cases[i].id);
@@ -48,12 +52,15 @@ struct shard select_shard(struct config *config, const struct options *options) 
 }
 
 static bool check_tolerances(const struct config *config, const char *path, struct error *err) {
-    const char **names = calloc(provider_builtins.count, sizeof *names);
+    const struct provider_table *table = plugins_table();
+    if (plugins_any_broken())
+        return true; /* not every name is known */
+    const char **names = calloc(table->count, sizeof *names);
     if (!names)
         return FAIL(err, "out of memory");
-    for (size_t i = 0; i < provider_builtins.count; i++)
-        names[i] = provider_builtins.providers[i]->name;
-    bool ok = config_check_tolerances(config, names, provider_builtins.count, err);
+    for (size_t i = 0; i < table->count; i++)
+        names[i] = table->providers[i]->name;
+    bool ok = config_check_tolerances(config, names, table->count, err);
     free(names);
     return ok || (path && FAIL_IN(err, "%s", path));
 }
@@ -74,34 +81,36 @@ bool select_cases(struct config *config, const struct options *options, struct e
 
 static bool has_device(const struct provider_list *list, innorm_device device) {
     for (size_t i = 0; i < list->count; i++)
-        if (list->choices[i].provider->device == device)
+        if (list->choices[i].provider->device == device &&
+            !plugin_is_broken(list->choices[i].provider))
             return true;
     return false;
 }
 
 bool select_providers(struct provider_list *list, unsigned *defaulted,
                       const struct options *options, const char *from_config, struct error *err) {
+    const struct provider_table *table = plugins_table();
     *defaulted = 0;
     if (options->versus.list && !options->providers)
-        return provider_list_parse(list, &provider_builtins, options->versus.list, err) ||
+        return provider_list_parse(list, table, options->versus.list, err) ||
                FAIL_IN(err, "--versus");
     if (options->providers || !from_config)
-        return provider_list_parse(list, &provider_builtins, options->providers, err) ||
+        return provider_list_parse(list, table, options->providers, err) ||
                FAIL_IN(err, "--providers");
-    if (!provider_list_parse(list, &provider_builtins, from_config, err))
+    if (!provider_list_parse(list, table, from_config, err))
         return FAIL_IN(err, "%s: \"providers\"", options->config);
 
     char *names = strdup(from_config);
-    for (size_t i = 0; names && i < provider_builtins.count; i++) {
-        const struct innorm_provider *provider = provider_builtins.providers[i];
-        if (!has_device(list, provider->device) && provider_is_default(provider)) {
-            text_append(&names, ",", provider->name);
-            *defaulted |= 1U << provider->device;
-        }
+    for (size_t i = 0; names && i < table->count; i++) {
+        const struct innorm_provider *provider = table->providers[i];
+        bool fills_in = !plugin_of(provider) && !has_device(list, provider->device);
+        if (!provider_is_default(provider) || !(fills_in || plugin_of(provider)))
+            continue;
+        text_append(&names, ",", provider->name);
+        *defaulted |= (unsigned)fills_in << provider->device;
     }
     provider_list_free(list);
-    bool ok = names ? provider_list_parse(list, &provider_builtins, names, err)
-                    : FAIL(err, "out of memory");
+    bool ok = names ? provider_list_parse(list, table, names, err) : FAIL(err, "out of memory");
     free(names);
     for (size_t i = 0; ok && i < list->count; i++)
         list->choices[i].named = false;

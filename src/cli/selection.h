@@ -17,7 +17,7 @@ struct shard select_shard(struct config *config, const struct options *options);
 
 /* Those of --providers or --versus, else of `from_config`, else the defaults. A config may be run
  * on any machine, so a device for which it lists nothing gets its default providers; `defaulted`
- * then has the bit 1 << device. */
+ * then has the bit 1 << device. Plugins' providers join a config's. */
 bool select_providers(struct provider_list *list, unsigned *defaulted,
                       const struct options *options, const char *from_config, struct error *err);
 

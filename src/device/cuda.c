@@ -1,39 +1,21 @@
-/* An NVIDIA GPU as a device: one stream, CUDA graphs as recordings, events as the timer. */
+/* An NVIDIA GPU as a device: its memory and its one stream. cuda_timer.c has the rest. */
 #include "base/version.h"
-#include "device/backends.h"
+#include "device/cuda_state.h"
 #include "device/host.h"
-#include "device/nvml.h"
 
-#include <cuda_runtime_api.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* In a replay this long, the few microseconds of starting a graph are lost. */
-enum { LONG_REPLAY_US = 3000 };
 /* Pinning costs more than it saves on one download of a larger tensor. */
 enum { MAX_PINNED_BYTES = 1 << 30 };
 
-struct gpu {
-    int index;
-    struct cudaDeviceProp properties;
-    cudaEvent_t start, stop;
-    uint64_t *sums; /* DEVICE_MAX_SPANS digests, on the device */
-    struct device_span staging;
-    struct nvml *nvml;   /* NULL where there is none */
-    cudaError_t failure; /* the first since the last wait */
-};
-
-static bool keep(struct device *device, cudaError_t status) {
+bool cuda_wait(struct device *device, struct error *err) {
     struct gpu *gpu = device->state;
-    if (gpu->failure == cudaSuccess)
-        gpu->failure = status;
-    return status == cudaSuccess;
-}
-
-static bool cuda_wait(struct device *device, struct error *err) {
-    struct gpu *gpu = device->state;
+    int current;
+    if (cudaGetDevice(&current) == cudaSuccess && current != gpu->index)
+        cudaSetDevice(gpu->index); /* a plugin chose another */
     keep(device, cudaDeviceSynchronize());
     cudaGetLastError(); /* or one provider's refused call would show in the next one's launch */
     cudaError_t failure = gpu->failure;
@@ -186,55 +168,6 @@ static bool cuda_compare(struct device *device, struct device_nearness rule, con
     return ok;
 }
 
-static void cuda_record(struct device *device, struct device_recording *recording) {
-    struct error ignored; /* a launch that fails outside a capture too is reported then */
-    cudaGraph_t graph = NULL;
-    cudaGraphExec_t executable = NULL;
-    if (cudaStreamBeginCapture(device->stream, cudaStreamCaptureModeThreadLocal) == cudaSuccess) {
-        bool launched = device_launch_all(recording, &ignored);
-        size_t nodes = 0;
-        if (cudaStreamEndCapture(device->stream, &graph) == cudaSuccess && launched &&
-            cudaGraphGetNodes(graph, NULL, &nodes) == cudaSuccess && nodes > 0 &&
-            cudaGraphInstantiateWithFlags(&executable, graph, 0) == cudaSuccess)
-            recording->graph = executable;
-    }
-    if (graph)
-        cudaGraphDestroy(graph);
-    cudaGetLastError();
-}
-
-static void cuda_forget(struct device *device, struct device_recording *recording) {
-    keep(device, cudaGraphExecDestroy(recording->graph));
-    recording->graph = NULL;
-}
-
-static bool cuda_replay(struct device *device, const struct device_recording *recording,
-                        struct error *err) {
-    if (!recording->graph)
-        return device_launch_all(recording, err);
-    keep(device, cudaGraphLaunch(recording->graph, device->stream));
-    return true;
-}
-
-/* An untimed replay keeps the GPU busy while the host queues the timed one behind it, so that the
- * host's latency stays out of the sample. The first call, the warm-up, needs none. */
-static bool cuda_time(struct device *device, struct device_recording *recording,
-                      struct error *err) {
-    struct gpu *gpu = device->state;
-    bool lead_in = recording->last_us > 0 && recording->last_us < LONG_REPLAY_US;
-    if (lead_in && !cuda_replay(device, recording, err))
-        return false;
-    keep(device, cudaEventRecord(gpu->start, device->stream));
-    if (!cuda_replay(device, recording, err))
-        return false;
-    keep(device, cudaEventRecord(gpu->stop, device->stream));
-    float ms = 0;
-    if (keep(device, cudaEventSynchronize(gpu->stop)))
-        keep(device, cudaEventElapsedTime(&ms, gpu->start, gpu->stop));
-    recording->last_us = ms * 1e3;
-    return cuda_wait(device, err);
-}
-
 static const struct device_ops cuda_ops = {
     .close = cuda_close,
     .describe = cuda_describe,
@@ -251,6 +184,7 @@ static const struct device_ops cuda_ops = {
     .wait = cuda_wait,
     .record = cuda_record,
     .forget = cuda_forget,
+    .overhang = cuda_overhang,
     .replay = cuda_replay,
     .time = cuda_time,
 };

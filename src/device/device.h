@@ -32,6 +32,10 @@ struct device_recording {
     int launches;
     void *graph;    /* the device's own form of it; NULL where a replay calls `launch` again */
     double last_us; /* of the last timed replay; 0 before the first */
+    bool strays;    /* the capture showed that work went to another stream */
+    /* Without a graph: wait for the whole device after each launch, and time by the host's clock.
+     */
+    bool whole_device;
 };
 
 /* An element is near the known one if the two are equal, both NaN, neighbours in their dtype, or
@@ -71,10 +75,13 @@ struct device_ops {
                     struct error *err);
     bool (*wait)(struct device *device, struct error *err);
 
-    /* Optional, with `forget`. Sets `graph`, or leaves it NULL if the launches cannot be captured.
-     */
+    /* Optional, with `forget` and `overhang`. Sets `graph`, or leaves it NULL if the launches
+     * cannot be captured. */
     void (*record)(struct device *device, struct device_recording *recording);
     void (*forget)(struct device *device, struct device_recording *recording);
+    /* Makes the launches, and gives the time for which the device stays busy after the stream. */
+    bool (*overhang)(struct device *device, const struct device_recording *recording, double *us,
+                     struct error *err);
     bool (*replay)(struct device *device, const struct device_recording *recording,
                    struct error *err);
     /* Times one replay, into `last_us`, and waits. */

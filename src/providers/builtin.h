@@ -15,12 +15,11 @@ extern const struct innorm_provider provider_copy_cpu, provider_copy_cuda;
 /* What a peer's table shares with its stand-in in absent.c. */
 #define CUDNN_BN                                                                                   \
     .size = sizeof(struct innorm_provider), .name = "cudnn-bn",                                    \
-    .summary = "cuDNN batch norm used as instance norm", .device = INNORM_CUDA, .peer = true,      \
-    .by_default = true
+    .summary = "cuDNN batch norm used as instance norm", .device = INNORM_CUDA, .peer = true
 #define CUDNN_GRAPH                                                                                \
     .size = sizeof(struct innorm_provider), .name = "cudnn-graph",                                 \
     .summary = "cuDNN's own instance norm, through the graph API", .device = INNORM_CUDA,          \
-    .peer = true, .by_default = true, .takes_options = true
+    .peer = true, .takes_options = true
 #define ONEDNN                                                                                     \
     .size = sizeof(struct innorm_provider), .name = "onednn",                                      \
     .summary = "oneDNN group norm with one channel to a group", .device = INNORM_CPU, .peer = true

@@ -1,7 +1,7 @@
 /* From the text of --providers to a list. */
 #include "base/suggest.h"
 #include "base/text.h"
-#include "providers/registry.h"
+#include "providers/plugin.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -66,12 +66,13 @@ static bool add_item(struct provider_list *list, const struct provider_table *ta
             continue;
         if (options && !provider->takes_options)
             return FAIL(err, "provider %s takes no options, but got \"%s\"", name, options);
-        innorm_message why = {""};
-        if (options && provider->check_options && !provider->check_options(options, &why))
-            return FAIL(err, "%s:%s: %s", name, options, why.text);
+        if (options && !plugin_accepts_options(provider, options, err))
+            return FAIL_IN(err, "%s:%s", name, options);
         return add(list, provider, options, true, err);
     }
-    return FAIL(err, "unknown provider \"%s\"%s", name, suggestion_text(&nearest));
+    /* The name may be one of a plugin that did not load, whose row then says so. */
+    return plugins_any_broken() ||
+           FAIL(err, "unknown provider \"%s\"%s", name, suggestion_text(&nearest));
 }
 
 static bool add_items(struct provider_list *list, const struct provider_table *table,
@@ -81,6 +82,9 @@ static bool add_items(struct provider_list *list, const struct provider_table *t
     for (char *rest = copy; ok && rest;)
         ok = add_item(list, table, strsep(&rest, ","), err);
     free(copy);
+    for (size_t i = 0; ok && i < table->count; i++)
+        if (plugin_is_broken(table->providers[i]))
+            ok = add(list, table->providers[i], NULL, false, err);
     return ok &&
            (list->count > 0 || FAIL(err, "no provider is named; expected \"a,b\" or \"all\""));
 }
@@ -99,17 +103,24 @@ bool provider_list_to_search(struct provider_list *list, const struct provider_t
     *list = (struct provider_list){0};
     for (size_t i = 0; i < table->count; i++) {
         const struct innorm_provider *provider = table->providers[i];
-        if (!provider->tunings)
+        if (plugin_of(provider) ? provider->opt_in : !provider->tunings)
             continue;
         if (!add(list, provider, NULL, false, err) ||
-            !add(list, provider, &PROVIDER_BEST[1], false, err)) {
+            (provider->tunings && !add(list, provider, &PROVIDER_BEST[1], false, err))) {
             provider_list_free(list);
             return false;
         }
+        if (!provider->tunings)
+            continue;
         list->choices[list->count - 1].options = NULL;
         list->choices[list->count - 1].searches = true;
     }
     return true;
+}
+
+bool provider_has_row(const struct provider_choice *choice, innorm_device device) {
+    return choice->named || choice->provider->device == device ||
+           plugin_is_broken(choice->provider);
 }
 
 void provider_list_free(struct provider_list *list) {

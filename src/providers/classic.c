@@ -39,7 +39,7 @@ static void release(void *state) {
         .name = #variant,                                                                          \
         .summary = "classic kernel: " what,                                                        \
         .device = INNORM_CUDA,                                                                     \
-        .by_default = (is_default),                                                                \
+        .opt_in = !(is_default),                                                                   \
         FUNCTIONS,                                                                                 \
     };
 

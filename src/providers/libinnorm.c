@@ -48,8 +48,8 @@ static bool check_cpu_options(const char *options, innorm_message *why) {
 }
 
 #define LIBINNORM                                                                                  \
-    .size = sizeof(struct innorm_provider), .by_default = true, .takes_options = true,             \
-    .prepare = prepare, .run = run, .describe = describe, .release = release, .tunings = tunings
+    .size = sizeof(struct innorm_provider), .takes_options = true, .prepare = prepare, .run = run, \
+    .describe = describe, .release = release, .tunings = tunings
 
 const struct innorm_provider provider_tuned = {
     .name = "tuned",

@@ -215,7 +215,6 @@ static void describe(const void *state, const innorm_tensors *t, char *text, siz
 
 const struct innorm_provider provider_onednn = {
     ONEDNN,
-    .by_default = true,
     .load = onednn_load,
     .prepare = prepare,
     .run = run,

@@ -27,6 +27,5 @@ const char *provider_unavailable(const struct innorm_provider *provider) {
 
 /* oneDNN is an extra. Any other default that cannot load keeps its row, which says why. */
 bool provider_is_default(const struct innorm_provider *provider) {
-    return provider->by_default &&
-           !(provider == &provider_onednn && provider_unavailable(provider));
+    return !provider->opt_in && !(provider == &provider_onednn && provider_unavailable(provider));
 }

@@ -36,6 +36,9 @@ struct provider_choice {
     bool searches;       /* for the best of the provider's `tunings` */
 };
 
+/* In a run on `device`. */
+bool provider_has_row(const struct provider_choice *choice, innorm_device device);
+
 struct provider_list {
     struct provider_choice *choices;
     size_t count;
@@ -47,7 +50,8 @@ struct provider_list {
 bool provider_list_parse(struct provider_list *list, const struct provider_table *table,
                          const char *names, struct error *err);
 
-/* For `tune`: each provider that has `tunings`, as it is and then as one that searches. */
+/* For `tune`: each provider that has `tunings`, as it is and then as one that searches. A plugin
+ * without them runs as it is. */
 bool provider_list_to_search(struct provider_list *list, const struct provider_table *table,
                              struct error *err);
 

@@ -35,6 +35,7 @@ static const struct field case_fields[] = {
 static const struct field verdict_fields[] = {
     FIELD(row, provider, TEXT),
     FIELD(row, peer, FLAG),
+    FIELD(row, plugin, TEXT),
     FIELD(row, status, STATUS),
     FIELD(row, reason, TEXT),
     FIELD(row, reproduce, TEXT),

@@ -73,6 +73,7 @@ static void row_free(struct row *row) {
     row_drop_candidates(row);
     free(row->timing.samples_us);
     free(row->provider);
+    free(row->plugin);
     free(row->reason);
     free(row->reproduce);
     free(row->detail);

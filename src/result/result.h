@@ -37,7 +37,8 @@ struct candidate_result {
 /* One provider on one case. */
 struct row {
     char *provider;
-    bool peer; /* somebody else's: it fails a run only under --strict */
+    bool peer;    /* somebody else's: it fails a run only under --strict */
+    char *plugin; /* the library that it came from, as --plugin gave it */
     enum row_status status;
     char *reason;    /* for every status but ok */
     char *reproduce; /* a command that shows the failure again */

@@ -12,7 +12,7 @@ bool candidate_is_faulty(const struct candidate_result *candidate) {
 }
 
 static bool row_is_cudnn(const struct row *row) {
-    return strncmp(row->provider, "cudnn", strlen("cudnn")) == 0;
+    return !row->plugin && strncmp(row->provider, "cudnn", strlen("cudnn")) == 0;
 }
 
 bool row_is_peer(const struct row *row) {

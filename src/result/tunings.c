@@ -10,7 +10,7 @@ enum { TUNINGS_SCHEMA = 1 };
 
 struct tuned_pair tuned_pair_of(const struct case_result *record) {
     struct tuned_pair pair = {0};
-    for (size_t i = 0; i < record->row_count && !pair.best; i++) {
+    for (size_t i = 0; i < record->row_count; i++) {
         const char *name = record->rows[i].provider;
         size_t length = strcspn(name, ":");
         if (strcmp(name + length, PROVIDER_BEST) != 0)

@@ -11,6 +11,7 @@ struct tuned_pair {
     const struct row *planner, *best;
 };
 
+/* Of the last provider that was searched, so a plugin's before a built-in's. */
 struct tuned_pair tuned_pair_of(const struct case_result *record);
 
 /* The file, from a search's results. False if memory runs out. */

@@ -2,12 +2,12 @@
 #include "result/conditions.h"
 #include "result/standing.h"
 #include "run/entry.h"
+#include "run/reproduce.h"
 #include "run/sampling.h"
 #include "run/search.h"
 #include "run/trace.h"
 #include "run/trial.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +20,10 @@ struct field {
 static void rule_out(struct row *row, const struct innorm_provider *provider,
                      innorm_device device) {
     const char *unavailable = provider_unavailable(provider);
-    if (unavailable)
+    if (plugin_is_broken(provider))
+        row_fail(row, plugin_of(provider)->survey == ISOLATED_TIMEOUT ? ROW_TIMEOUT : ROW_CRASHED,
+                 "%s", unavailable);
+    else if (unavailable)
         row_fail(row, ROW_UNSUPPORTED, "%s", unavailable);
     else if (provider->device != device)
         row_fail(row, ROW_UNSUPPORTED, "it runs only with --device %s",
@@ -32,12 +35,18 @@ static void enter(struct field *field, struct entry entry, const struct casualty
     if (casualties && casualties[entry.slot].status != ROW_OK)
         row_fail(entry.row, casualties[entry.slot].status, "%s",
                  casualties[entry.slot].reason.text);
+    entry.dies_in_capture = casualties && casualties[entry.slot].dies_in_capture;
     if (entry.row->status == ROW_OK)
         field->entries[field->count++] = entry;
 }
 
-static bool has_row(const struct provider_choice *choice, const struct worker *worker) {
-    return choice->named || choice->provider->device == worker->device.kind;
+/* A plugin is its user's own work, so it fails a run even if it is checked as a peer. */
+static bool add_row(struct case_result *record, const struct provider_choice *choice) {
+    const struct plugin *plugin = plugin_of(choice->provider);
+    struct row *row = case_result_add_row(record, choice->name, choice->provider->peer && !plugin);
+    if (row && plugin)
+        text_set(&row->plugin, "%s", plugin->given);
+    return row;
 }
 
 static bool make_rows(struct field *field, const struct worker *worker,
@@ -45,19 +54,19 @@ static bool make_rows(struct field *field, const struct worker *worker,
     const struct provider_list *list = worker->request->providers;
     for (size_t i = 0; i < list->count; i++) {
         const struct provider_choice *choice = &list->choices[i];
-        if (has_row(choice, worker) &&
-            !case_result_add_row(record, choice->name, choice->provider->peer))
+        if (provider_has_row(choice, worker->device.kind) && !add_row(record, choice))
             return false;
     }
     struct row *row = record->rows;
     for (size_t i = 0; i < list->count; i++) {
         const struct provider_choice *choice = &list->choices[i];
-        if (!has_row(choice, worker))
+        if (!provider_has_row(choice, worker->device.kind))
             continue;
         rule_out(row, choice->provider, worker->device.kind);
         struct entry entry = {
             .slot = (int)i,
             .provider = choice->provider,
+            .plugin = plugin_of(choice->provider),
             .name = choice->name,
             .options = choice->options,
             .searches = choice->searches,
@@ -76,6 +85,27 @@ static bool make_rows(struct field *field, const struct worker *worker,
         };
         enter(field, entry, casualties);
     }
+    return true;
+}
+
+/* Loading is a step of the provider's, so that whatever its constructors do lands on its row. */
+static bool load_plugins(struct field *field, struct worker *worker, struct error *err) {
+    size_t kept = 0;
+    for (size_t i = 0; i < field->count; i++) {
+        struct entry *entry = &field->entries[i];
+        if (entry->plugin && !entry->plugin->own) {
+            worker_step(worker, entry->slot, PHASE_LOAD);
+            if (!plugin_bind(entry->plugin, err))
+                row_fail(entry->row, ROW_CRASHED, "while loading: %s", err->text);
+            worker->device_lost = !worker->device.ops->wait(&worker->device, err);
+            if (worker->device_lost)
+                return false;
+            worker_step(worker, NO_SLOT, PHASE_SETUP);
+        }
+        if (entry->row->status == ROW_OK)
+            field->entries[kept++] = *entry;
+    }
+    field->count = kept;
     return true;
 }
 
@@ -169,34 +199,6 @@ static bool run_field(struct field *field, struct worker *worker, const struct b
     return ok;
 }
 
-/* A fault that showed only in or after timing needs timing to show again. */
-static void add_reproduce(const struct worker *worker, const struct bench_case *c, struct row *row,
-                          bool timed) {
-    const struct run_options *options = &worker->request->options;
-    char *flags = case_to_flags(c);
-    char threads[32] = "";
-    if (options->threads)
-        snprintf(threads, sizeof threads, " --threads %d", options->threads);
-    char timeout[48] = "";
-    if (row->status == ROW_TIMEOUT)
-        snprintf(timeout, sizeof timeout, " --timeout %g", options->timeout_s);
-    /* A search's row is no provider's name: its shape is, or else the search is to be repeated. */
-    size_t stem = strcspn(row->provider, ":");
-    char *providers = NULL;
-    if (row->tuning)
-        text_set(&providers, " --providers %.*s:%s", (int)stem, row->provider, row->tuning);
-    else if (strcmp(row->provider + stem, PROVIDER_BEST) != 0)
-        text_set(&providers, " --providers %s", row->provider);
-    const char *command = !providers ? " tune" : timed ? "" : " check";
-    if (flags)
-        text_set(&row->reproduce, "%s%s %s --device %s%s%s%s%s",
-                 options->program ? options->program : "innorm-bench", command, flags,
-                 worker->device.flag, providers ? providers : "", threads, timeout,
-                 timed && options->hot ? " --cache hot" : "");
-    free(providers);
-    free(flags);
-}
-
 /* The copy limit has no status of its own in the results. */
 static void note_missing_limit(struct row *row, const struct row *copy) {
     char *note = NULL;
@@ -223,7 +225,8 @@ bool worker_run_case(struct worker *worker, const struct bench_case *c,
                               calloc(worker->request->providers->count + 1, sizeof *field.entries)};
     bool ok = (record->keys && field.entries && make_rows(&field, worker, casualties, record)) ||
               FAIL(err, "out of memory");
-    ok = ok && (field.count == 0 || run_field(&field, worker, c, record, err));
+    ok = ok && load_plugins(&field, worker, err) &&
+         (field.count == 0 || run_field(&field, worker, c, record, err));
     free(field.entries);
     trace_end_case(worker);
     for (size_t i = 0; ok && i < record->row_count; i++) {
@@ -231,7 +234,7 @@ bool worker_run_case(struct worker *worker, const struct bench_case *c,
         bool timed = !worker->request->options.check_only &&
                      (row->status != ROW_WRONG || row->timing.sample_count > 0);
         if (row_is_faulty(row))
-            add_reproduce(worker, c, row, timed);
+            reproduce_row(worker, c, row, timed);
         else if (row->status == ROW_OK && record->copy.status != ROW_OK)
             note_missing_limit(row, &record->copy);
     }

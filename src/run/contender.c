@@ -15,7 +15,7 @@ struct innorm_job entry_job(const struct entry *entry, innorm_tensors *tensors) 
     *tensors = entry_tensors(entry, 0);
     return (struct innorm_job){
         .size = sizeof(struct innorm_job),
-        .provider = entry->provider,
+        .provider = entry->plugin ? entry->plugin->own : entry->provider,
         .problem = entry->is_copy ? &stage->copy_problem : &stage->inputs.problem,
         .tensors = tensors,
         .stream = stage->device->stream,
@@ -49,7 +49,7 @@ bool contender_blame(struct contender *contender, struct error *err) {
     /* An error that outlasts one wait has ended the context. */
     struct error lasting;
     worker->device.ops->wait(&worker->device, &lasting);
-    worker->device_lost = !worker->device.ops->wait(&worker->device, &lasting);
+    worker->device_lost |= !worker->device.ops->wait(&worker->device, &lasting);
     return !worker->device_lost;
 }
 
@@ -106,6 +106,9 @@ bool contender_prepare(struct contender **made, struct entry *entry, const char 
     contender->prepared = accepted(contender, status, &why, err);
     if (!contender->prepared)
         return contender_blame(contender, err);
+    if (contender->setup.stores_intermediate &&
+        (unsigned)contender->setup.stored_dtype > INNORM_UINT8)
+        contender_fail(contender, ROW_CRASHED, "its `stored_dtype` is not a dtype");
     take_workspace(contender);
     refuse_ignored_shape(contender);
     struct device *device = entry->stage->device;

@@ -6,6 +6,7 @@
 #define RUN_CONTENDER_H
 
 #include "check/judge.h"
+#include "providers/plugin.h"
 #include "run/stage.h"
 
 /* The last output of a provider that the host judged. An identical one is not judged again. */
@@ -22,11 +23,12 @@ struct entry {
     struct stage *stage;
     int slot;
     const struct innorm_provider *provider;
+    struct plugin *plugin; /* NULL for a built-in */
     const char *name, *options;
     const char *tuning; /* in place of `options` for the next contender, or NULL */
     /* Where `known` is set, an output that is near it passes without the host's judgement. */
     struct device_nearness anchor;
-    bool is_copy, searches;
+    bool is_copy, searches, dies_in_capture;
     struct row *row;
     struct judged judged;
     struct contender *best; /* the candidate that stands for it, or NULL */
@@ -44,6 +46,7 @@ struct contender {
     struct region workspace;
     struct device_recording recording; /* with no launches until it is first timed */
     innorm_status refusal;             /* of the last launch */
+    bool strays;                       /* it leaves work on another stream */
 
     int trials;
     struct judged output; /* of the last trial */

@@ -1,6 +1,7 @@
 #include "run/entry.h"
 
 #include "result/standing.h"
+#include "run/capture.h"
 #include "run/sampling.h"
 #include "run/trial.h"
 
@@ -108,9 +109,8 @@ static void report_detail(const struct contender *best, struct row *row) {
 static void report_notes(const struct contender *best, struct row *row) {
     if (best->output.verdict.notes[0])
         row_add_note(row, best->output.verdict.notes);
-    if (best->entry->stage->device->ops->record && best->recording.launches &&
-        !best->recording.graph)
-        row_add_note(row, "not captured in a graph, so its time includes the cost of launching");
+    if (capture_note(best))
+        row_add_note(row, capture_note(best));
     size_t faulty = 0;
     for (size_t i = 0; i < row->candidate_count; i++)
         faulty += candidate_is_faulty(&row->candidates[i]);

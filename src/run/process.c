@@ -1,5 +1,6 @@
 #include "run/process.h"
 
+#include "providers/isolate.h"
 #include "run/channel.h"
 
 #include <errno.h>
@@ -9,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,20 +34,6 @@ static bool serve_cases(struct worker *worker, int fd, size_t first,
         case_result_free(&record);
     }
     return ok;
-}
-
-/* A crash must end the child whatever handlers it inherited, Ctrl-C is the supervisor's to act on,
- * and what a provider prints must stay out of the results. */
-static void become_worker(pid_t supervisor) {
-    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGSYS, SIGTERM};
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
-        signal(fatal[i], SIG_DFL);
-    signal(SIGINT, SIG_IGN);
-    signal(SIGHUP, SIG_IGN);
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != supervisor)
-        _exit(EXIT_FAILURE);
 }
 
 static _Noreturn void serve(struct worker *worker, int fd, size_t first,
@@ -81,7 +67,7 @@ bool process_start(struct process *process, const struct run_request *request, s
     }
     if (pid == 0) {
         close(ends[0]);
-        become_worker(supervisor);
+        isolate_enter(supervisor);
         struct worker worker = {.request = request, .on_step = publish, .context = shared};
         serve(&worker, ends[1], first, casualties);
     }

@@ -1,6 +1,7 @@
 #include "run/sampling.h"
 
 #include "result/stats.h"
+#include "run/capture.h"
 
 /* Fewer samples than this leave a comparison of two runs little to go on. */
 enum { LEAST_FOR_STEADY = 15 };
@@ -47,14 +48,8 @@ static bool time_replay(struct contender *contender, struct error *err) {
 }
 
 static bool record_and_warm_up(struct contender *contender, struct error *err) {
-    struct stage *stage = contender->entry->stage;
-    contender->recording = (struct device_recording){
-        .launch = contender_launch, .context = contender, .launches = stage->launches};
-    contender_step(contender, PHASE_TIME);
-    if (stage->device->ops->record)
-        stage->device->ops->record(stage->device, &contender->recording);
-    contender->refusal = INNORM_OK;
-    return time_replay(contender, err);
+    return capture_launches(contender, err) &&
+           (contender->status != ROW_OK || time_replay(contender, err));
 }
 
 static bool take_sample(struct contender *contender, struct error *err) {

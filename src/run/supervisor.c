@@ -1,6 +1,7 @@
 #include "run/supervisor.h"
 
 #include "device/host.h"
+#include "providers/isolate.h"
 #include "run/channel.h"
 #include "run/process.h"
 
@@ -8,14 +9,18 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 
 enum { TICK_MS = 100 };
 
 static const char *const phase_names[] = {
-    [PHASE_SETUP] = "setting up the case", [PHASE_JUDGE] = "judging an output",
-    [PHASE_PREPARE] = "preparing",         [PHASE_CHECK] = "running",
-    [PHASE_TIME] = "being timed",          [PHASE_RELEASE] = "finishing",
+    [PHASE_SETUP] = "setting up the case",
+    [PHASE_JUDGE] = "judging an output",
+    [PHASE_PREPARE] = "preparing",
+    [PHASE_CHECK] = "running",
+    [PHASE_TIME] = "being timed",
+    [PHASE_RELEASE] = "finishing",
+    [PHASE_LOAD] = "loading",
+    [PHASE_CAPTURE] = "being captured",
 };
 
 struct supervisor {
@@ -61,11 +66,7 @@ static void meet_fate(struct watch *watch, enum row_status fate) {
 
 static void note_death(struct watch *watch) {
     meet_fate(watch, ROW_CRASHED);
-    int status = watch->process.status;
-    if (WIFSIGNALED(status))
-        error_set(&watch->cause, "%s (signal %d)", strsignal(WTERMSIG(status)), WTERMSIG(status));
-    else
-        error_set(&watch->cause, "exited with status %d", WEXITSTATUS(status));
+    isolate_describe_end(watch->process.status, &watch->cause);
 }
 
 static bool take_message(struct supervisor *s, struct watch *watch, struct error *err) {
@@ -145,6 +146,8 @@ static bool note_casualties(struct supervisor *s, const struct watch *watch, str
         struct casualty *casualty = &s->casualties[slot];
         if (casualty->status != ROW_OK || (!own && slot != (size_t)watch->step.slot))
             continue;
+        if (watch->step.phase == PHASE_CAPTURE && !casualty->dies_in_capture)
+            return casualty->dies_in_capture = true;
         casualty->status = own ? ROW_SKIPPED : watch->fate;
         error_set(&casualty->reason, "%swhile %s: %s", own ? "the worker died " : "",
                   phase_names[watch->step.phase], watch->cause.text);

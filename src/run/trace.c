@@ -21,8 +21,9 @@ void trace_begin_case(struct worker *worker, const char *id) {
 
 void trace_step(const struct worker *worker, struct step step, const char *tuning) {
     static const char *const phases[] = {
-        [PHASE_SETUP] = "setup", [PHASE_JUDGE] = "judge", [PHASE_PREPARE] = "prepare",
-        [PHASE_CHECK] = "check", [PHASE_TIME] = "time",   [PHASE_RELEASE] = "release",
+        [PHASE_SETUP] = "setup", [PHASE_JUDGE] = "judge",     [PHASE_PREPARE] = "prepare",
+        [PHASE_CHECK] = "check", [PHASE_TIME] = "time",       [PHASE_RELEASE] = "release",
+        [PHASE_LOAD] = "load",   [PHASE_CAPTURE] = "capture",
     };
     if (!worker->traced)
         return;

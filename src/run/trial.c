@@ -1,6 +1,7 @@
 #include "run/trial.h"
 
 #include "check/dump.h"
+#include "run/straggler.h"
 #include "run/trace.h"
 
 #include <math.h>
@@ -76,11 +77,19 @@ static bool set_up(struct trial *trial, struct error *err) {
            (buffers_load(buffers, err) && poison(trial, err));
 }
 
+static bool launch(const struct trial *trial, struct error *err) {
+    struct contender *contender = trial->contender;
+    struct device *device = trial->stage->device;
+    if (trial->replay)
+        return device->ops->replay(device, &contender->recording, err);
+    return contender->entry->plugin ? straggler_free_launch(contender, trial->set, err)
+                                    : contender_launch(contender, trial->set, err);
+}
+
 static bool execute(struct trial *trial, struct error *err) {
     struct device *device = trial->stage->device;
     trace_begin_launch(trial->stage->worker);
-    bool launched = trial->replay ? device->ops->replay(device, &trial->contender->recording, err)
-                                  : contender_launch(trial->contender, trial->set, err);
+    bool launched = launch(trial, err);
     trace_end_launch(trial->stage->worker);
     return launched && device->ops->digest(device, trial->spans, SPAN_COUNT, trial->after, err);
 }
@@ -230,6 +239,10 @@ bool trial_launch(struct contender *contender, struct error *err) {
 bool trial_first(struct contender *contender, struct error *err) {
     return trial_launch(contender, err) &&
            (contender->entry->stage->options->profile || trial_launch(contender, err));
+}
+
+bool trial_graph(struct contender *contender, struct error *err) {
+    return contender->status != ROW_OK || run_trial(contender, 0, true, err);
 }
 
 bool trial_replay(struct contender *contender, struct error *err) {

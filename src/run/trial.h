@@ -11,6 +11,9 @@ bool trial_launch(struct contender *contender, struct error *err);
 /* Two of those, since an output must repeat and must not depend on the poison; one to profile. */
 bool trial_first(struct contender *contender, struct error *err);
 
+/* A recording of one launch. */
+bool trial_graph(struct contender *contender, struct error *err);
+
 /* The launches that were timed, judged on the last set. */
 bool trial_replay(struct contender *contender, struct error *err);
 

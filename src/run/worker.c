@@ -2,6 +2,7 @@
 
 #include "base/version.h"
 #include "device/host.h"
+#include "providers/plugin.h"
 #include "run/trace.h"
 
 #include <malloc.h>
@@ -45,13 +46,29 @@ static void add_libraries(const struct worker *worker, cJSON *environment) {
     const struct provider_list *list = worker->request->providers;
     for (size_t i = 0; i < list->count; i++) {
         const struct innorm_provider *provider = list->choices[i].provider;
-        if (provider->device != worker->device.kind || provider_unavailable(provider) ||
-            !provider->library || !provider->library_version ||
+        if (plugin_of(provider) || provider->device != worker->device.kind ||
+            provider_unavailable(provider) || !provider->library || !provider->library_version ||
             cJSON_HasObjectItem(environment, provider->library))
             continue;
         char version[128] = "";
         provider->library_version(version, sizeof version);
         cJSON_AddStringToObject(environment, provider->library, version);
+    }
+}
+
+static void add_plugins(const struct provider_list *list, cJSON *environment) {
+    cJSON *plugins = NULL;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct plugin *plugin = plugin_of(list->choices[i].provider);
+        if (!plugin || cJSON_HasObjectItem(plugins, plugin->facts.name))
+            continue;
+        plugins = plugins ? plugins : cJSON_AddObjectToObject(environment, "plugins");
+        cJSON *facts = cJSON_AddObjectToObject(plugins, plugin->facts.name);
+        cJSON_AddStringToObject(facts, "path", plugin->path);
+        if (plugin->facts.library[0])
+            cJSON_AddStringToObject(facts, "library", plugin->facts.library);
+        if (plugin->facts.library_version[0])
+            cJSON_AddStringToObject(facts, "library_version", plugin->facts.library_version);
     }
 }
 
@@ -95,6 +112,7 @@ cJSON *worker_environment(const struct worker *worker) {
                             device->threads);
     device->ops->describe(device, environment);
     add_libraries(worker, environment);
+    add_plugins(worker->request->providers, environment);
     add_host(environment);
     return environment;
 }

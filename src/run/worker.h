@@ -8,8 +8,17 @@
 /* A slot is an index into the provider list; the copy limit's is the list's length. */
 enum { NO_SLOT = -1 };
 
-/* The first two are the tool's own work, which has no time limit. */
-enum phase { PHASE_SETUP, PHASE_JUDGE, PHASE_PREPARE, PHASE_CHECK, PHASE_TIME, PHASE_RELEASE };
+/* The first two are the tool's own work, which has no time limit. The last two are for plugins. */
+enum phase {
+    PHASE_SETUP,
+    PHASE_JUDGE,
+    PHASE_PREPARE,
+    PHASE_CHECK,
+    PHASE_TIME,
+    PHASE_RELEASE,
+    PHASE_LOAD,
+    PHASE_CAPTURE
+};
 
 /* What the worker is doing. It synchronizes with the device before it moves on, so that a fault
  * lands on the step that caused it. */
@@ -22,6 +31,7 @@ struct step {
 struct casualty {
     enum row_status status; /* ROW_OK for none */
     struct error reason;
+    bool dies_in_capture; /* it is not left out, but runs without a graph */
 };
 
 struct worker {

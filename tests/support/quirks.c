@@ -131,7 +131,7 @@ static const struct innorm_provider *const providers[] = {
     QUIRKY(.name = "choice", .candidates = offer_each),
     QUIRKY(.name = PROVIDER_BASELINE, .peer = true),
     QUIRKY(.name = "absent", .unavailable = "built without it"),
-    QUIRKY(.name = "elsewhere", .device = INNORM_CUDA, .by_default = true),
+    QUIRKY(.name = "elsewhere", .device = INNORM_CUDA),
     &provider_cpu,
 };
 

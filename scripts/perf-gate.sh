@@ -7,7 +7,7 @@ usage() {
     cat <<'END'
 Usage: scripts/perf-gate.sh REV [--config FILE] [--device DEVICE] [--output-dir DIR] [OPTION...]
 
-  --config FILE     default: configs/resnet.json
+  --config FILE     or the name of a shipped one; default: resnet
   --device DEVICE   default: cuda
   --output-dir DIR  keeps the last round as base.json and new.json; default: build/perf-gate
 
@@ -46,6 +46,12 @@ while [ $# -gt 0 ]; do
     esac
     shift
 done
+# A name is settled here, or each build would take the config of its own revision.
+if [[ $config != */* ]]; then
+    for file in {.,"$root/configs"}/"$config"{,.json}; do
+        [ ! -f "$file" ] || { config=$file && break; }
+    done
+fi
 [ -r "$config" ] || give_up 2 "cannot read $config"
 commit=$(git -C "$root" rev-parse --quiet --verify "$revision^{commit}") ||
     give_up 2 "$revision is not a commit of this repository"

@@ -60,6 +60,20 @@ static void bad_usage_is_refused(void **state) {
     expect_exit(2, "bench compare base.json --versus tuned");
     expect_exit(2, "bench compare base.json --versus tuned,8x4,16x2");
     expect_exit(2, RUN "--allow-missing");
+    assert_contains(expect_exit(2, RUN "--threshold 3")->err, "needs --baseline or --versus");
+    expect_exit(0, RUN "--threshold 3 --versus cpu,cpu:isa=portable --cache hot --output two.json");
+    expect_exit(0, "bench compare two.json --versus cpu,cpu:isa=portable --threshold 3");
+    expect_exit(2, "bench compare two.json --versus cpu,cpu:isa=portable --by vs_copy");
+    expect_exit(2, "bench compare two.json --versus cpu,cpu:isa=portable --allow-missing");
+}
+
+/* The script looks at the revision once it has the config, and before it builds anything. */
+static void the_script_finds_a_config_by_name(void **state) {
+    (void)state;
+#define SCRIPT "\"$SOURCES/scripts/perf-gate.sh\" no-such-revision --config "
+    assert_contains(expect_exit(2, SCRIPT "smoke")->err, "is not a commit");
+    assert_contains(expect_exit(2, "touch mine.json; " SCRIPT "mine")->err, "is not a commit");
+    assert_contains(expect_exit(2, SCRIPT "./smoke")->err, "cannot read ./smoke");
 }
 
 static void an_unusable_baseline_stops_the_run(void **state) {
@@ -122,6 +136,7 @@ int main(void) {
         SANDBOXED(compare_exits_by_its_verdict),
         SANDBOXED(missing_rows_and_unlike_runs_fail),
         SANDBOXED(bad_usage_is_refused),
+        SANDBOXED(the_script_finds_a_config_by_name),
         SANDBOXED(an_unusable_baseline_stops_the_run),
         SANDBOXED(only_suspects_are_measured_again),
         SANDBOXED(versus_runs_its_two_providers),

@@ -2,9 +2,6 @@
 #include "result/file.h"
 #include "support/sandbox.h"
 
-#include <limits.h>
-#include <stdlib.h>
-
 #define FAST " --device cpu --threads 1 --cache hot --quiet"
 #define RUN "bench --config c.json" FAST
 #define IDS(file) "<(grep -o '{\"id\":\"[^\"]*' " file " | cut -c8-)"
@@ -101,9 +98,6 @@ static void a_sweep_passes_failures_on(void **state) {
 }
 
 int main(void) {
-    char sources[PATH_MAX];
-    if (!realpath(".", sources) || setenv("SOURCES", sources, 1) != 0)
-        return 1;
     const struct CMUnitTest tests[] = {
         SANDBOXED(shards_deal_out_the_cases_and_merge_back_in_order),
         SANDBOXED(a_shard_may_be_empty_but_not_out_of_range),

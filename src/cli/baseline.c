@@ -58,8 +58,8 @@ static bool count_shared(struct baseline *baseline, const struct config *config,
 
 static bool check_usage(const struct options *options, struct error *err) {
     const struct versus *versus = &options->versus;
-    if (!options->baseline && (options->allow_missing || options->by_vs_copy))
-        return FAIL(err, "--%s needs --baseline", options->by_vs_copy ? "by" : "allow-missing");
+    if (!gate_check_usage(options, options->baseline, err))
+        return false;
     if (options->profile && (options->baseline || versus->list))
         return FAIL(err, "--profile times nothing, so there is nothing to compare");
     for (size_t i = 0; options->providers && i < versus->names.count; i++)

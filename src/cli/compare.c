@@ -48,6 +48,8 @@ static bool load(struct compare *compare, const struct options *options, struct 
         return FAIL_IN(err, "--as");
     if (files->count != (versus ? 1 : 2))
         return FAIL(err, "compare takes BASE.json NEW.json, or one RESULT.json with --versus A,B");
+    if (!gate_check_usage(options, !versus, err))
+        return false;
     for (size_t i = 0; i < files->count; i++)
         if (!output_spares(options->output, files->items[i], err) ||
             !result_load(&compare->runs[i], files->items[i], err))

@@ -24,6 +24,16 @@ static bool selects(const void *context, const struct case_result *record, const
     return filters_keep(&options->filters, case_text(record, "id"), case_text(record, "name"));
 }
 
+bool gate_check_usage(const struct options *options, bool has_base, struct error *err) {
+    if (has_base)
+        return true;
+    if (options->allow_missing || options->by_vs_copy)
+        return FAIL(err, "--%s needs a base run: --baseline, or compare BASE.json NEW.json",
+                    options->by_vs_copy ? "by" : "allow-missing");
+    return !options->threshold.given || options->versus.list ||
+           FAIL(err, "--threshold needs --baseline or --versus");
+}
+
 struct compare_options gate_options(const struct options *options, const char *base_label,
                                     const char *new_label) {
     return (struct compare_options){

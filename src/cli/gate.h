@@ -5,6 +5,9 @@
 #include "cli/command.h"
 #include "result/compare.h"
 
+/* Refuses an option that would have no effect. `has_base` says that two runs are compared. */
+bool gate_check_usage(const struct options *options, bool has_base, struct error *err);
+
 /* --threshold, --allow-missing, --by and --strict, and the rows that --filter and --providers
  * leave. */
 struct compare_options gate_options(const struct options *options, const char *base_label,

@@ -19,7 +19,8 @@ int sandbox_enter(void **state) {
     if (realpath(named ? named : "innorm-bench", program))
         setenv("INNORM_BENCH", program, 1);
     snprintf(folder, sizeof folder, "%s/innorm-test-XXXXXX", P_tmpdir);
-    return !getcwd(home, sizeof home) || !mkdtemp(folder) || chdir(folder) != 0;
+    return !getcwd(home, sizeof home) || setenv("SOURCES", home, 1) != 0 || !mkdtemp(folder) ||
+           chdir(folder) != 0;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {

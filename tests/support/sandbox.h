@@ -1,4 +1,5 @@
-/* End-to-end tests: shell commands in an empty folder, where `bench` runs $INNORM_BENCH. */
+/* End-to-end tests: shell commands in an empty folder, where `bench` runs $INNORM_BENCH and
+ * $SOURCES is the source tree. */
 #ifndef SUPPORT_SANDBOX_H
 #define SUPPORT_SANDBOX_H
 

@@ -43,7 +43,14 @@ bench=$(command -v "${INNORM_BENCH:-$(dirname "$0")/../innorm-bench}") ||
 bench=$(realpath "$bench")
 command -v sbatch >/dev/null || fail 3 "no sbatch in the PATH: run this on a Slurm login node"
 "$bench" --help "$@" >/dev/null
-"$bench" list --config "$config" >/dev/null
+# The config may name a plugin's providers.
+plugins=() previous=''
+for word; do
+    [[ $previous != --plugin && $word != --plugin=* ]] || plugins+=("${word#--plugin=}")
+    previous=$word
+done
+list_cases() { "$bench" list --json --config "$config" "${plugins[@]/#/--plugin=}"; }
+list_cases >/dev/null
 folder=$(realpath -m -- "$output.shards")
 [[ $folder != *\\* ]] || fail 2 "Slurm cannot log to a path with a backslash: $folder"
 mkdir -p "$folder" || exit 3
@@ -51,7 +58,7 @@ mkdir -p "$folder" || exit 3
 # The job's text holds the checksums, so that shards of another sweep are never taken for done.
 job_script() {
     echo '#!/usr/bin/env bash'
-    echo "# $(cksum <"$bench") $({ cat -- "$config" 2>/dev/null || "$bench" list --json --config "$config"; } | cksum)"
+    echo "# $(cat -- "$bench" "${plugins[@]}" | cksum) $({ cat -- "$config" 2>/dev/null || list_cases; } | cksum)"
     # The tasks inherit sbatch's environment, and must not get the library that stdbuf adds to it.
     printf 'export LD_PRELOAD=%q\n' "${LD_PRELOAD-}"
     printf 'cd %q || exit 3\nshard=%q/' "$PWD" "$folder"
@@ -70,7 +77,7 @@ END
 job=$(job_script "$@")
 results=("$folder"/*.json)
 if [[ -e ${results[0]} && $job != "$(<"$folder/job.sh")" ]]; then
-    fail 2 "$folder is from another command, config or build: remove it, or name another OUTPUT"
+    fail 2 "$folder is from another command, config, plugin or build: remove it, or name another OUTPUT"
 fi
 echo "$job" >"$folder/job.sh"
 

@@ -28,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--config", metavar="FILE")
     add("--filter", metavar="GLOB", action="append", default=[], help="on id or name")
     add("--set", metavar="KEY=VALUE", action="append", default=[], help="in every case")
+    add("--plugin", metavar="LIB.so", action="append", default=[], help="if the config names it")
     add("--device", default="auto", help="auto, cpu, cuda or cuda:N")
     add("--output", metavar="FILE", type=Path, help="by default, a new file under results/")
     add("--providers", type=lambda text: text.split(","), default=PROVIDERS, help="a,b")
@@ -58,6 +59,7 @@ def ask_tool(bench: Path, *words: str) -> Any:
 def list_cases(args: argparse.Namespace) -> Any:
     flags = [("--config", args.config)] if args.config else []
     flags += [("--filter", glob) for glob in args.filter] + [("--set", item) for item in args.set]
+    flags += [("--plugin", library) for library in args.plugin]
     return ask_tool(args.bench, "list", "--json", *(word for flag in flags for word in flag))
 
 

@@ -165,11 +165,26 @@ static void a_constructor_costs_only_its_own_row(void **state) {
     expect_row("faulty", ROW_OK);
 }
 
+static void a_sweep_takes_a_config_that_names_a_plugin(void **state) {
+    (void)state;
+    sandbox_write("c.json",
+                  "{\"providers\": [\"my-cpu\"], \"cases\": [{\"C\": [2, 3], \"W\": 9}]}");
+#define SWEEP                                                                                      \
+    "PATH=$SOURCES/tests/stand_in:$PATH \"$SOURCES/scripts/slurm-sweep.sh\" c.json 2 r.json -- "   \
+    "--device cpu --threads 1 --cache hot --dtype fp32 "
+    expect_exit(3, "cp libcpu.so 'a b.so'; STAND_IN_LOST_TASK=1 " SWEEP "--plugin 'a b.so'");
+    assert_contains(expect_exit(2, "echo >> 'a b.so'; " SWEEP "--plugin 'a b.so'")->err,
+                    "plugin or build");
+    expect_exit(0, "rm -r r.json.shards; " SWEEP "--plugin=libcpu.so");
+    expect_row("my-cpu", ROW_OK);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_PLUGINS(the_example_gets_a_timed_row),
         WITH_PLUGINS(every_command_takes_plugins),
         WITH_PLUGINS(plugins_join_a_config_but_not_a_named_list),
+        WITH_PLUGINS(a_sweep_takes_a_config_that_names_a_plugin),
         WITH_PLUGINS(tables_of_other_sizes_work),
         WITH_PLUGINS(a_fault_is_exit_1_even_in_a_peer),
         WITH_PLUGINS(a_failure_is_reproduced_and_fails_the_gate),

@@ -1,6 +1,6 @@
 /* A CPU plugin for innorm-bench: fp32, nchw, no fusion.
  *
- *     cc -O2 -shared -fPIC plugin_cpu.c -o libmine.so -lm
+ *     cc -O2 -shared -fPIC $(pkg-config --cflags innorm) plugin_cpu.c -o libmine.so -lm
  *     innorm-bench --plugin libmine.so --device cpu --shape 8x32x56x56 --dtype fp32 */
 #include <innorm_provider.h>
 

@@ -1,6 +1,7 @@
 /* A CUDA plugin for innorm-bench: fp32 and fp16, nchw, no fusion. One block takes one instance.
  *
- *     nvcc -arch=native -shared -Xcompiler -fPIC plugin_cuda.cu -o libmine.so
+ *     nvcc -arch=native -shared -Xcompiler -fPIC $(pkg-config --cflags innorm) \
+ *         plugin_cuda.cu -o libmine.so
  *     innorm-bench --plugin libmine.so --shape 32x64x56x56 */
 #include <innorm_provider.h>
 

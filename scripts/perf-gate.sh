@@ -64,6 +64,10 @@ if [ ! -d "$builds/$commit" ]; then
     mkdir -p "$builds" && unpacked=$(mktemp -d "$builds/unpack.XXXXXX") &&
         git -C "$root" archive "$commit" | tar -x -C "$unpacked" && mv "$unpacked" "$builds/$commit"
 fi
+# The revision cannot fetch its own libraries on a host with no network.
+if [ -d "$root/.deps" ] && [ ! -e "$builds/$commit/.deps/unpacked" ]; then
+    cp -a "$root/.deps" "$builds/$commit/"
+fi
 echo "perf-gate: building $revision and the working tree" >&2
 make -C "$builds/$commit" "${make_options[@]}" BUILD=build COMMIT="${commit:0:12}" >&2 ||
     give_up 3 "$revision does not build"

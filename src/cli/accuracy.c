@@ -126,6 +126,7 @@ static int run_sweeps(struct accuracy *a) {
     if (options->output && !output_check(options->output, &err))
         return cli_fail(EXIT_MACHINE, &err);
     a->run.check_only = true;
+    a->run.probing = PROBING_NONE;
     struct run_request request = {.options = a->run,
                                   .cases = a->cases,
                                   .case_count = a->case_count,

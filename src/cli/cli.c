@@ -15,7 +15,7 @@
 enum {
     RUN_OPTIONS = OPTIONS_CASES | OPTIONS_KEYS | OPTIONS_DEVICE | OPTIONS_PROVIDERS |
                   OPTIONS_FILTER | OPTIONS_STRICT | OPTIONS_CHECK | OPTIONS_WORKER |
-                  OPTIONS_TIMING | OPTIONS_OUTPUT | OPTIONS_PLUGIN
+                  OPTIONS_TIMING | OPTIONS_OUTPUT | OPTIONS_PLUGIN | OPTIONS_PROBES
 };
 
 const struct command commands[] = {
@@ -38,7 +38,7 @@ const struct command commands[] = {
      (RUN_OPTIONS & ~(OPTIONS_PROVIDERS | OPTIONS_CHECK | OPTIONS_STRICT)) | OPTIONS_TUNE, false,
      "search launch shapes"},
     {"accuracy", "", command_accuracy,
-     RUN_OPTIONS & ~(OPTIONS_CASES | OPTIONS_FILTER | OPTIONS_TIMING), false,
+     RUN_OPTIONS & ~(OPTIONS_CASES | OPTIONS_FILTER | OPTIONS_TIMING | OPTIONS_PROBES), false,
      "error against mean/deviation, and against size"},
     {"selftest", "", command_selftest, OPTIONS_DEVICE, false,
      "show that the check catches broken kernels"},

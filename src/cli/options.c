@@ -63,6 +63,18 @@ static bool read_cache(const struct option_row *row, const char *value, void *me
            FAIL(err, "expected %s, not \"%s\"", row->value, value);
 }
 
+static bool read_probing(const struct option_row *row, const char *value, void *member,
+                         struct error *err) {
+    static const char *const names[] = {
+        [PROBING_AUTO] = "auto", [PROBING_ALL] = "all", [PROBING_NONE] = "none"};
+    for (enum probing probing = PROBING_AUTO; probing <= PROBING_NONE; probing++) {
+        *(enum probing *)member = probing;
+        if (strcasecmp(value, names[probing]) == 0)
+            return true;
+    }
+    return FAIL(err, "expected %s, not \"%s\"", row->value, value);
+}
+
 static bool read_shard(const struct option_row *row, const char *value, void *member,
                        struct error *err) {
     (void)row;
@@ -149,6 +161,9 @@ static const struct option_row rows[] = {
     OPTION("cache", "cold|hot", TIMING, cache, hot_cache,
            "rotate over buffers larger than the cache (default), or reuse one"),
     OPTION("strict", NULL, STRICT, switch, strict, "fail when a peer such as cuDNN is wrong, too"),
+    OPTION("probes", "auto|all|none", PROBES, probing, probing,
+           "check again on other values; auto spares a timed built-in most of them"),
+    OPTION("robust", NULL, STRICT, switch, robust, "fail when a provider is fragile, too"),
     OPTION("dump", "DIR", CHECK, text, dump,
            "write each case's tensors to DIR/<id>/ as .npy files"),
     OPTION("timeout", "SECONDS", WORKER, seconds, timeout_s,
@@ -265,7 +280,7 @@ const char *options_outside(const struct options *options, unsigned groups) {
 }
 
 void options_print_help(FILE *out, unsigned groups) {
-    enum { HELP_COLUMN = 22 };
+    enum { HELP_COLUMN = 25 };
     for (const struct option_row *row = rows; row < rows + ROW_COUNT; row++) {
         if (!(row->group & groups))
             continue;

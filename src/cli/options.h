@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "result/shard.h"
+#include "run/run.h"
 
 #include <stdio.h>
 
@@ -23,11 +24,12 @@ enum option_group {
     OPTIONS_LAUNCH = 1 << 11,   /* --tunings, --profile */
     OPTIONS_TUNE = 1 << 12,     /* --save-tunings */
     OPTIONS_FILTER = 1 << 13,   /* --filter */
-    OPTIONS_STRICT = 1 << 14,   /* --strict */
+    OPTIONS_STRICT = 1 << 14,   /* --strict, --robust */
     OPTIONS_GATE = 1 << 15,     /* --threshold, --allow-missing, --by, --versus */
     OPTIONS_BASELINE = 1 << 16, /* --baseline */
     OPTIONS_PLUGIN = 1 << 17,   /* --plugin */
-    OPTIONS_ALWAYS = 1 << 18    /* --quiet, --help, --version */
+    OPTIONS_PROBES = 1 << 18,   /* --probes */
+    OPTIONS_ALWAYS = 1 << 19    /* --quiet, --help, --version */
 };
 
 struct option_row;
@@ -81,7 +83,8 @@ struct options {
     bool allow_missing, by_vs_copy;
     int threads;
     double timeout_s;
-    bool hot_cache, strict, in_process, profile, json, quiet, help, version;
+    enum probing probing;
+    bool hot_cache, strict, robust, in_process, profile, json, quiet, help, version;
 
     struct words operands;        /* the words that are not options */
     char *command_line;           /* as typed, quoted for a shell */

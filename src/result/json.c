@@ -8,6 +8,7 @@
 
 enum field_type {
     FIELD_TEXT,
+    FIELD_NAMES,   /* text joined with ", ", as a list */
     FIELD_FLAG,    /* written only when true */
     FIELD_STATUS,  /* required */
     FIELD_COUNT,   /* a double, kept whole */
@@ -26,9 +27,13 @@ struct field {
     { #member, FIELD_##type, offsetof(struct owner, member) }
 
 static const struct field case_fields[] = {
-    FIELD(case_result, bytes, COUNT),           FIELD(case_result, buffer_sets, COUNT),
-    FIELD(case_result, footprint_bytes, COUNT), FIELD(case_result, mismatch, TEXT),
-    FIELD(case_result, conditions, OBJECT),     {0},
+    FIELD(case_result, bytes, COUNT),
+    FIELD(case_result, buffer_sets, COUNT),
+    FIELD(case_result, footprint_bytes, COUNT),
+    FIELD(case_result, mismatch, TEXT),
+    FIELD(case_result, expected_matches, FLAG),
+    FIELD(case_result, conditions, OBJECT),
+    {0},
 };
 
 /* Of a provider's row, but not of the copy's. */
@@ -38,7 +43,11 @@ static const struct field verdict_fields[] = {
     FIELD(row, plugin, TEXT),
     FIELD(row, status, STATUS),
     FIELD(row, reason, TEXT),
+    FIELD(row, probe, TEXT),
     FIELD(row, reproduce, TEXT),
+    FIELD(row, probes, NAMES),
+    FIELD(row, fragile, NAMES),
+    FIELD(row, implausible, FLAG),
     FIELD(row, error_units, MEASURE),
     FIELD(row, max_abs_error, MEASURE),
     FIELD(row, max_diff_vs_cudnn, MEASURE),
@@ -79,6 +88,17 @@ static bool add_samples(cJSON *object, const char *key, const struct timing *tim
     return array;
 }
 
+static bool add_names(cJSON *object, const char *key, const char *names) {
+    cJSON *array = cJSON_AddArrayToObject(object, key);
+    char *copy = strdup(names), *rest;
+    bool ok = array && copy;
+    for (char *name = ok ? strtok_r(copy, ", ", &rest) : NULL; ok && name;
+         name = strtok_r(NULL, ", ", &rest))
+        ok = cJSON_AddItemToArray(array, cJSON_CreateString(name));
+    free(copy);
+    return ok;
+}
+
 static bool write_field(cJSON *object, const struct field *field, const void *member) {
     const char *key = field->key;
     const char *const *text = member;
@@ -88,6 +108,8 @@ static bool write_field(cJSON *object, const struct field *field, const void *me
     switch (field->type) {
     case FIELD_TEXT:
         return !*text || cJSON_AddStringToObject(object, key, *text);
+    case FIELD_NAMES:
+        return !*text || add_names(object, key, *text);
     case FIELD_FLAG:
         return !*(const bool *)member || cJSON_AddTrueToObject(object, key);
     case FIELD_STATUS:
@@ -169,6 +191,18 @@ static bool read_samples(const cJSON *array, struct timing *timing, struct error
     return true;
 }
 
+static bool read_names(const cJSON *array, char **names, struct error *err) {
+    if (!cJSON_IsArray(array))
+        return FAIL(err, "expected a list of names");
+    for (const cJSON *item = array->child; item; item = item->next) {
+        if (!cJSON_IsString(item))
+            return FAIL(err, "expected a list of names");
+        text_append(names, ", ", item->valuestring);
+    }
+    text_append(names, "", "");
+    return true;
+}
+
 static bool read_status(const cJSON *item, enum row_status *status, struct error *err) {
     const char *name = cJSON_GetStringValue(item);
     for (int i = 0; name && i < ROW_STATUS_COUNT; i++) {
@@ -186,6 +220,8 @@ static bool read_field(const cJSON *item, enum field_type type, void *member, st
             return FAIL(err, "expected a string");
         text_set(member, "%s", item->valuestring);
         return true;
+    case FIELD_NAMES:
+        return read_names(item, member, err);
     case FIELD_FLAG:
         *(bool *)member = cJSON_IsTrue(item);
         return cJSON_IsBool(item) || FAIL(err, "expected true or false");

@@ -79,6 +79,9 @@ static void row_free(struct row *row) {
     free(row->detail);
     free(row->tuning);
     free(row->notes);
+    free(row->probes);
+    free(row->fragile);
+    free(row->probe);
 }
 
 void case_result_init(struct case_result *record, cJSON *keys) {

@@ -45,6 +45,11 @@ struct row {
     char *detail;    /* how it ran: the mode, the launch shape */
     char *tuning;    /* the launch shape that a search or a tunings file chose */
     char *notes;     /* caveats, such as a weak check, joined with "; " by row_add_note() */
+    /* Names joined with ", ", and lists in the JSON; "" is an empty one. */
+    char *probes;     /* those that ran */
+    char *fragile;    /* those whose hard data it gave out on; the row stays ok */
+    char *probe;      /* the one that made it wrong */
+    bool implausible; /* faster than memory allows: it has its time, but wins nothing */
     double error_units;
     double max_abs_error;
     double max_diff_vs_cudnn;
@@ -63,6 +68,7 @@ struct case_result {
     double buffer_sets;     /* that the launches rotated over */
     double footprint_bytes; /* of all the sets together */
     char *mismatch;         /* how the case's `expected` file differs from the reference: exit 1 */
+    bool expected_matches;  /* it has such a file, and that is the reference */
     cJSON *conditions;      /* around its timing, or NULL; see conditions.h */
     struct row copy;        /* the limit; only timing, detail and candidates are used */
     struct row *rows;

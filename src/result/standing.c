@@ -11,6 +11,10 @@ bool candidate_is_faulty(const struct candidate_result *candidate) {
     return candidate->status == ROW_WRONG || candidate->status == ROW_CRASHED;
 }
 
+bool row_is_fragile(const struct row *row) {
+    return row->status == ROW_OK && row->fragile && row->fragile[0];
+}
+
 static bool row_is_cudnn(const struct row *row) {
     return !row->plugin && strncmp(row->provider, "cudnn", strlen("cudnn")) == 0;
 }

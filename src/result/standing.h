@@ -8,6 +8,9 @@
 bool row_is_faulty(const struct row *row);
 bool candidate_is_faulty(const struct candidate_result *candidate);
 
+/* Correct, but it gave out on a probe's hard data. */
+bool row_is_fragile(const struct row *row);
+
 /* By its mark, or by its name in a file that another program wrote without marks. */
 bool row_is_peer(const struct row *row);
 

@@ -11,6 +11,9 @@ enum { RUN_DEFAULT_TIMEOUT_S = 60 };
 
 struct tunings;
 
+/* `auto` is every probe, but in a timed run only `fresh` and `timed` for a built-in. */
+enum probing { PROBING_AUTO, PROBING_ALL, PROBING_NONE };
+
 /* All zeros is a cold, timed run on the `auto` device. */
 struct run_options {
     struct device_request device;
@@ -19,6 +22,7 @@ struct run_options {
     bool check_only;
     bool profile; /* with check_only: one launch of each provider, marked for a profiler */
     bool hot;
+    enum probing probing;
     bool in_process;      /* no worker, so no timeout; the process must not run a worker later */
     const char *dump_dir; /* or NULL */
     const char *program;  /* the first word of a `reproduce` command; NULL for "innorm-bench" */

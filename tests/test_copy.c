@@ -51,7 +51,7 @@ static void every_candidate_copies_exactly(enum device_wanted wanted) {
     for (int i = 0; i < MOST; i++)
         b.source[i] = i % 251;
     void *x = ops->allocate(&b.device, MOST), *y = ops->allocate(&b.device, MOST + GUARD);
-    ops->upload(&b.device, (struct device_span){x, MOST}, b.source);
+    ops->copy(&b.device, (struct device_span){x, MOST}, b.source);
     b.tensors = (innorm_tensors){.size = sizeof b.tensors, .x = x, .y = y};
     b.problem = (innorm_problem){.size = sizeof b.problem,
                                  .n = 1,

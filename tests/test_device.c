@@ -43,7 +43,7 @@ static void check_digests(enum device_wanted wanted) {
     assert_true(device.ops->digest(&device, spans, 2, plain, &err));
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
         struct device_span byte = {data + places[i], 1};
-        device.ops->upload(&device, byte, "x");
+        device.ops->copy(&device, byte, "x");
         assert_memory_equal(device.ops->view(&device, byte, &err), "x", 1);
         assert_true(device.ops->digest(&device, spans, 2, changed, &err));
         assert_int_equal(changed[0] != plain[0], places[i] >= FIRST && places[i] < END);

@@ -6,14 +6,31 @@
 
 static void every_broken_provider_is_caught(void **state) {
     (void)state;
-    const char *names[] = {"dropped-tail",        "s-minus-1",
-                           "constant-statistics", "neighbour-statistics",
-                           "swapped-layout",      "fp16-sums",
-                           "mean-of-squares",     "raised-epsilon",
-                           "ignored-scale",       "padding-in-statistics",
-                           "unwritten-element",   "one-nan",
-                           "write-past-end",      "changed-input",
-                           "first-time-only",     "wears-out"};
+    const char *names[] = {"dropped-tail",
+                           "s-minus-1",
+                           "constant-statistics",
+                           "neighbour-statistics",
+                           "swapped-layout",
+                           "fp16-sums",
+                           "mean-of-squares",
+                           "raised-epsilon",
+                           "ignored-scale",
+                           "padding-in-statistics",
+                           "unwritten-element",
+                           "one-nan",
+                           "write-past-end",
+                           "changed-input",
+                           "first-time-only",
+                           "wears-out",
+                           "stale-statistics",
+                           "fingerprint",
+                           "fixed-epsilon",
+                           "dropped-last",
+                           "dropped-first",
+                           "idles",
+                           "cancels",
+                           "squares-overflow",
+                           "first-as-shift"};
     const char *out =
         expect_exit(0, "bench selftest --device cpu | tr -s ' \\n' ' '; exit $PIPESTATUS")->out;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
@@ -21,7 +38,8 @@ static void every_broken_provider_is_caught(void **state) {
         snprintf(line, sizeof line, " %s caught ", names[i]);
         assert_contains(out, line);
     }
-    assert_contains(out, "Caught 19 of 19 broken providers; the control passed 5 of 5 cases.");
+    assert_contains(out, "Caught 28 of 28 broken providers; the sound ones passed 12 of 12 runs.");
+    assert_contains(out, " folded-weights ok ");
 }
 
 static void selftest_passes_on_the_gpu(void **state) {

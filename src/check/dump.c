@@ -47,9 +47,7 @@ static bool write_tensor(struct folder *folder, const char *name, struct source 
         return false;
     if (stored)
         stored->scale = 1;
-    innorm_problem in_logical_order = c->problem;
-    in_logical_order.format = INNORM_NCHW;
-    struct layout layout = layout_of(&in_logical_order);
+    struct layout layout = layout_logical(&c->problem);
     struct expectation e;
     for (int64_t i = 0; i < layout.strips; i++) {
         struct patch strip = layout_strip(&layout, i);

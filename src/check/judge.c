@@ -1,6 +1,6 @@
 #include "check/judge.h"
 
-#include "check/tally.h"
+#include "check/cause.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define WEAK_SHARE 0.01 /* of |scale| */
+#define FEW_DECIMALS 0.01
 
 __attribute__((format(printf, 3, 4))) static void append(char *text, size_t size,
                                                          const char *format, ...) {
@@ -80,16 +81,25 @@ static void add_notes(struct verdict *v, const struct reference *r, double allow
                    r->spoiled, instances);
 }
 
-static void judge_tensor(const struct reference *reference, const struct rule *rule,
-                         struct verdict *v) {
+static void add_cause(struct verdict *v, const struct suspect *suspect) {
+    char cause[96];
+    cause_find(suspect, cause, sizeof cause);
+    if (cause[0])
+        ADD_CLAUSE(v->reason, "likely cause: %s", cause);
+}
+
+static void judge_tensor(const struct reference *reference, const struct reference *earlier,
+                         const struct rule *rule, struct verdict *v) {
     struct tally t = tally_output(reference, rule);
     *v = (struct verdict){.ok = !t.wrong && !t.dirty_padding,
                           .error_units = t.units,
                           .max_abs_error = t.abs_error,
                           .wrong = t.wrong,
                           .worst = t.worst};
-    if (t.wrong)
+    if (t.wrong) {
         describe_wrong(v, &t, reference);
+        add_cause(v, &(struct suspect){reference, earlier, rule, t.worst});
+    }
     if (t.dirty_padding)
         ADD_CLAUSE(v->reason, "the padding is not zero in %" PRId64 " of its elements",
                    t.dirty_padding);
@@ -152,14 +162,37 @@ void judge_statistics(const struct reference *reference, const struct output *ou
     judge_statistic(reference, SAVED_RSTD, output->rstd, output->tolerance, verdict);
 }
 
-void judge_output(const struct reference *reference, const struct output *output,
-                  struct verdict *verdict) {
+static struct rule rule_of(const struct reference *reference, const struct output *output) {
     struct rule rule = rule_for(source_output(&reference->inputs->problem, output->y),
                                 output->tolerance, output->peer);
     if (output->has_intermediate)
         rule.intermediate = rounding_of(output->intermediate, 1);
-    judge_tensor(reference, &rule, verdict);
+    return rule;
+}
+
+void judge_output(const struct reference *reference, const struct output *output,
+                  struct verdict *verdict) {
+    struct rule rule = rule_of(reference, output);
+    judge_tensor(reference, output->earlier, &rule, verdict);
     judge_statistics(reference, output, verdict);
+}
+
+bool judge_blames_first_value(const struct reference *reference, const struct output *output,
+                              const struct verdict *verdict) {
+    struct rule rule = rule_of(reference, output);
+    return verdict->wrong &&
+           cause_is_first_value(&(struct suspect){reference, NULL, &rule, verdict->worst});
+}
+
+const char *judge_blindness(const struct reference *reference) {
+    int64_t instances = reference->layout.n * reference->layout.c;
+    int64_t overflowed = reference->inputs->of->files.x ? 0 : reference->spoiled;
+    if (reference->unjudged + overflowed < instances)
+        return NULL;
+    return overflowed
+               ? "nothing can be judged: the generated x overflows its dtype in every instance"
+               : "nothing can be judged: every instance is beyond fp32, where kernels need S * "
+                 "variance up to 1e37 and variance + epsilon from 1e-37";
 }
 
 static bool judge_files(const struct reference *stored, const struct npy_array *x_file,
@@ -177,7 +210,13 @@ static bool judge_files(const struct reference *stored, const struct npy_array *
                                 inputs->of->tolerance.units, true);
     if (expected->type == NPY_FLOAT64)
         rule.output = (struct rounding){0x1p-53, 0, INFINITY, -INFINITY, INFINITY};
-    judge_tensor(&unrounded, &rule, verdict);
+    rule.forgiven = inputs->of->expected_tolerance;
+    judge_tensor(&unrounded, NULL, &rule, verdict);
+    if (!verdict->ok && verdict->max_abs_error <= FEW_DECIMALS)
+        ADD_CLAUSE(verdict->reason,
+                   "none is off by more than %.2g, so if the file was rounded to a few decimals, "
+                   "set \"expected_tolerance\"",
+                   verdict->max_abs_error);
     reference_free(&unrounded);
     return true;
 }

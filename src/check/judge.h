@@ -13,6 +13,7 @@ struct output {
     /* It stores scale * x^ + bias as `intermediate`, a float type, before a separate pass. */
     bool has_intermediate;
     innorm_dtype intermediate;
+    const struct reference *earlier; /* of the call before, if that had other values; or NULL */
 };
 
 struct element {
@@ -26,12 +27,19 @@ struct verdict {
     double max_abs_error;
     int64_t wrong; /* elements of y */
     struct element worst;
-    char reason[512]; /* "" if ok: how many are wrong, where they gather, and the worst */
+    char reason[640]; /* "" if ok: how many are wrong, where, the worst, and the likely cause */
     char notes[384];  /* "", or caveats joined with "; ": a weak check, instances not judged */
 };
 
 void judge_output(const struct reference *reference, const struct output *output,
                   struct verdict *verdict);
+
+/* Whether a wrong output is what miscounting each instance's first value would give. */
+bool judge_blames_first_value(const struct reference *reference, const struct output *output,
+                              const struct verdict *verdict);
+
+/* Why no output could show anything of a kernel on this reference, or NULL. */
+const char *judge_blindness(const struct reference *reference);
 
 /* Adds the saved mean and rstd alone to a verdict on y. */
 void judge_statistics(const struct reference *reference, const struct output *output,

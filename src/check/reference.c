@@ -89,6 +89,7 @@ static void find_statistics(struct reference *reference, double *partials) {
         double variance = average(&pass, i) * step * step;
         double widened = variance + reference->inputs->problem.epsilon;
         instance->mean *= step;
+        instance->variance = variance;
         instance->rstd = 1 / sqrt(widened);
         instance->judged = !(variance * (double)layout->spatial > FP32_LARGEST_SUM ||
                              widened < FP32_SMALLEST_VARIANCE);

@@ -6,8 +6,8 @@
 #include "tensor/source.h"
 
 struct instance {
-    double mean, rstd; /* rstd is NaN where the instance holds a NaN or an infinity */
-    bool judged;       /* false: beyond what fp32 statistics can hold */
+    double mean, variance, rstd; /* rstd is NaN where the instance holds a NaN or an infinity */
+    bool judged;                 /* false: beyond what fp32 statistics can hold */
 };
 
 struct reference {

@@ -1,6 +1,5 @@
 #include "check/tally.h"
 
-#include "check/expect.h"
 #include "tensor/vector.h"
 
 #include <math.h>
@@ -45,7 +44,7 @@ INLINED struct measure measure(const struct rule *rule, const struct expectation
                                       : 0;
     /* What is carried can take the value past a power of two, where the last rounding is coarser.
      */
-    m.slack = carried +
+    m.slack = rule->forgiven + carried +
               half_step_of(rule->output.relative, rule->output.least, fabs(m.expected) + carried);
     m.unit = 0x1p-24 * (e->terms[i] + fabs(m.expected)) + 0x1p-126;
     return m;
@@ -148,6 +147,13 @@ static void tally_tile(struct tally *tally, const struct rule *rule, const struc
                               e->per_scale[i]);
         }
     }
+}
+
+double tally_tile_units(const struct rule *rule, const struct expectation *e,
+                        const struct patch *tile, const double *y) {
+    struct tally tally = NOTHING;
+    tally_tile(&tally, rule, e, tile, y);
+    return tally.units;
 }
 
 static int count_dirty_padding(const struct patch *tile, const double *y) {

@@ -2,6 +2,7 @@
 #ifndef CHECK_TALLY_H
 #define CHECK_TALLY_H
 
+#include "check/expect.h"
 #include "check/judge.h"
 
 /* How a type rounds. Half a step at v is max(relative * 2^floor(log2 |v|), least). */
@@ -21,6 +22,7 @@ struct rule {
     struct rounding output;
     struct rounding intermediate; /* all zeros if there is none */
     double tolerance;
+    double forgiven;  /* an absolute error, on top of all else */
     double saturated; /* the lowest value at which y may saturate: output.low, or a step below */
     bool zero_padding;
 };
@@ -39,5 +41,9 @@ struct tally {
 };
 
 struct tally tally_output(const struct reference *reference, const struct rule *rule);
+
+/* The error units of one tile of y, against the expectation's latest. */
+double tally_tile_units(const struct rule *rule, const struct expectation *e,
+                        const struct patch *tile, const double *y);
 
 #endif

@@ -3,8 +3,7 @@
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "report/table.h"
-
-#include <string.h>
+#include "result/standing.h"
 
 enum { NAME_WIDTH = 23, VERDICT_WIDTH = 8, REASON_INDENT = 2 + NAME_WIDTH + VERDICT_WIDTH };
 
@@ -17,8 +16,8 @@ struct score {
 /* A crash is not a catch: it says nothing about the check. */
 static void score_row(struct score *score, const struct row *row, const struct page *page,
                       bool quiet) {
-    bool control = strcmp(row->provider, SELFTEST_CONTROL) == 0;
-    bool good = row->status == (control ? ROW_OK : ROW_WRONG);
+    bool control = selftest_is_sound(row->provider);
+    bool good = selftest_foresaw(row);
     *(control ? &score->controls : &score->broken) += 1;
     *(control ? &score->passed : &score->caught) += good;
     score->not_run += row->status == ROW_SKIPPED;
@@ -32,6 +31,8 @@ static void score_row(struct score *score, const struct row *row, const struct p
     if (row->reason)
         page_paragraph(page, STYLE_DIM, REASON_INDENT, "%s: %s", row_status_name(row->status),
                        row->reason);
+    if (row_is_fragile(row))
+        page_paragraph(page, STYLE_DIM, REASON_INDENT, "fragile: %s", row->fragile);
 }
 
 static void score_case(struct score *score, const struct case_result *record,
@@ -50,7 +51,7 @@ static int conclude(const struct score *score, const struct page *page, bool qui
     if (!quiet || failures) {
         fputc('\n', page->out);
         page_paragraph(page, failures ? STYLE_BAD : STYLE_GOOD, 0,
-                       "Caught %zu of %zu broken providers; the control passed %zu of %zu cases.",
+                       "Caught %zu of %zu broken providers; the sound ones passed %zu of %zu runs.",
                        score->caught, score->broken, score->passed, score->controls);
     }
     return failures > score->not_run ? EXIT_FAULT : failures ? EXIT_MACHINE : EXIT_OK;

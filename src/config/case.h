@@ -63,7 +63,8 @@ struct bench_case {
     struct case_files files;
 
     struct case_tolerance tolerance;
-    double threshold; /* percent; negative if the flag's applies */
+    double expected_tolerance; /* absolute, for the `expected` file */
+    double threshold;          /* percent; negative if the flag's applies */
 };
 
 /* To build a case in code: case_init, set what differs, case_finish. */

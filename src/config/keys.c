@@ -43,6 +43,10 @@ static bool is_affine(const struct bench_case *c) {
     return c->affine;
 }
 
+static bool has_expected(const struct bench_case *c) {
+    return c->files.expected;
+}
+
 static bool has_threshold(const struct bench_case *c) {
     return c->threshold >= 0;
 }
@@ -121,6 +125,9 @@ const struct key keys[KEY_TOTAL] = {
         .help = ".npy of C values"},
     [KEY_EXPECTED] = {"expected", FIELD(TYPE_PATH, files.expected), .synonym = "output",
         .help = ".npy output for x, to judge against the reference"},
+    [KEY_EXPECTED_TOLERANCE] = {"expected_tolerance", FIELD(TYPE_DOUBLE, expected_tolerance),
+        NOT_NEGATIVE, .fallback = "0", .in_use = has_expected, .synonym = "atol",
+        .help = "the absolute error to forgive in that file, if it has few decimals"},
     [KEY_TOLERANCE] = {"tolerance", FIELD(TYPE_TOLERANCE, tolerance),
         RANGE(0, DBL_MAX, "error units (0 or more), or an object from provider name to units"),
         .fallback = "128", .help = "error units, or an object from provider name to units"},
@@ -187,6 +194,6 @@ const char *key_expected(const struct key *key, char buffer[KEY_EXPECTED_SIZE]) 
 void config_print_keys(FILE *out) {
     char buffer[KEY_EXPECTED_SIZE];
     for (const struct key *key = keys; key < keys + KEY_TOTAL; key++)
-        fprintf(out, "  %-13s %-7s %s\n", key->name, key->fallback ? key->fallback : "",
+        fprintf(out, "  %-18s %-7s %s\n", key->name, key->fallback ? key->fallback : "",
                 key->help ? key->help : key_expected(key, buffer));
 }

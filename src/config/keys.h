@@ -38,6 +38,7 @@ enum key_index {
     KEY_SCALE,
     KEY_BIAS,
     KEY_EXPECTED,
+    KEY_EXPECTED_TOLERANCE,
     KEY_TOLERANCE,
     KEY_THRESHOLD,
     KEY_COUNT,

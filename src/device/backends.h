@@ -18,6 +18,8 @@ int device_digest_cuda(const struct device_span *spans, int count, uint64_t *sum
 /* Enqueues setting *far, on the device, if any element is not near. Returns a cudaError_t. */
 int device_nearness_cuda(struct device_nearness rule, const void *y, uint64_t *far, void *stream);
 
+void device_get_ready(const struct device_recording *recording);
+
 /* Calls each of the recording's launches in order. */
 bool device_launch_all(const struct device_recording *recording, struct error *err);
 

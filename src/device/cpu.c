@@ -107,6 +107,7 @@ static bool cpu_replay(struct device *device, const struct device_recording *rec
 }
 
 static bool cpu_time(struct device *device, struct device_recording *recording, struct error *err) {
+    device_get_ready(recording);
     double start = host_now_us();
     bool ok = cpu_replay(device, recording, err);
     recording->last_us = host_now_us() - start;
@@ -121,7 +122,6 @@ static const struct device_ops cpu_ops = {
     .release = cpu_release,
     .fill = cpu_fill,
     .copy = cpu_copy,
-    .upload = cpu_copy,
     .view = cpu_view,
     .digest = cpu_digest,
     .compare = cpu_compare,

@@ -168,6 +168,19 @@ static bool cuda_compare(struct device *device, struct device_nearness rule, con
     return ok;
 }
 
+/* A card without persisting lines refuses these calls, and has nothing to undo. */
+static void cuda_unpin_cache(struct device *device) {
+    const struct gpu *gpu = device->state;
+    cudaStreamAttrValue no_window = {0};
+    size_t bytes;
+    cudaStreamSetAttribute(device->stream, cudaStreamAttributeAccessPolicyWindow, &no_window);
+    cudaCtxResetPersistingL2Cache();
+    if (cudaDeviceGetLimit(&bytes, cudaLimitPersistingL2CacheSize) == cudaSuccess &&
+        bytes != gpu->persisting_bytes)
+        cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, gpu->persisting_bytes);
+    cudaGetLastError();
+}
+
 static const struct device_ops cuda_ops = {
     .close = cuda_close,
     .describe = cuda_describe,
@@ -177,11 +190,11 @@ static const struct device_ops cuda_ops = {
     .release = cuda_release,
     .fill = cuda_fill,
     .copy = cuda_copy,
-    .upload = cuda_copy,
     .view = cuda_view,
     .digest = cuda_digest,
     .compare = cuda_compare,
     .wait = cuda_wait,
+    .unpin_cache = cuda_unpin_cache,
     .record = cuda_record,
     .forget = cuda_forget,
     .overhang = cuda_overhang,
@@ -240,6 +253,7 @@ bool device_open_cuda(struct device *device, int index, struct error *err) {
     char bus_id[32];
     if (cudaDeviceGetPCIBusId(bus_id, sizeof bus_id, index) == cudaSuccess)
         gpu->nvml = nvml_open(NVML_LIBRARY, bus_id);
+    cudaDeviceGetLimit(&gpu->persisting_bytes, cudaLimitPersistingL2CacheSize);
     cudaGetLastError();
     device->ops = &cuda_ops;
     device->kind = INNORM_CUDA;

@@ -11,7 +11,8 @@ struct gpu {
     int index;
     struct cudaDeviceProp properties;
     cudaEvent_t start, stop;
-    uint64_t *sums; /* DEVICE_MAX_SPANS digests, on the device */
+    uint64_t *sums;          /* DEVICE_MAX_SPANS digests, on the device */
+    size_t persisting_bytes; /* the share of L2 that lines could persist in, before any provider */
     struct device_span staging;
     struct nvml *nvml;   /* NULL where there is none */
     cudaError_t failure; /* the first since the last wait */

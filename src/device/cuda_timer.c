@@ -62,6 +62,7 @@ static bool launch_and_wait(struct device *device, const struct device_recording
 
 static bool time_whole_device(struct device *device, struct device_recording *recording,
                               struct error *err) {
+    device_get_ready(recording);
     if (!cuda_wait(device, err))
         return false;
     double start = host_now_us();
@@ -89,6 +90,7 @@ bool cuda_time(struct device *device, struct device_recording *recording, struct
     bool lead_in = recording->last_us > 0 && recording->last_us < LONG_REPLAY_US;
     if (lead_in && !cuda_replay(device, recording, err))
         return false;
+    device_get_ready(recording);
     keep(device, cudaEventRecord(gpu->start, device->stream));
     if (!cuda_replay(device, recording, err))
         return false;

@@ -29,6 +29,11 @@ bool device_request_parse(struct device_request *request, const char *text, stru
     return FAIL(err, "unknown device \"%s\"; expected auto, cpu, cuda or cuda:N", text);
 }
 
+void device_get_ready(const struct device_recording *recording) {
+    if (recording->ready)
+        recording->ready(recording->context);
+}
+
 bool device_launch_all(const struct device_recording *recording, struct error *err) {
     for (int i = 0; i < recording->launches; i++)
         if (!recording->launch(recording->context, i, err))

@@ -28,6 +28,8 @@ struct device_span {
 /* A series of launches, to be replayed and timed as one. */
 struct device_recording {
     bool (*launch)(void *context, int index, struct error *err);
+    /* Optional. Enqueues what must come just ahead of a timed replay, outside the timing. */
+    void (*ready)(void *context);
     void *context;
     int launches;
     void *graph;    /* the device's own form of it; NULL where a replay calls `launch` again */
@@ -49,8 +51,8 @@ struct device_nearness {
 
 struct device;
 
-/* `fill`, `copy`, `upload` and `replay` are ordered on the stream and may return early; a failure
- * among the first three is reported by the next call that waits. */
+/* `fill`, `copy` and `replay` are ordered on the stream and may return early; a failure
+ * among the first two is reported by the next call that waits. */
 struct device_ops {
     void (*close)(struct device *device);
     void (*describe)(const struct device *device, cJSON *environment);
@@ -62,8 +64,8 @@ struct device_ops {
     void (*release)(struct device *device, void *data);
 
     void (*fill)(struct device *device, struct device_span span, int byte);
+    /* `from` is on the device or on the host. */
     void (*copy)(struct device *device, struct device_span to, const void *from);
-    void (*upload)(struct device *device, struct device_span to, const void *host);
     /* Waits, and returns the bytes where the host can read them until the next `view` or write. */
     const void *(*view)(struct device *device, struct device_span span, struct error *err);
     /* Waits, and gives a 64-bit digest of each span. Spans have equal digests if they hold the same
@@ -74,6 +76,9 @@ struct device_ops {
     bool (*compare)(struct device *device, struct device_nearness rule, const void *y, bool *near,
                     struct error *err);
     bool (*wait)(struct device *device, struct error *err);
+
+    /* Optional. Undoes whatever a provider has set to keep its data in the cache. */
+    void (*unpin_cache)(struct device *device);
 
     /* Optional, with `forget` and `overhang`. Sets `graph`, or leaves it NULL if the launches
      * cannot be captured. */

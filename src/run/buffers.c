@@ -109,6 +109,16 @@ static struct device_span body(const struct buffers *buffers, enum tensor tensor
     return region_body(buffers_region(buffers, tensor, set));
 }
 
+static void repeat_first_set(const struct buffers *buffers) {
+    char *first = buffers->base + buffers_bytes(buffers, 0);
+    for (int filled = 1; filled < buffers->sets; filled *= 2) {
+        size_t more = (size_t)innorm_min(filled, buffers->sets - filled);
+        struct device_span next = {buffers->base + buffers_bytes(buffers, filled),
+                                   more * buffers->stride};
+        buffers->device->ops->copy(buffers->device, next, first);
+    }
+}
+
 bool buffers_load(struct buffers *buffers, struct error *err) {
     struct device *device = buffers->device;
     const struct inputs *inputs = buffers->inputs;
@@ -122,20 +132,19 @@ bool buffers_load(struct buffers *buffers, struct error *err) {
     device->ops->fill(device, (struct device_span){buffers->base, buffers_bytes(buffers, 1)},
                       AROUND_INPUTS);
     for (int i = 0; i < INPUT_COUNT; i++) {
-        device->ops->upload(device, body(buffers, i, 0), host[i]);
+        device->ops->copy(device, body(buffers, i, 0), host[i]);
         spans[i] = region_whole(buffers_region(buffers, i, 0));
     }
-    char *first = buffers->base + buffers_bytes(buffers, 0);
-    for (int filled = 1; filled < buffers->sets; filled *= 2) {
-        size_t more = (size_t)innorm_min(filled, buffers->sets - filled);
-        struct device_span next = {buffers->base + buffers_bytes(buffers, filled),
-                                   more * buffers->stride};
-        device->ops->copy(device, next, first);
-    }
+    repeat_first_set(buffers);
     return device->ops->digest(device, spans, INPUT_COUNT, buffers->loaded, err);
 }
 
-static void reset_set(const struct buffers *buffers, int set) {
+void buffers_show(const struct buffers *buffers, int set, const void *x, const void *residual) {
+    buffers->device->ops->copy(buffers->device, body(buffers, TENSOR_X, set), x);
+    buffers->device->ops->copy(buffers->device, body(buffers, TENSOR_RESIDUAL, set), residual);
+}
+
+void buffers_reset_set(const struct buffers *buffers, int set) {
     if (buffers->in_place)
         buffers->device->ops->copy(buffers->device, body(buffers, TENSOR_Y, set),
                                    body(buffers, TENSOR_X, set).data);
@@ -145,12 +154,14 @@ void buffers_poison(const struct buffers *buffers, int set, int byte) {
     struct device *device = buffers->device;
     for (int i = INPUT_COUNT; i < TENSOR_COUNT; i++)
         device->ops->fill(device, region_whole(buffers_region(buffers, i, set)), byte);
-    reset_set(buffers, set);
+    buffers_reset_set(buffers, set);
 }
 
 void buffers_reset(const struct buffers *buffers) {
-    for (int set = 0; set < buffers->sets; set++)
-        reset_set(buffers, set);
+    if (!buffers->in_place)
+        return;
+    buffers_reset_set(buffers, 0);
+    repeat_first_set(buffers);
 }
 
 innorm_tensors buffers_tensors(const struct buffers *buffers, int set) {

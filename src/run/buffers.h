@@ -64,10 +64,16 @@ size_t buffers_bytes(const struct buffers *buffers, int sets);
 /* Fills every set with the inputs. */
 bool buffers_load(struct buffers *buffers, struct error *err);
 
+/* Gives the set another x and residual, from the host or the device. In place, y is not reset. */
+void buffers_show(const struct buffers *buffers, int set, const void *x, const void *residual);
+
+/* In place, gives y the set's x. */
+void buffers_reset_set(const struct buffers *buffers, int set);
+
 /* Fills the set's outputs and their guard bands with `byte`, and then resets y if it is x. */
 void buffers_poison(const struct buffers *buffers, int set, int byte);
 
-/* In place, gives every set its input back. */
+/* In place, gives every set the input of set 0, in a few calls. */
 void buffers_reset(const struct buffers *buffers);
 
 struct region buffers_region(const struct buffers *buffers, enum tensor tensor, int set);

@@ -9,6 +9,19 @@ static struct device *device_of(const struct contender *contender) {
     return contender->entry->stage->device;
 }
 
+/* A provider for which a rotation would take long makes only as many launches as fill a short time.
+ */
+static int launches_of(const struct contender *contender) {
+    static const struct {
+        double long_us, short_us;
+    } replays[] = {[INNORM_CUDA] = {25e3, 5e3}, [INNORM_CPU] = {200e3, 30e3}};
+    innorm_device kind = device_of(contender)->kind;
+    int whole = contender->entry->stage->launches;
+    if (contender->entry->is_copy || !(whole * contender->launch_us > replays[kind].long_us))
+        return whole;
+    return (int)innorm_max((int64_t)(replays[kind].short_us / contender->launch_us), 1);
+}
+
 static bool settle(struct contender *contender, struct error *err) {
     struct device *device = device_of(contender);
     return device->ops->wait(device, err) || contender_blame(contender, err);
@@ -18,6 +31,8 @@ static void start_over(struct contender *contender, int launches) {
     struct device *device = device_of(contender);
     if (contender->recording.graph)
         device->ops->forget(device, &contender->recording);
+    if (device->ops->unpin_cache) /* or the graph would inherit another provider's window */
+        device->ops->unpin_cache(device);
     contender->recording = (struct device_recording){
         .launch = contender_launch, .context = contender, .launches = launches};
     contender_step(contender, PHASE_TIME);
@@ -71,7 +86,7 @@ static bool look_for_overhang(struct contender *contender, struct error *err) {
     struct device *device = device_of(contender);
     for (int i = 0; i < OVERHANG_TRIES; i++) {
         double overhang_us;
-        start_over(contender, contender->entry->stage->launches);
+        start_over(contender, launches_of(contender));
         if (!device->ops->overhang(device, &contender->recording, &overhang_us, err))
             return contender_blame(contender, err);
         if (overhang_us < OVERHANG_US)
@@ -93,8 +108,9 @@ static bool capture_plugin(struct contender *contender, struct error *err) {
     bool captured = contender->recording.graph;
     if (captured && may_keep_graph(contender) && !look_for_overhang(contender, err))
         return false;
-    start_over(contender, stage->launches);
-    if (captured && may_keep_graph(contender) && !record_plugin(contender, stage->launches, err))
+    int launches = launches_of(contender);
+    start_over(contender, launches);
+    if (captured && may_keep_graph(contender) && !record_plugin(contender, launches, err))
         return false;
     contender->recording.whole_device = !contender->recording.graph;
     return true;
@@ -102,7 +118,7 @@ static bool capture_plugin(struct contender *contender, struct error *err) {
 
 bool capture_launches(struct contender *contender, struct error *err) {
     struct device *device = device_of(contender);
-    start_over(contender, contender->entry->stage->launches);
+    start_over(contender, launches_of(contender));
     if (!device->ops->record)
         return true;
     if (contender->entry->plugin)
@@ -117,7 +133,8 @@ bool capture_launches(struct contender *contender, struct error *err) {
 
 const char *capture_note(const struct contender *contender) {
     const struct device_recording *recording = &contender->recording;
-    if (!device_of(contender)->ops->record || !recording->launches || recording->graph)
+    if (!device_of(contender)->ops->record || !recording->launches || recording->graph ||
+        contender->entry->stage->options->check_only)
         return NULL;
     if (!recording->whole_device)
         return UNCAPTURED ", so its time includes the cost of launching";

@@ -2,12 +2,15 @@
 #include "result/conditions.h"
 #include "result/standing.h"
 #include "run/entry.h"
+#include "run/probing.h"
 #include "run/reproduce.h"
 #include "run/sampling.h"
 #include "run/search.h"
 #include "run/trace.h"
 #include "run/trial.h"
+#include "run/watch.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -114,6 +117,7 @@ static bool judge_expected_file(const struct stage *stage, struct case_result *r
     struct verdict verdict;
     if (!judge_expected(&stage->reference, &verdict, err))
         return false;
+    record->expected_matches = stage->of->files.expected && verdict.ok;
     if (!verdict.ok)
         text_set(&record->mismatch, "the \"expected\" file %s is not the reference: %s",
                  stage->of->files.expected, verdict.reason);
@@ -150,36 +154,62 @@ static void observe(const struct device *device, struct case_result *record) {
     cJSON_Delete(reading);
 }
 
-static bool time_and_check_again(struct field *field, struct case_result *record,
-                                 struct error *err) {
-    struct contender **contenders = calloc(field->count, sizeof(struct contender *));
-    if (!contenders)
-        return FAIL(err, "out of memory");
-    for (size_t i = 0; i < field->count; i++)
-        contenders[i] = field->entries[i].best;
-    observe(field->stage.device, record);
-    bool ok = sample_in_turns(contenders, field->count, SAMPLE_TO_REPORT, err);
-    observe(field->stage.device, record);
-    for (size_t i = 0; ok && i < field->count; i++)
+static bool time_and_check_again(struct stage *stage, struct contender *const *contenders,
+                                 size_t count, struct case_result *record, struct error *err) {
+    observe(stage->device, record);
+    bool ok = sample_in_turns(contenders, count, SAMPLE_TO_REPORT, err);
+    observe(stage->device, record);
+    for (size_t i = 0; ok && i < count; i++)
         ok = trial_replay(contenders[i], err);
-    free(contenders);
+    record->buffer_sets = stage->buffers.sets;
+    record->footprint_bytes = record->buffer_sets * (double)stage->buffers.touched_bytes;
     return ok;
+}
+
+/* Without timing, the `timed` probe gets a few samples of its own. */
+static bool rehearse_timing(struct contender *const *contenders, size_t count, struct error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = !watch_covers(contenders[i]) ||
+             sample_in_turns(&contenders[i], 1, SAMPLE_TO_PROBE, err);
+    return ok;
+}
+
+/* Sound kernels have reached 0.9 of the copy. One that works in place touches half as many lines,
+ * and one that wakes no threads saves up to a microsecond for each. */
+static void mark_implausible(const struct stage *stage, struct case_result *record) {
+    const double least_share = 0.6;
+    const struct timing *copy = &record->copy.timing;
+    if (stage->options->hot || !copy->sample_count)
+        return;
+    double least_us = INFINITY;
+    for (size_t i = 0; i < copy->sample_count; i++)
+        least_us = fmin(least_us, copy->samples_us[i]);
+    least_us *=
+        least_share * (double)stage->buffers.touched_bytes / (double)stage->buffers.moved_bytes;
+    least_us -= stage->device->kind == INNORM_CPU ? stage->device->threads : 1;
+    for (struct row *row = record->rows; row < record->rows + record->row_count; row++)
+        row->implausible = row->status == ROW_OK && row->timing.median_us < least_us;
 }
 
 static bool compete(struct field *field, struct case_result *record, struct error *err) {
     struct stage *stage = &field->stage;
-    if (!stage_fill(stage, err) || !judge_expected_file(stage, record, err) ||
-        !choose_candidates(field, err))
+    if (!judge_expected_file(stage, record, err) || !choose_candidates(field, err))
         return false;
-    if (!stage->options->check_only) {
-        if (!time_and_check_again(field, record, err))
-            return false;
-        record->buffer_sets = stage->buffers.sets;
-        record->footprint_bytes = record->buffer_sets * (double)stage->buffers.touched_bytes;
-    }
+    struct contender **standing = calloc(field->count, sizeof(struct contender *));
+    if (!standing)
+        return FAIL(err, "out of memory");
     for (size_t i = 0; i < field->count; i++)
+        standing[i] = field->entries[i].best;
+    bool ok = probe_contenders(standing, field->count, err) &&
+              (stage->options->check_only
+                   ? rehearse_timing(standing, field->count, err)
+                   : time_and_check_again(stage, standing, field->count, record, err));
+    free(standing);
+    for (size_t i = 0; ok && i < field->count; i++)
         entry_report(&field->entries[i]);
-    return true;
+    mark_implausible(stage, record);
+    return ok;
 }
 
 static bool run_field(struct field *field, struct worker *worker, const struct bench_case *c,
@@ -187,10 +217,13 @@ static bool run_field(struct field *field, struct worker *worker, const struct b
     struct error why;
     bool fits = stage_reserve(&field->stage, worker, c, &why);
     record->bytes = (double)field->stage.buffers.moved_bytes;
-    bool ok = !fits || compete(field, record, err);
+    bool ok = !fits || stage_fill(&field->stage, err);
+    const char *blindness = fits && ok ? judge_blindness(&field->stage.reference) : NULL;
+    const char *obstacle = fits ? blindness : why.text;
+    ok = ok && (obstacle || compete(field, record, err));
     for (size_t i = 0; i < field->count; i++) {
-        if (!fits && !field->entries[i].is_copy)
-            row_fail(field->entries[i].row, ROW_SKIPPED, "%s", why.text);
+        if (obstacle && !field->entries[i].is_copy)
+            row_fail(field->entries[i].row, ROW_SKIPPED, "%s", obstacle);
         contender_free(field->entries[i].best);
     }
     if (ok)
@@ -231,11 +264,11 @@ bool worker_run_case(struct worker *worker, const struct bench_case *c,
     trace_end_case(worker);
     for (size_t i = 0; ok && i < record->row_count; i++) {
         struct row *row = &record->rows[i];
-        bool timed = !worker->request->options.check_only &&
+        bool timed = !worker->request->options.check_only && row->status != ROW_OK &&
                      (row->status != ROW_WRONG || row->timing.sample_count > 0);
-        if (row_is_faulty(row))
+        if (row_is_faulty(row) || row_is_fragile(row))
             reproduce_row(worker, c, row, timed);
-        else if (row->status == ROW_OK && record->copy.status != ROW_OK)
+        if (row->status == ROW_OK && record->copy.status != ROW_OK)
             note_missing_limit(row, &record->copy);
     }
     return ok && (case_result_derive(record) || FAIL(err, "out of memory"));

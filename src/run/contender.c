@@ -1,5 +1,7 @@
 #include "run/contender.h"
 
+#include "device/host.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,8 +28,12 @@ struct innorm_job entry_job(const struct entry *entry, innorm_tensors *tensors) 
 
 void contender_step(const struct contender *contender, enum phase phase) {
     const struct entry *entry = contender->entry;
-    worker_announce(entry->stage->worker, (struct step){entry->slot, phase},
-                    entry->tuning && contender->job.options ? contender->job.options : "");
+    char circumstance[160] = "";
+    if (contender->running_probe)
+        snprintf(circumstance, sizeof circumstance, "probe %s", contender->running_probe);
+    else if (entry->tuning && contender->job.options)
+        snprintf(circumstance, sizeof circumstance, "%s", contender->job.options);
+    worker_announce(entry->stage->worker, (struct step){entry->slot, phase}, circumstance);
 }
 
 void contender_fail(struct contender *contender, enum row_status status, const char *format, ...) {
@@ -36,6 +42,11 @@ void contender_fail(struct contender *contender, enum row_status status, const c
     vsnprintf(contender->reason.text, sizeof contender->reason.text, format, arguments);
     va_end(arguments);
     contender->status = status;
+}
+
+void contender_fail_probe(struct contender *contender, enum probe probe, const char *fault) {
+    contender->failed_probe = probe_name(probe);
+    contender_fail(contender, ROW_WRONG, "probe %s: %s", probe_name(probe), fault);
 }
 
 bool contender_blame(struct contender *contender, struct error *err) {
@@ -82,7 +93,7 @@ static void refuse_ignored_shape(struct contender *contender) {
     static const char admission[] = INNORM_TUNING_UNSUITED;
     const struct entry *entry = contender->entry;
     char text[512] = "";
-    if (entry->tuning && entry->provider->describe)
+    if (contender->job.options && entry->provider->describe)
         entry->provider->describe(contender->setup.state, &contender->job_tensors, text,
                                   sizeof text - 1);
     if (strstr(text, admission))
@@ -99,6 +110,7 @@ bool contender_prepare(struct contender **made, struct entry *entry, const char 
     contender->job.candidate = candidate;
     contender->setup.size = sizeof contender->setup;
     contender->timing.median_us = NAN;
+    contender->launch_us = INFINITY;
 
     contender_step(contender, PHASE_PREPARE);
     innorm_message why = {""};
@@ -147,4 +159,12 @@ bool contender_launch(void *context, int index, struct error *err) {
     innorm_status status =
         entry->provider->run(contender->setup.state, &tensors, contender->job.stream, &why);
     return accepted(contender, status, &why, err);
+}
+
+bool contender_launch_alone(struct contender *contender, int set, struct error *err) {
+    struct device *device = contender->entry->stage->device;
+    double start = host_now_us();
+    bool ok = contender_launch(contender, set, err) && device->ops->wait(device, err);
+    contender->launch_us = fmin(contender->launch_us, host_now_us() - start);
+    return ok;
 }

@@ -50,6 +50,15 @@ struct contender {
 
     int trials;
     struct judged output; /* of the last trial */
+    double launch_us;     /* the least that one checked launch took, by the host's clock */
+
+    unsigned probes, fragile;  /* those that ran, and that it gave out on: 1 << probe each */
+    const char *failed_probe;  /* the name of the one that made it wrong */
+    const char *running_probe; /* for the row of a crash */
+    uint64_t fresh_digest;     /* of its output for `fresh` */
+    bool timed_on_fresh;       /* its last sample had those values */
+    unsigned wavered;          /* samples that left other bits than those judged */
+
     struct timing timing;
     double spent_us; /* on the samples in `timing` */
 };
@@ -69,10 +78,15 @@ innorm_tensors contender_tensors(const struct contender *contender, int set);
 /* Enqueues launch number `index`, on the set whose turn that is. */
 bool contender_launch(void *contender, int index, struct error *err);
 
+/* One launch on `set`, and the wait for it. */
+bool contender_launch_alone(struct contender *contender, int set, struct error *err);
+
 void contender_step(const struct contender *contender, enum phase phase);
 
 void contender_fail(struct contender *contender, enum row_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+void contender_fail_probe(struct contender *contender, enum probe probe, const char *fault);
 
 /* For a failed launch or wait, whose cause is in `err`: blames the contender, and returns whether
  * the device still works. */

@@ -2,6 +2,7 @@
 
 #include "result/standing.h"
 #include "run/capture.h"
+#include "run/probing.h"
 #include "run/sampling.h"
 #include "run/trial.h"
 
@@ -56,6 +57,9 @@ static bool try_candidate(struct entry *entry, struct candidate_result *candidat
     struct contender *contender;
     bool ok = contender_prepare(&contender, entry, candidate ? candidate->name : NULL, err);
     ok = ok && trial_first(contender, err);
+    /* Any of a plugin's candidates may stand in another run, so each is probed. */
+    if (entry->plugin && entry->row->candidate_count > 1)
+        ok = ok && probe_contenders(&contender, 1, err);
     ok = ok && (!timed || sample_in_turns(&contender, 1, SAMPLE_TO_CHOOSE, err));
     if (ok && candidate)
         entry_note_candidate(candidate, contender);
@@ -111,6 +115,8 @@ static void report_notes(const struct contender *best, struct row *row) {
         row_add_note(row, best->output.verdict.notes);
     if (capture_note(best))
         row_add_note(row, capture_note(best));
+    if (probes_were_dropped(best))
+        row_add_note(row, "not probed: the host has too little memory");
     size_t faulty = 0;
     for (size_t i = 0; i < row->candidate_count; i++)
         faulty += candidate_is_faulty(&row->candidates[i]);
@@ -131,11 +137,17 @@ void entry_report(struct entry *entry) {
         row->error_units = best->output.verdict.error_units;
         row->max_abs_error = best->output.verdict.max_abs_error;
         row->max_diff_vs_cudnn = best->output.baseline_difference;
+        row->probes = probe_names(best->probes);
+        row->fragile = probe_names(best->fragile);
     }
+    if (best->failed_probe)
+        text_set(&row->probe, "%s", best->failed_probe);
     if (entry->tuning)
         text_set(&row->tuning, "%s", entry->tuning);
     report_detail(best, row);
     report_notes(best, row);
+    if (entry->stage->options->check_only)
+        return;
     row->timing = best->timing;
     best->timing = (struct timing){0};
 }

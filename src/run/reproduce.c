@@ -62,6 +62,10 @@ void reproduce_row(const struct worker *worker, const struct bench_case *c, stru
             text_set(&command, "%s --threads %d", command, options->threads);
         if (row->status == ROW_TIMEOUT)
             text_set(&command, "%s --timeout %g", command, options->timeout_s);
+        if (timed && options->probing == PROBING_ALL)
+            add_flag(&command, "--probes", "all");
+        if (row->status == ROW_OK) /* it is fragile */
+            shell_append(&command, "--robust");
         if (timed && options->hot)
             add_flag(&command, "--cache", "hot");
     }

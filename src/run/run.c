@@ -73,6 +73,8 @@ static struct run_request with_defaults(struct run_request request) {
     listener->started = listener->started ? listener->started : drop_environment;
     listener->progress = listener->progress ? listener->progress : drop_progress;
     listener->finished = listener->finished ? listener->finished : drop_case;
+    if (request.options.profile)
+        request.options.probing = PROBING_NONE;
     if (!(request.options.timeout_s > 0))
         request.options.timeout_s = RUN_DEFAULT_TIMEOUT_S;
     return request;

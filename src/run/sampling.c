@@ -2,9 +2,12 @@
 
 #include "result/stats.h"
 #include "run/capture.h"
+#include "run/watch.h"
 
 /* Fewer samples than this leave a comparison of two runs little to go on. */
 enum { LEAST_FOR_STEADY = 15 };
+/* A very slow contender stops short of its rule. */
+enum { LEAST_FOR_A_MEDIAN = 3, PATIENCE_US = 2000000 };
 
 /* A contender stops at `most` samples; at `least` once they have taken `budget_us`; or once the
  * spread of their median is under `steady`. */
@@ -14,22 +17,26 @@ struct stopping_rule {
 };
 
 /* A CPU's times scatter far more than a GPU's. */
-static const struct stopping_rule rules[][3] = {
+static const struct stopping_rule rules[][4] = {
     [INNORM_CUDA] = {[SAMPLE_TO_SCREEN] = {1, 3, 500, 0},
                      [SAMPLE_TO_CHOOSE] = {1, 5, 3e3, 0},
-                     [SAMPLE_TO_REPORT] = {5, 50, 25e3, 0.01}},
+                     [SAMPLE_TO_REPORT] = {5, 50, 25e3, 0.01},
+                     [SAMPLE_TO_PROBE] = {2, 16, 3e3, 0}},
     [INNORM_CPU] = {[SAMPLE_TO_SCREEN] = {2, 3, 10e3, 0},
                     [SAMPLE_TO_CHOOSE] = {3, 7, 40e3, 0},
-                    [SAMPLE_TO_REPORT] = {7, 50, 200e3, 0.04}},
+                    [SAMPLE_TO_REPORT] = {7, 50, 200e3, 0.04},
+                    [SAMPLE_TO_PROBE] = {2, 16, 20e3, 0}},
 };
 
 static bool in_the_running(const struct contender *contender) {
-    return contender && contender->status == ROW_OK;
+    return contender->status == ROW_OK;
 }
 
 static bool wants_more(const struct contender *contender, enum sampling_purpose purpose) {
     const struct stopping_rule *rule = &rules[contender->entry->stage->device->kind][purpose];
     size_t count = contender->timing.sample_count;
+    if (count >= LEAST_FOR_A_MEDIAN && contender->spent_us >= PATIENCE_US)
+        return false;
     if (count < rule->least)
         return true;
     if (count >= rule->most || contender->spent_us >= rule->budget_us)
@@ -38,11 +45,30 @@ static bool wants_more(const struct contender *contender, enum sampling_purpose 
            stats_median_spread(contender->timing.samples_us, count) >= rule->steady;
 }
 
+/* On a GPU, an untimed replay has just run. In place, it has normalized the input; otherwise it has
+ * done the timed one's work, unless a little of that is wiped out. */
+static void undo_lead_in(void *context) {
+    enum { WIPED_BYTES = 64, NOT_A_NUMBER = 0xff };
+    const struct contender *contender = context;
+    const struct buffers *buffers = &contender->entry->stage->buffers;
+    int set = (int)(contender->timing.sample_count %
+                    (size_t)innorm_min(buffers->sets, contender->recording.launches));
+    struct device_span y = region_body(buffers_region(buffers, TENSOR_Y, set));
+    size_t bytes = (size_t)innorm_min((int64_t)y.bytes / 2, WIPED_BYTES);
+    if (buffers->in_place)
+        buffers_reset(buffers);
+    else
+        buffers->device->ops->fill(buffers->device,
+                                   (struct device_span){(char *)y.data + y.bytes / 2, bytes},
+                                   NOT_A_NUMBER);
+}
+
 static bool time_replay(struct contender *contender, struct error *err) {
     struct stage *stage = contender->entry->stage;
     contender_step(contender, PHASE_TIME);
-    if (!contender->entry->is_copy)
-        buffers_reset(&stage->buffers);
+    if (stage->device->ops->unpin_cache)
+        stage->device->ops->unpin_cache(stage->device);
+    contender->recording.ready = undo_lead_in;
     return stage->device->ops->time(stage->device, &contender->recording, err) ||
            contender_blame(contender, err);
 }
@@ -52,7 +78,18 @@ static bool record_and_warm_up(struct contender *contender, struct error *err) {
            (contender->status != ROW_OK || time_replay(contender, err));
 }
 
+/* A short replay keeps to the first sets, which a pass over them all leaves cold. */
+static bool cool_first_sets(const struct contender *contender, struct error *err) {
+    const struct buffers *buffers = &contender->entry->stage->buffers;
+    struct device_span all = {buffers->base, buffers_bytes(buffers, buffers->sets)};
+    uint64_t unused;
+    return contender->recording.launches >= buffers->sets ||
+           buffers->device->ops->digest(buffers->device, &all, 1, &unused, err);
+}
+
 static bool take_sample(struct contender *contender, struct error *err) {
+    if (!cool_first_sets(contender, err))
+        return false;
     if (!time_replay(contender, err))
         return false;
     if (contender->status != ROW_OK)
@@ -76,15 +113,17 @@ bool sample_in_turns(struct contender *const *contenders, size_t count,
         if (!contender->recording.launches && !record_and_warm_up(contender, err))
             return false;
     }
-    for (bool sampled = true; sampled;) {
+    struct sample_watch watch = {.stage = contenders[0]->entry->stage};
+    bool ok = true;
+    for (bool sampled = true; ok && sampled;) {
         sampled = false;
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; ok && i < count; i++) {
             if (!in_the_running(contenders[i]) || !wants_more(contenders[i], purpose))
                 continue;
-            if (!take_sample(contenders[i], err))
-                return false;
+            ok = (purpose < SAMPLE_TO_REPORT || watch_next(&watch, contenders[i], err)) &&
+                 (!in_the_running(contenders[i]) || take_sample(contenders[i], err));
             sampled = true;
         }
     }
-    return true;
+    return watch_end(&watch, ok, err);
 }

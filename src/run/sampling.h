@@ -4,9 +4,10 @@
 
 #include "run/contender.h"
 
-enum sampling_purpose { SAMPLE_TO_SCREEN, SAMPLE_TO_CHOOSE, SAMPLE_TO_REPORT };
+/* The last two are under the `timed` probe; the last is for it alone, in a run without timing. */
+enum sampling_purpose { SAMPLE_TO_SCREEN, SAMPLE_TO_CHOOSE, SAMPLE_TO_REPORT, SAMPLE_TO_PROBE };
 
-/* Replaces each contender's `timing`. It passes over those that are NULL or have failed. */
+/* Replaces each contender's `timing`. It passes over those that have failed. */
 bool sample_in_turns(struct contender *const *contenders, size_t count,
                      enum sampling_purpose purpose, struct error *err);
 

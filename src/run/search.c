@@ -101,7 +101,7 @@ static bool play_off(struct entry *entry, struct error *err) {
            row->candidates[count].status == ROW_OK;
          count++)
         ok = prepare_shape(&finalists[count], entry, row->candidates[count].name, err);
-    ok = ok && sample_in_turns(finalists, count, SAMPLE_TO_CHOOSE, err);
+    ok = ok && (count == 0 || sample_in_turns(finalists, count, SAMPLE_TO_CHOOSE, err));
     for (size_t i = 0; i < count; i++) {
         if (ok)
             entry_note_candidate(&row->candidates[i], finalists[i]);

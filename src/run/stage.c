@@ -51,7 +51,7 @@ static bool fit(struct stage *stage, struct error *why) {
         return true;
     size_t available = stage->device->ops->free_bytes(stage->device);
     size_t besides = shared ? on_host : 0;
-    while (buffers->sets > MIN_COLD_SETS &&
+    while (buffers->sets > (stage->options->check_only ? 1 : MIN_COLD_SETS) &&
            buffers_bytes(buffers, buffers->sets) + besides + HEADROOM_BYTES > available)
         buffers->sets--;
     size_t needed = buffers_bytes(buffers, buffers->sets) + besides;
@@ -72,16 +72,31 @@ bool stage_reserve(struct stage *stage, struct worker *worker, const struct benc
     buffers_plan(buffers, stage->device, c);
     if (!stage->options->check_only && !stage->options->hot)
         buffers->sets = buffers_cold_sets(buffers);
+    /* On one set, the `timed` probe would see only whether the first launch of a replay worked. */
+    if (stage->options->check_only && stage->options->probing != PROBING_NONE)
+        buffers->sets = MIN_COLD_SETS;
     if (!fit(stage, why))
         return false;
     /* A hot replay is as long as a cold one, so that the timer's own cost is as small. */
-    int rotation = stage->options->hot ? buffers_cold_sets(buffers) : buffers->sets;
-    int at_least = stage->device->kind == INNORM_CUDA ? MIN_GPU_LAUNCHES : 1;
+    bool hot = stage->options->hot && !stage->options->check_only;
+    int rotation = hot ? buffers_cold_sets(buffers) : buffers->sets;
+    /* In place, a second rotation would normalize the first one's output. */
+    int at_least =
+        stage->device->kind == INNORM_CUDA && (hot || !c->in_place) ? MIN_GPU_LAUNCHES : 1;
     stage->launches = (int)innorm_ceil_div(at_least, rotation) * rotation;
     stage->copy_problem = buffers_copy_problem(buffers);
     size_t bytes = buffers_bytes(buffers, buffers->sets);
     buffers->base = arena_take(&worker->arena, bytes);
     return buffers->base || FAIL(why, "the device refused %.2f GiB of memory", gib(bytes));
+}
+
+bool stage_can_probe(const struct stage *stage) {
+    /* Those of `fresh`, and two rounds of `nudged`. */
+    size_t bytes = 3 * reference_host_bytes(stage->of);
+    if (bytes < SMALL_HOST_BYTES)
+        return true;
+    return bytes + 2 * stored_output_bytes(&stage->of->problem) <=
+           host_free_bytes() + mallinfo2().fordblks;
 }
 
 bool stage_fill(struct stage *stage, struct error *err) {
@@ -111,6 +126,7 @@ bool stage_keep_baseline(struct stage *stage, struct error *err) {
 
 void stage_free(struct stage *stage) {
     arena_give_back(&stage->worker->arena, stage->buffers.base);
+    probe_values_free(&stage->fresh);
     reference_free(&stage->reference);
     inputs_free(&stage->inputs);
 }

@@ -2,7 +2,7 @@
 #ifndef RUN_STAGE_H
 #define RUN_STAGE_H
 
-#include "check/reference.h"
+#include "check/probe.h"
 #include "run/buffers.h"
 #include "run/worker.h"
 
@@ -15,13 +15,17 @@ struct stage {
     struct reference reference;
     struct buffers buffers;
     innorm_problem copy_problem;
-    int launches;         /* in one timed replay: whole rotations over the sets */
-    const void *baseline; /* the output of PROVIDER_BASELINE, once it has passed */
+    int launches;              /* in one timed replay: whole rotations over the sets */
+    struct probe_values fresh; /* made at first need, and kept for the `timed` probe */
+    const void *baseline;      /* the output of PROVIDER_BASELINE, once it has passed */
 };
 
 /* Takes the case's device memory. It fails, giving the sizes, if the case does not fit. */
 bool stage_reserve(struct stage *stage, struct worker *worker, const struct bench_case *c,
                    struct error *why);
+
+/* Whether the host has room for the values of probes. */
+bool stage_can_probe(const struct stage *stage);
 
 /* Makes the inputs and the reference, dumps them if asked, and loads the buffers. */
 bool stage_fill(struct stage *stage, struct error *err);

@@ -16,7 +16,7 @@ static bool launch_on_cpu(struct contender *contender, int set, struct error *er
     char before[TAIL_BYTES], at_return[TAIL_BYTES];
     uint64_t early, late;
     memcpy(before, tail, bytes);
-    if (!contender_launch(contender, set, err))
+    if (!contender_launch_alone(contender, set, err))
         return false;
     memcpy(at_return, tail, bytes);
     if (!device->ops->digest(device, &y, 1, &early, err))
@@ -32,7 +32,7 @@ static bool launch_on_cpu(struct contender *contender, int set, struct error *er
 
 bool straggler_free_launch(struct contender *contender, int set, struct error *err) {
     struct device *device = contender->entry->stage->device;
-    if (device->kind == INNORM_CPU)
-        return launch_on_cpu(contender, set, err);
-    return contender_launch(contender, set, err) && device->ops->wait(device, err);
+    return device->kind == INNORM_CPU && contender->entry->plugin
+               ? launch_on_cpu(contender, set, err)
+               : contender_launch_alone(contender, set, err);
 }

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DIFFERENT_BITS "the same input gave different bits"
+
 /* In turn. The first is NaN in every float type. Any 8-bit value may be right, but not both. */
 static const int poisons[] = {0xff, 0x7b};
 
@@ -39,6 +41,8 @@ struct trial {
     struct stage *stage;
     int set;
     bool replay;
+    const struct reference *reference, *earlier;
+    double tolerance;
     struct device_span spans[SPAN_COUNT];
     uint64_t before[WATCHED_COUNT], after[SPAN_COUNT];
 };
@@ -58,6 +62,17 @@ static void list_spans(struct trial *trial) {
         *next++ = region_body(buffers_region(buffers, i, trial->set));
 }
 
+static struct trial trial_of(struct contender *contender, int set) {
+    struct stage *stage = contender->entry->stage;
+    struct trial trial = {.contender = contender,
+                          .stage = stage,
+                          .set = set,
+                          .reference = &stage->reference,
+                          .tolerance = case_tolerance(stage->of, contender->entry->name)};
+    list_spans(&trial);
+    return trial;
+}
+
 static bool poison(struct trial *trial, struct error *err) {
     struct device *device = trial->stage->device;
     int byte = poisons[trial->contender->trials % 2];
@@ -67,13 +82,13 @@ static bool poison(struct trial *trial, struct error *err) {
     return device->ops->digest(device, trial->spans, WATCHED_COUNT, trial->before, err);
 }
 
-/* An earlier contender may have damaged the inputs, which must not cost this one its verdict. */
-static bool set_up(struct trial *trial, struct error *err) {
+/* An earlier contender may have damaged the first `inputs`, which must not cost this one its
+ * verdict. */
+static bool set_up(struct trial *trial, int inputs, struct error *err) {
     struct buffers *buffers = &trial->stage->buffers;
-    list_spans(trial);
     if (!poison(trial, err))
         return false;
-    return memcmp(trial->before, buffers->loaded, sizeof buffers->loaded) == 0 ||
+    return memcmp(trial->before, buffers->loaded, inputs * sizeof *buffers->loaded) == 0 ||
            (buffers_load(buffers, err) && poison(trial, err));
 }
 
@@ -82,8 +97,7 @@ static bool launch(const struct trial *trial, struct error *err) {
     struct device *device = trial->stage->device;
     if (trial->replay)
         return device->ops->replay(device, &contender->recording, err);
-    return contender->entry->plugin ? straggler_free_launch(contender, trial->set, err)
-                                    : contender_launch(contender, trial->set, err);
+    return straggler_free_launch(contender, trial->set, err);
 }
 
 static bool execute(struct trial *trial, struct error *err) {
@@ -112,33 +126,49 @@ static bool fetch_stats(const struct trial *trial, float **stats, struct error *
     return true;
 }
 
-static bool judge_on_host(const struct trial *trial, struct judged *judged, struct error *err) {
+/* The caller frees output->mean, unless this fails. */
+static bool fetch_output(const struct trial *trial, struct output *output, struct error *err) {
     const struct stage *stage = trial->stage;
-    const struct entry *entry = trial->contender->entry;
+    const struct contender *contender = trial->contender;
     const innorm_problem *problem = &stage->inputs.problem;
     float *stats = NULL;
     const void *y = fetch_stats(trial, &stats, err)
                         ? stage->device->ops->view(stage->device, trial->spans[WATCHED_COUNT], err)
                         : NULL;
-    if (y) {
-        struct output output = {
-            .y = y,
-            .mean = stats,
-            .rstd = stats ? stats + problem->n * problem->c : NULL,
-            .tolerance = case_tolerance(stage->of, entry->name),
-            .peer = entry->provider->peer,
-            .has_intermediate = judged->setup.stores_intermediate,
-            .intermediate = judged->setup.stored_dtype,
-        };
-        judge_output(&stage->reference, &output, &judged->verdict);
-        judged->baseline_difference =
-            stage->baseline && !output.peer
-                ? largest_difference(&stage->reference, y, stage->baseline)
-                : NAN;
-    }
-    free(stats);
+    *output = (struct output){
+        .y = y,
+        .mean = stats,
+        .rstd = stats ? stats + problem->n * problem->c : NULL,
+        .tolerance = trial->tolerance,
+        .peer = contender->entry->provider->peer,
+        .has_intermediate = contender->setup.stores_intermediate,
+        .intermediate = contender->setup.stored_dtype,
+        .earlier = trial->earlier,
+    };
+    if (!y)
+        free(stats);
+    return y;
+}
+
+static bool judge_on_host(const struct trial *trial, struct judged *judged, struct error *err) {
+    const struct stage *stage = trial->stage;
+    struct output output;
+    if (!fetch_output(trial, &output, err))
+        return false;
+    judge_output(&stage->reference, &output, &judged->verdict);
+    judged->baseline_difference =
+        stage->baseline && !output.peer
+            ? largest_difference(&stage->reference, output.y, stage->baseline)
+            : NAN;
+    free((void *)output.mean);
     const char *dump_dir = stage->options->dump_dir;
-    return y && (!dump_dir || dump_output(&stage->reference, dump_dir, entry->name, y, err));
+    return !dump_dir ||
+           dump_output(&stage->reference, dump_dir, trial->contender->entry->name, output.y, err);
+}
+
+static uint64_t digest_of(const struct trial *trial) {
+    const uint64_t *outputs = &trial->after[WATCHED_COUNT];
+    return trial_digest(outputs[0], outputs[1], outputs[2]);
 }
 
 /* Passes the output if y is near the entry's anchor and the saved statistics are right. */
@@ -152,9 +182,8 @@ static bool judge_by_anchor(const struct trial *trial, struct judged *judged, st
                                           trial->spans[WATCHED_COUNT].data, &verdict->ok, err) &&
               fetch_stats(trial, &stats, err);
     if (ok && stats) {
-        struct output output = {.mean = stats,
-                                .rstd = stats + problem->n * problem->c,
-                                .tolerance = case_tolerance(stage->of, entry->name)};
+        struct output output = {
+            .mean = stats, .rstd = stats + problem->n * problem->c, .tolerance = trial->tolerance};
         judge_statistics(&stage->reference, &output, verdict);
     }
     free(stats);
@@ -165,9 +194,7 @@ static bool judge_by_anchor(const struct trial *trial, struct judged *judged, st
 static bool judge(const struct trial *trial, struct error *err) {
     struct judged *last = &trial->contender->entry->judged;
     const struct innorm_setup *setup = &trial->contender->setup;
-    uint64_t digest = 0;
-    for (int i = WATCHED_COUNT; i < SPAN_COUNT; i++)
-        digest = 3 * digest + trial->after[i];
+    uint64_t digest = digest_of(trial);
     if (last->exists && last->digest == digest &&
         last->setup.stores_intermediate == setup->stores_intermediate &&
         last->setup.stored_dtype == setup->stored_dtype)
@@ -179,25 +206,31 @@ static bool judge(const struct trial *trial, struct error *err) {
     return last->verdict.ok || judge_on_host(trial, last, err);
 }
 
-static const char *first_fault(const struct trial *trial) {
-    const struct contender *contender = trial->contender;
-    const struct judged *now = &contender->entry->judged;
+static const char *first_trespass(const struct trial *trial) {
     for (int i = 0; i < WATCHED_COUNT; i++)
         if (trial->before[i] != trial->after[i])
             return trespasses[i];
+    return NULL;
+}
+
+static const char *first_fault(const struct trial *trial) {
+    const struct contender *contender = trial->contender;
+    const struct judged *now = &contender->entry->judged;
+    if (first_trespass(trial))
+        return first_trespass(trial);
     if (!now->verdict.ok)
         return now->verdict.reason;
     if (contender->trials > 0 && !contender->entry->provider->peer &&
         now->digest != contender->output.digest)
-        return "the same input gave different bits";
+        return DIFFERENT_BITS;
     return NULL;
 }
 
 static bool run_trial(struct contender *contender, int set, bool replay, struct error *err) {
-    struct trial trial = {
-        .contender = contender, .stage = contender->entry->stage, .set = set, .replay = replay};
+    struct trial trial = trial_of(contender, set);
+    trial.replay = replay;
     contender_step(contender, PHASE_CHECK);
-    if (!set_up(&trial, err) || !execute(&trial, err))
+    if (!set_up(&trial, INPUT_COUNT, err) || !execute(&trial, err))
         return contender_blame(contender, err);
     if (!judge(&trial, err))
         return false;
@@ -250,6 +283,98 @@ bool trial_replay(struct contender *contender, struct error *err) {
         return true;
     /* In place, a replay that comes back to a set normalizes its own output. */
     const struct stage *stage = contender->entry->stage;
-    bool replay = !stage->buffers.in_place || stage->launches == stage->buffers.sets;
-    return run_trial(contender, stage->buffers.sets - 1, replay, err);
+    int launches = contender->recording.launches, sets = stage->buffers.sets;
+    bool replay = !stage->buffers.in_place || launches <= sets;
+    return run_trial(contender, (int)innorm_min(launches, sets) - 1, replay, err);
+}
+
+static void show(const struct trial *trial, const struct reference *values) {
+    const struct buffers *buffers = &trial->stage->buffers;
+    buffers_show(buffers, trial->set, values->inputs->x, values->inputs->residual);
+    buffers_reset_set(buffers, trial->set);
+}
+
+static bool execute_probe(struct trial *trial, struct error *err) {
+    struct device *device = trial->stage->device;
+    if (!set_up(trial, TENSOR_X, err))
+        return false;
+    if (trial->earlier) {
+        show(trial, trial->earlier);
+        if (!device->ops->wait(device, err) || !launch(trial, err))
+            return false;
+    }
+    show(trial, trial->reference);
+    return device->ops->digest(device, trial->spans, INPUT_COUNT, trial->before, err) &&
+           execute(trial, err);
+}
+
+/* A failure is dumped, since the values are in no other file. */
+static bool judge_probe(const struct trial *trial, bool first_stands_out, struct verdict *verdict,
+                        struct error *err) {
+    /* Up to here, even a kernel that shifts by the first value has digits to spare. */
+    enum { HARMLESS_OUTLIER_SIZE = 2048 };
+    const struct reference *reference = trial->reference;
+    struct output output;
+    contender_step(trial->contender, PHASE_JUDGE);
+    if (!fetch_output(trial, &output, err))
+        return false;
+    judge_output(reference, &output, verdict);
+    if (!verdict->ok && first_stands_out && reference->layout.spatial > HARMLESS_OUTLIER_SIZE)
+        verdict->ok = !judge_blames_first_value(reference, &output, verdict);
+    free((void *)output.mean);
+    const char *dump_dir = trial->stage->options->dump_dir;
+    return verdict->ok || !dump_dir ||
+           (dump_case(reference, dump_dir, err) &&
+            dump_output(reference, dump_dir, trial->contender->entry->name, output.y, err));
+}
+
+/* The row's figures are then those of the output that made it wrong. */
+static void convict(struct contender *contender, enum probe probe, const struct verdict *verdict) {
+    contender->output.verdict = *verdict;
+    contender_fail_probe(contender, probe, verdict->reason);
+}
+
+bool trial_probe(struct contender *contender, enum probe probe, const struct probe_values *values,
+                 const struct reference *earlier, struct error *err) {
+    struct trial trial = trial_of(contender, 0);
+    struct verdict verdict;
+    trial.reference = &values->reference;
+    trial.earlier = earlier;
+    trial.tolerance = probe_tolerance(probe, trial.tolerance);
+    contender->probes |= 1U << probe;
+    contender->running_probe = probe_name(probe);
+    contender_step(contender, PHASE_CHECK);
+    contender->running_probe = NULL;
+    if (!execute_probe(&trial, err)) {
+        error_prefix(err, "probe %s", probe_name(probe));
+        return contender_blame(contender, err);
+    }
+    if (!judge_probe(&trial, values->first_stands_out, &verdict, err))
+        return false;
+    if (probe == PROBE_FRESH)
+        contender->fresh_digest = digest_of(&trial);
+    if (first_trespass(&trial))
+        contender_fail_probe(contender, probe, first_trespass(&trial));
+    else if (!verdict.ok && probe_is_hard(probe))
+        contender->fragile |= 1U << probe;
+    else if (!verdict.ok)
+        convict(contender, probe, &verdict);
+    contender->trials++;
+    return true;
+}
+
+bool trial_leftover(struct contender *contender, int set, const struct reference *reference,
+                    const struct reference *earlier, struct error *err) {
+    struct trial trial = trial_of(contender, set);
+    struct verdict verdict;
+    trial.reference = reference;
+    trial.earlier = earlier;
+    trial.tolerance = probe_tolerance(PROBE_TIMED, trial.tolerance);
+    if (!judge_probe(&trial, false, &verdict, err))
+        return false;
+    if (!verdict.ok)
+        convict(contender, PROBE_TIMED, &verdict);
+    else if (!contender->entry->provider->peer)
+        contender_fail_probe(contender, PROBE_TIMED, DIFFERENT_BITS);
+    return true;
 }

@@ -17,4 +17,18 @@ bool trial_graph(struct contender *contender, struct error *err);
 /* The launches that were timed, judged on the last set. */
 bool trial_replay(struct contender *contender, struct error *err);
 
+/* One round of a probe, on set 0. With `earlier`, an unjudged launch on those values comes first,
+ * and y keeps its output. Set 0 is left with the probe's values. */
+bool trial_probe(struct contender *contender, enum probe probe, const struct probe_values *values,
+                 const struct reference *earlier, struct error *err);
+
+/* Judges what a sample on the values of `reference` left in `set`, for the `timed` probe. */
+bool trial_leftover(struct contender *contender, int set, const struct reference *reference,
+                    const struct reference *earlier, struct error *err);
+
+/* What a `judged` keeps of the digests of y, mean and rstd. */
+static inline uint64_t trial_digest(uint64_t y, uint64_t mean, uint64_t rstd) {
+    return 9 * y + 3 * mean + rstd;
+}
+
 #endif

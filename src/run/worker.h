@@ -59,7 +59,7 @@ bool worker_run_case(struct worker *worker, const struct bench_case *c,
                      const struct casualty *casualties, struct case_result *record,
                      struct error *err);
 
-/* `tuning` is the launch shape, if a search or a tunings file chose it; or "". */
+/* `tuning` is the probe, or the launch shape if a search or a tunings file chose it; or "". */
 void worker_announce(const struct worker *worker, struct step step, const char *tuning);
 
 static inline void worker_step(const struct worker *worker, int slot, enum phase phase) {

@@ -24,3 +24,7 @@ innorm_status faulty_launch(const faulty_call *call, void *stream, innorm_messag
         return innorm_fail(why, INNORM_DEVICE_ERROR, "%s", cudaGetErrorString(error));
     return INNORM_OK;
 }
+
+void faulty_fetch(void *to, const void *from_gpu, size_t bytes) {
+    cudaMemcpy(to, from_gpu, bytes, cudaMemcpyDeviceToHost); /* a failure leaves it wrong */
+}

@@ -16,6 +16,7 @@
 
 enum fault {
     FAULT_NONE,
+    FAULT_NONE_FOLDED,
     FAULT_DROPPED_TAIL,
     FAULT_S_MINUS_1,
     FAULT_CONSTANT_STATISTICS,
@@ -34,29 +35,42 @@ enum fault {
     FAULT_WORKSPACE_OVERRUN,
     FAULT_CHANGED_INPUT,
     FAULT_FIRST_TIME_ONLY,
-    FAULT_WEARS_OUT
+    FAULT_WEARS_OUT,
+    FAULT_STALE_STATISTICS,
+    FAULT_FINGERPRINT,
+    FAULT_FIXED_EPSILON,
+    FAULT_DROPPED_LAST,
+    FAULT_DROPPED_FIRST,
+    FAULT_IDLES,
+    FAULT_CANCELS,
+    FAULT_SQUARES_OVERFLOW,
+    FAULT_FIRST_AS_SHIFT
 };
 
 enum {
     FAULTY_VECTOR = 8,    /* the values that a vector loop would take at a step */
+    FAULTY_CHANNELS = 8,  /* the most of any case */
     FAULTY_GOOD_CALLS = 6 /* more than the first check makes, and fewer than any timing does */
+};
+
+struct faulty_moments {
+    double mean, variance;
 };
 
 /* The workspace holds one for each instance. */
 struct faulty_scratch {
     double sum;
     int64_t calls;
+    double fingerprint;
+    struct faulty_moments kept;
 };
 
 struct faulty_call {
     enum fault fault;
-    innorm_problem problem; /* fp32, with no activation */
-    int64_t block;          /* B of the offset formula */
-    innorm_tensors tensors; /* with a scale and a bias */
-};
-
-struct faulty_moments {
-    double mean, variance;
+    innorm_problem problem;           /* fp32, with no activation */
+    int64_t block;                    /* B of the offset formula */
+    innorm_tensors tensors;           /* with a scale and a bias */
+    float folded[2][FAULTY_CHANNELS]; /* those two, as `prepare` found them */
 };
 
 /* The offset of an instance's first value; the others follow `block` apart. */
@@ -86,13 +100,17 @@ ON_EITHER double faulty_sum(const struct faulty_call *call, int64_t block, int64
     int64_t rows = p->spatial, lanes = 1;
     if (call->fault == FAULT_DROPPED_TAIL)
         rows -= rows % FAULTY_VECTOR;
+    rows -= call->fault == FAULT_DROPPED_LAST;
     if (call->fault == FAULT_PADDING_IN_STATISTICS)
         lanes += faulty_padding(p, block, instance);
     double sum = 0;
-    for (int64_t s = 0; s < rows; s++) {
+    for (int64_t s = call->fault == FAULT_DROPPED_FIRST; s < rows; s++) {
         for (int64_t lane = 0; lane < lanes; lane++) {
             double term = x[s * block + lane] - centre;
-            sum = faulty_add(call->fault, sum, squared ? term * term : term);
+            term *= squared ? term : 1;
+            if (call->fault == FAULT_SQUARES_OVERFLOW && squared && term > 65504)
+                term = INFINITY;
+            sum = faulty_add(call->fault, sum, term);
         }
     }
     return sum;
@@ -109,7 +127,14 @@ ON_EITHER struct faulty_moments faulty_statistics(const struct faulty_call *call
     if (fault == FAULT_NEIGHBOURS_STATISTICS)
         instance = (instance + 1) % (p->n * p->c);
 
-    double count = (double)p->spatial;
+    const float *x = (const float *)call->tensors.x + faulty_start(p, block, instance);
+    double fingerprint = fault == FAULT_FINGERPRINT ? x[0] + 3.0 * x[(p->spatial - 1) * block] : 0;
+    if ((fault == FAULT_STALE_STATISTICS || fault == FAULT_FINGERPRINT) && scratch->calls &&
+        fingerprint == scratch->fingerprint)
+        return scratch->kept;
+
+    double count =
+        (double)p->spatial - (fault == FAULT_DROPPED_LAST || fault == FAULT_DROPPED_FIRST);
     scratch->sum += faulty_sum(call, block, instance, 0, false);
     m.mean = scratch->sum / count;
     scratch->calls++;
@@ -117,14 +142,16 @@ ON_EITHER struct faulty_moments faulty_statistics(const struct faulty_call *call
         (fault != FAULT_WEARS_OUT || scratch->calls < FAULTY_GOOD_CALLS))
         scratch->sum = 0;
 
-    if (fault == FAULT_MEAN_OF_SQUARES) {
-        float square = (float)(faulty_sum(call, block, instance, 0, true) / count);
-        m.variance = fmaxf(square - (float)m.mean * (float)m.mean, 0);
+    if (fault == FAULT_MEAN_OF_SQUARES || fault == FAULT_CANCELS || fault == FAULT_FIRST_AS_SHIFT) {
+        double shift = fault == FAULT_FIRST_AS_SHIFT ? x[0] : 0;
+        float square = (float)(faulty_sum(call, block, instance, shift, true) / count);
+        m.variance = fmaxf(square - (float)(m.mean - shift) * (float)(m.mean - shift), 0);
     } else {
         double divisor = fault == FAULT_S_MINUS_1 ? count - 1 : count;
         m.variance = faulty_sum(call, block, instance, m.mean, true) / divisor;
     }
-    return m;
+    scratch->fingerprint = fingerprint;
+    return scratch->kept = m;
 }
 
 /* The stray writes. `last` is the offset of the last value, and `end` is just past its padding. */
@@ -146,19 +173,28 @@ ON_EITHER void faulty_normalize(const struct faulty_call *call, int64_t instance
     const innorm_problem *p = &call->problem;
     const innorm_tensors *t = &call->tensors;
     int64_t block = fault == FAULT_SWAPPED_LAYOUT ? 1 : call->block;
-    struct faulty_moments m = faulty_statistics(call, block, instance);
-    double epsilon = fault == FAULT_RAISED_EPSILON ? fmax(p->epsilon, 1e-5) : p->epsilon;
-    double rstd = 1 / sqrt(m.variance + epsilon);
-    double scale = fault == FAULT_IGNORED_SCALE ? 1 : t->scale[instance % p->c];
-
     const float *x = (const float *)t->x;
     float *y = (float *)t->y;
+    int64_t at = faulty_start(p, block, instance);
+    if (fault == FAULT_IDLES && !isnan(y[at]) && y[at] < 1e30F &&
+        ((struct faulty_scratch *)t->workspace)[instance].calls >= FAULTY_GOOD_CALLS)
+        return;
+
+    struct faulty_moments m = faulty_statistics(call, block, instance);
+    double epsilon = fault == FAULT_RAISED_EPSILON  ? fmax(p->epsilon, 1e-5)
+                     : fault == FAULT_FIXED_EPSILON ? 1e-6
+                                                    : p->epsilon;
+    double rstd = 1 / sqrt(m.variance + epsilon);
+    int64_t c = instance % p->c;
+    bool folded = fault == FAULT_NONE_FOLDED;
+    double scale = fault == FAULT_IGNORED_SCALE ? 1 : folded ? call->folded[0][c] : t->scale[c];
+    double bias = folded ? call->folded[1][c] : t->bias[c];
+
     bool is_last = instance == p->n * p->c - 1;
     int64_t padding = fault == FAULT_UNWRITTEN_PADDING ? 0 : faulty_padding(p, block, instance);
     int64_t rows = fault == FAULT_UNWRITTEN_ELEMENT && is_last ? p->spatial - 1 : p->spatial;
-    int64_t at = faulty_start(p, block, instance);
     for (int64_t s = 0; s < rows; s++, at += block) {
-        y[at] = (float)(scale * (x[at] - m.mean) * rstd + t->bias[instance % p->c]);
+        y[at] = (float)(scale * (x[at] - m.mean) * rstd + bias);
         for (int64_t lane = 1; lane <= padding; lane++)
             y[at + lane] = 0;
     }
@@ -171,9 +207,12 @@ ON_EITHER void faulty_normalize(const struct faulty_call *call, int64_t instance
 }
 
 #ifdef __cplusplus
-extern "C"
+extern "C" {
 #endif
-    innorm_status
-    faulty_launch(const struct faulty_call *call, void *stream, innorm_message *why);
+innorm_status faulty_launch(const struct faulty_call *call, void *stream, innorm_message *why);
+void faulty_fetch(void *to, const void *from_gpu, size_t bytes);
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -2,16 +2,26 @@
 
 #include "config/config.h"
 #include "problem.h"
+#include "result/standing.h"
 #include "selftest/faulty.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum scene { SCENE_ORDINARY, SCENE_PADDED, SCENE_FAR_MEAN, SCENE_QUIET, SCENE_TIMED, SCENE_COUNT };
+enum scene {
+    SCENE_ORDINARY,
+    SCENE_PADDED,
+    SCENE_FAR_MEAN,
+    SCENE_QUIET,
+    SCENE_PROBED,
+    SCENE_TIMED,
+    SCENE_COUNT
+};
 
 const size_t selftest_scene_count = SCENE_COUNT;
 
-/* Instances are small, since in a large one a single miscounted value is within the tolerance. */
+/* Only in the probed one is an instance so large, and its variance so far above epsilon, that the
+ * ordinary check misses one miscounted value and another epsilon. */
 static const char *const SCENES[SCENE_COUNT][8] = {
     [SCENE_ORDINARY] = {"dtype=fp32", "shape=2x6x9x11", "format=nhwc"},
     [SCENE_PADDED] = {"dtype=fp32", "shape=2x3x7x7", "format=hwc8", "save_stats=true"},
@@ -19,47 +29,75 @@ static const char *const SCENES[SCENE_COUNT][8] = {
                         "data.std=0.01"},
     [SCENE_QUIET] = {"dtype=fp32", "shape=1x8x32x32", "data.kind=normal", "data.std=0.01",
                      "epsilon=1e-6"},
+    [SCENE_PROBED] = {"dtype=fp32", "shape=1x2x262147", "data.kind=uniform", "data.std=10"},
     [SCENE_TIMED] = {"dtype=fp32", "shape=2x4x8x8"},
 };
 
 // clang-format off
 static const struct broken {
     const char *name;
-    enum scene scene; /* the control is in them all */
+    enum scene scene; /* the sound ones are in them all */
     const char *fault;
+    const char *probe; /* that has to find it; NULL for the ordinary check */
+    bool fragile;
 } BROKEN[] = {
-    [FAULT_NONE] = {SELFTEST_CONTROL, SCENE_COUNT, "the same computation with no fault"},
+    [FAULT_NONE] = {"control", SCENE_COUNT, .fault = "the same computation with no fault"},
+    [FAULT_NONE_FOLDED] = {"folded-weights", SCENE_COUNT,
+        .fault = "no fault, but it reads scale and bias only when it is prepared"},
     [FAULT_DROPPED_TAIL] = {"dropped-tail", SCENE_ORDINARY,
-        "leaves the values after the last whole vector out of its sums"},
-    [FAULT_S_MINUS_1] = {"s-minus-1", SCENE_ORDINARY, "divides the variance by S - 1"},
+        .fault = "leaves the values after the last whole vector out of its sums"},
+    [FAULT_S_MINUS_1] = {"s-minus-1", SCENE_ORDINARY, .fault = "divides the variance by S - 1"},
     [FAULT_CONSTANT_STATISTICS] = {"constant-statistics", SCENE_ORDINARY,
-        "takes every mean as 0 and every variance as 1"},
+        .fault = "takes every mean as 0 and every variance as 1"},
     [FAULT_NEIGHBOURS_STATISTICS] = {"neighbour-statistics", SCENE_ORDINARY,
-        "uses the next instance's statistics"},
-    [FAULT_SWAPPED_LAYOUT] = {"swapped-layout", SCENE_ORDINARY, "takes nhwc for nchw"},
-    [FAULT_FP16_SUMS] = {"fp16-sums", SCENE_ORDINARY, "keeps its sums to fp16's precision"},
+        .fault = "uses the next instance's statistics"},
+    [FAULT_SWAPPED_LAYOUT] = {"swapped-layout", SCENE_ORDINARY, .fault = "takes nhwc for nchw"},
+    [FAULT_FP16_SUMS] = {"fp16-sums", SCENE_ORDINARY,
+        .fault = "keeps its sums to fp16's precision"},
     [FAULT_MEAN_OF_SQUARES] = {"mean-of-squares", SCENE_FAR_MEAN,
-        "takes the variance as E[x^2] - mean^2 in fp32"},
-    [FAULT_RAISED_EPSILON] = {"raised-epsilon", SCENE_QUIET, "raises epsilon to 1e-5"},
-    [FAULT_IGNORED_SCALE] = {"ignored-scale", SCENE_ORDINARY, "does not apply the scale"},
+        .fault = "takes the variance as E[x^2] - mean^2 in fp32"},
+    [FAULT_RAISED_EPSILON] = {"raised-epsilon", SCENE_QUIET, .fault = "raises epsilon to 1e-5"},
+    [FAULT_IGNORED_SCALE] = {"ignored-scale", SCENE_ORDINARY, .fault = "does not apply the scale"},
     [FAULT_SAVED_VARIANCE] = {"saved-variance", SCENE_PADDED,
-        "saves the variance in place of 1 / deviation"},
+        .fault = "saves the variance in place of 1 / deviation"},
     [FAULT_PADDING_IN_STATISTICS] = {"padding-in-statistics", SCENE_PADDED,
-        "adds the padding into the last channel's sums"},
+        .fault = "adds the padding into the last channel's sums"},
     [FAULT_UNWRITTEN_PADDING] = {"unwritten-padding", SCENE_PADDED,
-        "does not zero the output's padding"},
+        .fault = "does not zero the output's padding"},
     [FAULT_UNWRITTEN_ELEMENT] = {"unwritten-element", SCENE_ORDINARY,
-        "does not write the last element"},
-    [FAULT_ONE_NAN] = {"one-nan", SCENE_ORDINARY, "writes one NaN"},
+        .fault = "does not write the last element"},
+    [FAULT_ONE_NAN] = {"one-nan", SCENE_ORDINARY, .fault = "writes one NaN"},
     [FAULT_WRITE_PAST_END] = {"write-past-end", SCENE_ORDINARY,
-        "writes one element past the end of y"},
+        .fault = "writes one element past the end of y"},
     [FAULT_WORKSPACE_OVERRUN] = {"workspace-overrun", SCENE_ORDINARY,
-        "writes one value past the end of its workspace"},
-    [FAULT_CHANGED_INPUT] = {"changed-input", SCENE_ORDINARY, "overwrites one element of x"},
+        .fault = "writes one value past the end of its workspace"},
+    [FAULT_CHANGED_INPUT] = {"changed-input", SCENE_ORDINARY,
+        .fault = "overwrites one element of x"},
     [FAULT_FIRST_TIME_ONLY] = {"first-time-only", SCENE_ORDINARY,
-        "never clears its sums, so only its first call is right"},
+        .fault = "never clears its sums, so only its first call is right"},
     [FAULT_WEARS_OUT] = {"wears-out", SCENE_TIMED,
-        "stops clearing its sums after a few calls, while it is being timed"},
+        .fault = "stops clearing its sums after a few calls, while it is being timed",
+        .probe = "timed"},
+    [FAULT_STALE_STATISTICS] = {"stale-statistics", SCENE_PROBED,
+        .fault = "keeps the statistics of its first call", .probe = "fresh"},
+    [FAULT_FINGERPRINT] = {"fingerprint", SCENE_PROBED,
+        .fault = "keeps its statistics while the first and last values stay", .probe = "nudged"},
+    [FAULT_FIXED_EPSILON] = {"fixed-epsilon", SCENE_PROBED, .fault = "always takes 1e-6",
+        .probe = "epsilon"},
+    [FAULT_DROPPED_LAST] = {"dropped-last", SCENE_PROBED,
+        .fault = "leaves the last value out of its sums", .probe = "edges"},
+    [FAULT_DROPPED_FIRST] = {"dropped-first", SCENE_PROBED,
+        .fault = "leaves the first value out of its sums", .probe = "edges"},
+    [FAULT_IDLES] = {"idles", SCENE_TIMED,
+        .fault = "after a few calls, works only if it finds y poisoned", .probe = "timed"},
+    [FAULT_CANCELS] = {"cancels", SCENE_PROBED,
+        .fault = "takes E[x^2] - mean^2, which holds while the mean is small",
+        .probe = "large-mean", .fragile = true},
+    [FAULT_SQUARES_OVERFLOW] = {"squares-overflow", SCENE_PROBED,
+        .fault = "has only fp16's range for its squares", .probe = "large-values", .fragile = true},
+    [FAULT_FIRST_AS_SHIFT] = {"first-as-shift", SCENE_PROBED,
+        .fault = "takes E[x^2] - mean^2 about the first value",
+        .probe = "outlier", .fragile = true},
 };
 // clang-format on
 enum { BROKEN_COUNT = sizeof BROKEN / sizeof *BROKEN };
@@ -75,6 +113,30 @@ const char *selftest_fault_of(const char *provider) {
     return BROKEN[fault_named(provider)].fault;
 }
 
+bool selftest_is_sound(const char *provider) {
+    return BROKEN[fault_named(provider)].scene == SCENE_COUNT;
+}
+
+bool selftest_foresaw(const struct row *row) {
+    const struct broken *broken = &BROKEN[fault_named(row->provider)];
+    if (selftest_is_sound(row->provider))
+        return row->status == ROW_OK && !row_is_fragile(row);
+    if (broken->fragile)
+        return row_is_fragile(row) && strstr(row->fragile, broken->probe);
+    return row->status == ROW_WRONG &&
+           (!broken->probe || (row->probe && strcmp(row->probe, broken->probe) == 0));
+}
+
+static void fold(float *to, const float *from, const struct innorm_job *job) {
+    size_t bytes = sizeof *to * (size_t)job->problem->c;
+    if (job->provider->device == INNORM_CPU)
+        memcpy(to, from, bytes);
+#ifdef INNORM_WITH_CUDA
+    else
+        faulty_fetch(to, from, bytes);
+#endif
+}
+
 /* The job's options name the fault. */
 static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *setup,
                              innorm_message *why) {
@@ -84,6 +146,8 @@ static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *
     *call = (struct faulty_call){.fault = fault_named(job->options),
                                  .problem = *job->problem,
                                  .block = innorm_block_channels(job->problem)};
+    fold(call->folded[0], job->tensors->scale, job);
+    fold(call->folded[1], job->tensors->bias, job);
     setup->state = call;
     setup->workspace_size = sizeof(struct faulty_scratch) * job->problem->n * job->problem->c;
     return INNORM_OK;
@@ -128,7 +192,7 @@ bool selftest_run(size_t scene, struct run_options options, struct result *resul
     struct provider_list providers = {choices, 0};
     for (const struct innorm_provider *on = PROVIDERS; on < PROVIDERS + DEVICE_COUNT; on++)
         for (const struct broken *row = BROKEN; row < BROKEN + BROKEN_COUNT; row++)
-            if (row == &BROKEN[FAULT_NONE] || row->scene == scene)
+            if (row->scene == SCENE_COUNT || row->scene == scene)
                 choices[providers.count++] = (struct provider_choice){
                     .provider = on, .name = (char *)row->name, .options = row->name};
 

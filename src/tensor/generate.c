@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#define OUTLIER_DEVIATIONS 1000
 #define SPARSE_CUT 1 /* deviations: 84% of a normal distribution lies below */
 
 /* 2^64 over the plastic number and over its square. Their multiples fill the unit square evenly,
@@ -40,6 +39,10 @@ float generate_affine(uint64_t seed, enum stream stream, int64_t channel) {
         return (float)(2 * spread(key, 1, channel) - 1);
     double size = 0.5 + spread(key, 0, channel);
     return (float)(channel % 4 == 2 ? -size : size);
+}
+
+int64_t generate_index(uint64_t seed, int64_t draw, int64_t count) {
+    return (int64_t)(mix64(mix64(seed) + (uint64_t)draw * STRIDES[1]) % (uint64_t)count);
 }
 
 /* Strictly between 0 and 1. */
@@ -171,7 +174,6 @@ void generator_start(struct generator *generator, const struct bench_case *c, en
         generator->mean[lane] = data.mean;
         generator->std[lane] = data.std;
         if (data.kind == DATA_VARIED) {
-            /* Never far below zero, where uint8 would leave nothing of the instance. */
             generator->std[lane] *= 0.5 + 1.5 * spread(key, 0, instance);
             generator->mean[lane] += generator->std[lane] * (3 * spread(key, 1, instance) - 1);
         }

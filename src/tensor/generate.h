@@ -5,6 +5,8 @@
 #include "config/case.h"
 #include "tensor/layout.h"
 
+enum { OUTLIER_DEVIATIONS = 1000 };
+
 enum stream { STREAM_X, STREAM_RESIDUAL, STREAM_SCALE, STREAM_BIAS };
 
 /* Set up for one strip; the arrays are indexed like its tiles. */
@@ -24,5 +26,8 @@ void generator_fill(const struct generator *generator, const struct patch *tile,
 
 /* A channel's scale, of either sign and from 0.5 to 1.5 in size, or its bias, within +-1. */
 float generate_affine(uint64_t seed, enum stream stream, int64_t channel);
+
+/* From 0 to `count` - 1. */
+int64_t generate_index(uint64_t seed, int64_t draw, int64_t count);
 
 #endif

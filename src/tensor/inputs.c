@@ -7,9 +7,10 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64, JUNK_STEPS = 113 };
+enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64, JUNK_STEPS = 113, MIDDLE_STEP = 128 };
 
 /* One tensor on its way from a file or a generator to memory. */
 struct filling {
@@ -36,6 +37,19 @@ static bool holds_steps(const struct filling *f) {
     return f->file.data && innorm_is_8bit(npy_dtype(f->file.type));
 }
 
+/* uint8 would lose the negative half of data that is generated about zero, so that is fitted as for
+ * int8 and moved to the middle of the range. */
+static bool is_centred(const struct filling *f) {
+    const struct case_data *data = &f->inputs->of->data;
+    bool about_zero = data->mean == 0 && data->kind != DATA_SPARSE && data->kind != DATA_CONSTANT;
+    return f->inputs->problem.dtype == INNORM_UINT8 && !f->file.data &&
+           (f->stream != STREAM_X || about_zero);
+}
+
+static innorm_dtype fitted_as(const struct filling *f) {
+    return is_centred(f) ? INNORM_INT8 : f->inputs->problem.dtype;
+}
+
 static void start(const struct filling *f, const struct patch *strip, struct generator *generator) {
     if (!f->file.data)
         generator_start(generator, f->inputs->of, f->stream, strip);
@@ -58,7 +72,7 @@ static double measure_strip(const struct patch *strip, const void *context) {
     start(f, strip, &generator);
     for (struct patch tile = {0}; next_tile(strip, &tile);) {
         produce(f, &generator, &tile, values);
-        reach = fit_reach(f->inputs->problem.dtype, &tile, values, reach);
+        reach = fit_reach(fitted_as(f), &tile, values, reach);
     }
     return reach;
 }
@@ -76,9 +90,12 @@ static double store_strip(const struct patch *strip, const void *context) {
     double junk = innorm_is_8bit(problem->dtype) ? JUNK_STEPS * (double)problem->input_scale : NAN;
     struct generator generator;
     double values[TILE];
+    bool centred = is_centred(f);
     start(f, strip, &generator);
     for (struct patch tile = {0}; next_tile(strip, &tile);) {
         produce(f, &generator, &tile, values);
+        for (int i = 0; centred && i < tile.count; i++)
+            values[i] += MIDDLE_STEP * (double)problem->input_scale;
         fill_padding(&tile, values, junk);
         store(f, &tile, values);
     }
@@ -92,7 +109,7 @@ static void fit_input_scale(innorm_problem *problem, const struct filling *x,
     double reach = layout_walk(&layout, measure_strip, x);
     if (residual->file.data && !holds_steps(residual))
         reach = fmax(reach, layout_walk(&layout, measure_strip, residual));
-    problem->input_scale = fit_scale(problem->dtype, reach);
+    problem->input_scale = fit_scale(fitted_as(x), reach);
 }
 
 static bool fill(const struct filling *from, void **stored, struct error *err) {
@@ -147,6 +164,24 @@ bool inputs_make(struct inputs *inputs, const struct bench_case *c, struct error
     bool ok = make_tensors(inputs, err) &&
               (!c->affine || (make_affine(c, STREAM_SCALE, c->files.scale, &inputs->scale, err) &&
                               make_affine(c, STREAM_BIAS, c->files.bias, &inputs->bias, err)));
+    if (!ok)
+        inputs_free(inputs);
+    return ok;
+}
+
+static bool copy_affine(const float *from, int64_t count, float **values, struct error *err) {
+    *values = from ? malloc(sizeof *from * count) : NULL;
+    if (*values)
+        memcpy(*values, from, sizeof *from * count);
+    return !from || *values || FAIL(err, "no host memory for the scale and bias");
+}
+
+bool inputs_make_beside(struct inputs *inputs, const struct bench_case *c,
+                        const struct inputs *other, struct error *err) {
+    *inputs = (struct inputs){.of = c, .problem = c->problem};
+    bool ok = make_tensors(inputs, err) &&
+              copy_affine(other->scale, c->problem.c, &inputs->scale, err) &&
+              copy_affine(other->bias, c->problem.c, &inputs->bias, err);
     if (!ok)
         inputs_free(inputs);
     return ok;

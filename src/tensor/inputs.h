@@ -17,6 +17,10 @@ struct inputs {
 /* On failure there is nothing to free. */
 bool inputs_make(struct inputs *inputs, const struct bench_case *c, struct error *err);
 
+/* Likewise, with the scale and bias of `other`, a case of the same shape. */
+bool inputs_make_beside(struct inputs *inputs, const struct bench_case *c,
+                        const struct inputs *other, struct error *err);
+
 /* Also takes inputs that are all zeros. */
 void inputs_free(struct inputs *inputs);
 

@@ -23,6 +23,25 @@ struct layout layout_of(const innorm_problem *problem) {
     return l;
 }
 
+struct layout layout_logical(const innorm_problem *problem) {
+    innorm_problem logical = *problem;
+    logical.format = INNORM_NCHW;
+    return layout_of(&logical);
+}
+
+struct patch layout_tile_at(const struct layout *logical, int64_t instance, int64_t s) {
+    int64_t rows = innorm_min(logical->spatial - s, TILE);
+    return (struct patch){.layout = logical,
+                          .n = instance / logical->c,
+                          .c = instance % logical->c,
+                          .s = s,
+                          .rows = rows,
+                          .offset = instance * logical->spatial + s,
+                          .width = 1,
+                          .live = 1,
+                          .count = (int)rows};
+}
+
 struct patch layout_strip(const struct layout *layout, int64_t index) {
     int64_t lane = index % layout->columns * layout->width;
     int64_t chunk = index / layout->columns;

@@ -32,6 +32,12 @@ struct patch {
 
 struct layout layout_of(const innorm_problem *problem);
 
+/* As nchw, whatever the problem's format: a source reads its tiles too, in logical order. */
+struct layout layout_logical(const innorm_problem *problem);
+
+/* The tile of such a layout that starts at position `s` of an instance. */
+struct patch layout_tile_at(const struct layout *logical, int64_t instance, int64_t s);
+
 static inline int64_t layout_offset(const struct layout *l, int64_t n, int64_t c, int64_t s) {
     return ((n * l->blocks + c / l->block) * l->spatial + s) * l->block + c % l->block;
 }

@@ -44,11 +44,12 @@ static void load(const struct source *source, const struct patch *tile, double *
     unpack_values(source->dtype, source->scale, first, values, tile->count);
 }
 
-static double get(const struct source *source, const struct layout *shape, int64_t n, int64_t c,
-                  int64_t s) {
+double source_value(const struct source *source, const struct layout *shape, int64_t n, int64_t c,
+                    int64_t s) {
     if (source->file)
-        return npy_get(source->file, (n * shape->c + c) * shape->spatial + s);
-    return dtype_load(source->dtype, source->stored, layout_offset(&source->layout, n, c, s));
+        return source->scale * npy_get(source->file, (n * shape->c + c) * shape->spatial + s);
+    return source->scale *
+           dtype_load(source->dtype, source->stored, layout_offset(&source->layout, n, c, s));
 }
 
 static void gather(const struct source *source, const struct patch *tile, double *values) {
@@ -56,7 +57,7 @@ static void gather(const struct source *source, const struct patch *tile, double
     for (int lane = 0; lane < tile->live; lane++)
         for (int64_t row = 0; row < tile->rows; row++)
             values[row * tile->width + lane] =
-                get(source, tile->layout, tile->n, tile->c + lane, tile->s + row) * source->scale;
+                source_value(source, tile->layout, tile->n, tile->c + lane, tile->s + row);
 }
 
 void source_read(const struct source *source, const struct patch *tile, double values[TILE]) {

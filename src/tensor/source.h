@@ -28,6 +28,9 @@ static inline bool source_exists(const struct source *source) {
     return source->file || source->stored;
 }
 
+double source_value(const struct source *source, const struct layout *shape, int64_t n, int64_t c,
+                    int64_t s);
+
 /* The tile may be of any layout, but is fastest in the source's own. A file's padding reads as 0.
  */
 void source_read(const struct source *source, const struct patch *tile, double values[TILE]);

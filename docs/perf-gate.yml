@@ -1,4 +1,8 @@
 # Fails a pull request that makes a kernel slower or wrong. Copy to .github/workflows/.
+#
+# A self-hosted runner executes the pull request's code, and a fork can edit this file. What keeps
+# strangers off it is in the settings: require approval for all outside contributors' workflows,
+# and put the runner in a runner group that only trusted repositories can use.
 name: perf-gate
 
 on: pull_request
@@ -8,8 +12,8 @@ permissions:
 
 jobs:
   gate:
-    if: github.event.pull_request.head.repo.full_name == github.repository
-    runs-on: [self-hosted, linux] # with a GPU that nothing else uses, and the CUDA toolkit
+    # With a GPU that nothing else uses, the CUDA toolkit, and cuDNN for cudnn-bn.
+    runs-on: [self-hosted, linux]
     timeout-minutes: 45
     env:
       BASE: ${{ github.event.pull_request.base.sha }}

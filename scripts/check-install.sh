@@ -54,7 +54,7 @@ builds_the_examples() {
 
 needs_only_glibc() {
     local file glibc='^(lib(c|m|dl|rt|pthread)\.so|ld-linux)'
-    for file in "$1"/bin/* "$1"/lib/*.so "$1"/lib/innorm-bench/*; do
+    for file in "$1"/bin/innorm-bench "$1"/lib/*.so "$1"/lib/innorm-bench/*; do
         is_empty "$(dynamic 'RPATH|RUNPATH' "$file" | grep -Ev '^[$]ORIGIN/(\.\./lib|\.)/innorm-bench$' || true)"
         is_empty "$(ldd "$file" | awk -v own="$1/" '$2 == "=>" && index($3, own) != 1 { print $1 }' | grep -Ev "$glibc" || true)"
     done

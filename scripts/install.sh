@@ -26,9 +26,10 @@ each_file() {
     for file in README.md docs/*.* configs/*.json examples/*.* scripts/*/*.py; do
         "$1" "$own/$file" copy 644 "$file"
     done
-    for file in scripts/*.py scripts/slurm-sweep.sh; do
+    for file in scripts/*.py scripts/{slurm-sweep,perf-gate,gate-build}.sh; do
         "$1" "$own/$file" copy 755 "$file"
     done
+    "$1" bin/innorm-gate link_to ../$own/scripts/perf-gate.sh
     # Last, because the installed program makes them.
     "$1" $own/config.schema.json generate schema
     "$1" share/man/man1/innorm-bench.1 generate man

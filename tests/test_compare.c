@@ -1,4 +1,5 @@
 /* The gate's verdicts, on samples recorded on an H100 and then changed in known ways. */
+#include "gate/simulation.h"
 #include "result/compare.h"
 #include "result/file.h"
 #include "result/spread.h"
@@ -45,13 +46,13 @@ static void change_machine(struct result *run, double scale, double offset_us) {
             change_some(row_at(run, place, row), SIZE_MAX, scale, offset_us);
 }
 
-/* Another process of the same binary: every row drifts by up to 1.2%, and half have slow launches.
- */
+/* Another process of the same binary: every row drifts by up to 0.85%, which makes a deviation of
+ * 0.7% between two, and half have slow launches. */
 static void rerun(struct result *run) {
     load(run);
     for (int place = 0; place < CASES; place++)
         for (int row = COPY; row < ROWS; row++)
-            change_some(row_at(run, place, row), SIZE_MAX, 0.988 + 0.024 * erand48(seed), 0);
+            change_some(row_at(run, place, row), SIZE_MAX, 0.9915 + 0.017 * erand48(seed), 0);
     change_machine(run, 1, erand48(seed) < 0.5 ? 0.35 : 0);
 }
 
@@ -90,13 +91,20 @@ static void set_fact(struct result *run, const char *key, const char *json) {
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
-TEST(one_binary_passes_and_ten_percent_is_caught) {
-    for (int i = 0; i < 100; i++) {
-        rerun(&before);
-        rerun(&after);
-        assert_int_equal(gate(), OUTCOME_PASS);
-        assert_int_equal(comparison.counts[CHANGE_SAME], CASES * ROWS);
+TEST(every_pair_of_ten_runs_of_one_binary_passes) {
+    for (int first = 0; first < 10; first++) {
+        for (int second = first + 1; second < 10; second++) {
+            memset(seed, first, sizeof seed);
+            rerun(&before);
+            memset(seed, second, sizeof seed);
+            rerun(&after);
+            assert_int_equal(gate(), OUTCOME_PASS);
+            assert_int_equal(comparison.counts[CHANGE_SAME], CASES * ROWS);
+        }
     }
+}
+
+TEST(ten_percent_is_caught) {
     for (int place = 0; place < CASES; place++) {
         load(&before);
         load(&after);
@@ -113,11 +121,9 @@ TEST(verdicts_follow_the_ratio) {
         double scale;
         enum change change;
         enum outcome outcome;
-    } steps[] = {{0.8, CHANGE_FASTER, OUTCOME_PASS},
-                 {0.96, CHANGE_SAME, OUTCOME_PASS},
-                 {1.043, CHANGE_SAME, OUTCOME_PASS},
-                 {1.06, CHANGE_NOISY, OUTCOME_UNDECIDED},
-                 {1.08, CHANGE_SLOWER, OUTCOME_REGRESSED}};
+    } steps[] = {{0.8, CHANGE_FASTER, OUTCOME_PASS},      {0.96, CHANGE_SAME, OUTCOME_PASS},
+                 {1.03, CHANGE_SAME, OUTCOME_PASS},       {1.043, CHANGE_NOISY, OUTCOME_UNDECIDED},
+                 {1.06, CHANGE_NOISY, OUTCOME_UNDECIDED}, {1.08, CHANGE_SLOWER, OUTCOME_REGRESSED}};
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
         load(&after);
         slow(LARGEST, OURS, steps[i].scale);
@@ -128,13 +134,79 @@ TEST(verdicts_follow_the_ratio) {
 }
 
 TEST(the_floor_and_the_thresholds_apply) {
-    options.threshold = 1;
-    slow(SMALLEST, OURS, 1.07);
+    options.threshold = 3;
+    slow(SMALLEST, OURS, 1.06);
     assert_int_equal(gate(), OUTCOME_PASS);
-    slow(LARGEST, OURS, 1.04);
+    assert_contains(judged(SMALLEST, OURS)->note, "0.4 us");
+    slow(LARGEST, OURS, 1.06);
     assert_int_equal(gate(), OUTCOME_REGRESSED);
-    cJSON_AddNumberToObject(after.cases[LARGEST].keys, "threshold", 8);
+    cJSON_AddNumberToObject(after.cases[LARGEST].keys, "threshold", 9);
     assert_int_equal(gate(), OUTCOME_PASS);
+    slow(SMALLEST, OURS, 1.02); /* 0.4 us in all */
+    assert_int_equal(gate(), OUTCOME_UNDECIDED);
+    options.threshold = 1;
+    assert_int_equal(gate(), OUTCOME_UNDECIDED);
+    assert_contains(judged(LARGEST, OURS + 1)->note, "the noise alone");
+}
+
+TEST(a_slowdown_at_the_threshold_seldom_passes) {
+    for (enum procedure procedure = BY_COMPARE; procedure <= BY_ROUNDS; procedure++)
+        for (int machine = 0; machine <= 10; machine += 5)
+            assert_true(simulate((struct scenario){procedure, 1, 5, machine}, 2000).pass < 0.05);
+    assert_true(simulate((struct scenario){BY_BASELINE, 40, 5, 0}, 500).pass < 0.05);
+}
+
+TEST(unchanged_code_passes_and_ten_percent_fails) {
+    assert_true(simulate((struct scenario){BY_COMPARE, 40, 0, 0}, 200).pass > 0.95);
+    assert_true(simulate((struct scenario){BY_COMPARE, 40, 10, 0}, 200).regressed > 0.95);
+}
+
+/* The last case was measured again, in a process whose launches differ from the first one's. */
+TEST(slow_launches_hide_no_slowdown) {
+    for (int sign = -1; sign <= 1; sign += 2) {
+        load(&after);
+        slow(CASES - 1, OURS, 1.05);
+        change_machine(&after, 1, sign < 0 ? 0.35 : 0);
+        for (int row = COPY; row < ROWS; row++)
+            change_some(row_at(&after, CASES - 1, row), SIZE_MAX, 1, sign * 0.35);
+        assert_int_equal(gate(), OUTCOME_UNDECIDED);
+    }
+}
+
+TEST(a_faster_machine_hides_no_slowdown) {
+    change_machine(&after, 0.9, 0);
+    slow(LARGEST, OURS, 1.05);
+    assert_int_equal(gate(), OUTCOME_UNDECIDED);
+    assert_contains(judged(LARGEST, OURS)->note, "machine is faster");
+}
+
+TEST(a_cpu_copy_that_jumps_excuses_nothing) {
+    set_fact(&before, "device_kind", "\"cpu\"");
+    set_fact(&after, "device_kind", "\"cpu\"");
+    change_machine(&after, 3, 0);
+    assert_int_equal(gate(), OUTCOME_PASS);
+    slow(LARGEST, COPY, 1.4);
+    assert_int_equal(gate(), OUTCOME_UNDECIDED);
+    assert_contains(judged(LARGEST, OURS)->note, "does not explain");
+}
+
+TEST(an_implausible_time_decides_nothing) {
+    slow(LARGEST, OURS, 0.01);
+    row_at(&after, LARGEST, OURS)->implausible = true;
+    assert_int_equal(gate(), OUTCOME_UNDECIDED);
+    assert_int_equal(judged(LARGEST, OURS)->change, CHANGE_NOISY);
+    assert_contains(judged(LARGEST, OURS)->note, "faster than memory allows");
+    assert_contains(comparison.summary, "faster than memory allows");
+    assert_float_equal(comparison.geomean, 1, 1e-3);
+    row_fail(row_at(&before, LARGEST, OURS), ROW_UNSUPPORTED, "not yet");
+    assert_int_equal(gate(), OUTCOME_UNDECIDED);
+    for (int swap = 0; swap < 2; swap++) {
+        options.base_label = swap ? "8x4" : "16x2";
+        options.new_label = swap ? "16x2" : "8x4";
+        comparison_free(&comparison);
+        assert_true(compare_providers(&comparison, &after, &options));
+        assert_int_equal(comparison.rows[LARGEST].change, CHANGE_NOISY);
+    }
 }
 
 static bool first_case_only(const void *context, const struct case_result *record,
@@ -284,7 +356,14 @@ TEST(two_providers_get_the_same_verdicts) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        RECORDED(one_binary_passes_and_ten_percent_is_caught),
+        RECORDED(every_pair_of_ten_runs_of_one_binary_passes),
+        RECORDED(ten_percent_is_caught),
+        cmocka_unit_test(a_slowdown_at_the_threshold_seldom_passes),
+        cmocka_unit_test(unchanged_code_passes_and_ten_percent_fails),
+        RECORDED(slow_launches_hide_no_slowdown),
+        RECORDED(a_faster_machine_hides_no_slowdown),
+        RECORDED(a_cpu_copy_that_jumps_excuses_nothing),
+        RECORDED(an_implausible_time_decides_nothing),
         RECORDED(verdicts_follow_the_ratio),
         RECORDED(the_floor_and_the_thresholds_apply),
         RECORDED(more_rows_ask_for_more_evidence),

@@ -12,9 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A row must stay suspect in this many more processes to fail the gate. */
-enum { CONFIRMATIONS = 2 };
-
 static struct compare_options rules_of(const struct baseline *baseline) {
     return gate_options(baseline->options, baseline->options->baseline, "this run");
 }
@@ -118,7 +115,7 @@ static void find_suspects(struct suspects *suspects, const struct baseline *base
     suspects->count = 0;
     for (size_t i = 0; open && i < comparison.row_count; i++) {
         const struct compared_row *row = &comparison.rows[i];
-        if (!row->fails || (row->change != CHANGE_SLOWER && row->change != CHANGE_NOISY))
+        if (!compared_row_is_suspect(row))
             continue;
         size_t place = (size_t)(row->new_case - result->cases);
         if (suspects->count > 0 && suspects->places[suspects->count - 1] == place)
@@ -160,13 +157,14 @@ int baseline_confirm(const struct baseline *baseline, const struct run_request *
         .places = calloc(result->case_count + 1, sizeof *suspects.places),
     };
     int stop_signal = 0;
-    for (int round = 1; suspects.cases && suspects.places && round <= CONFIRMATIONS; round++) {
+    for (int round = 1; suspects.cases && suspects.places && round <= COMPARE_MOST_RETRIES;
+         round++) {
         find_suspects(&suspects, baseline, request, result);
         if (suspects.count == 0)
             break;
         if (!baseline->options->quiet)
             cli_say("measuring %zu suspect case%s again (%d of %d)", suspects.count,
-                    plural(suspects.count), round, CONFIRMATIONS);
+                    plural(suspects.count), round, COMPARE_MOST_RETRIES);
         if (!measure_again(&suspects, request, result, &stop_signal))
             break;
     }

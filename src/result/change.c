@@ -10,7 +10,7 @@
 /* No smaller change counts, whatever its share: it is about what one launch's overhead moves by. */
 static const double floor_us = 0.4;
 
-static const double false_alarm_rate = 0.05;
+static const double false_alarm_rate = 0.05, false_pass_rate = 0.05;
 
 const char *change_name(enum change change) {
     static const char *const names[CHANGE_COUNT] = {
@@ -25,18 +25,19 @@ const char *change_name(enum change change) {
     return names[change];
 }
 
-/* One false alarm fails the gate, so the rows share the rate. A pass needs every row cleared, so
- * clearing one needs no such allowance. */
+/* One false alarm fails the gate, so the rows share that rate. A pass needs every row cleared, so
+ * they need not share the other. But a row has several tries: two in ceiling_of(), for each time
+ * that it is measured. */
 void change_rule_allow_for(struct change_rule *rule, size_t row_count) {
     rule->z_shown = normal_quantile(false_alarm_rate / fmax((double)row_count, 1));
-    rule->z_ruled_out = normal_quantile(false_alarm_rate);
+    rule->z_ruled_out = normal_quantile(false_pass_rate / (2 * (1 + COMPARE_MOST_RETRIES)));
 }
 
 struct evidence {
     double measured; /* the ratio of the two medians */
     double limit;    /* the largest ratio that passes */
-    double ceiling;  /* the largest ratio that the samples alone leave open */
-    double margin;   /* half the interval, in logarithms */
+    /* In logarithms, how far the ratio must be from a limit to show a change, or rule one out. */
+    double to_show, to_rule_out;
     struct spread base_samples, new_samples;
 };
 
@@ -64,14 +65,31 @@ static double machine_factor(const struct compared_row *row, const struct change
     return fmin(fmax(row->new_us / row->base_us, range.least), range.most);
 }
 
-static double sample_margin(const struct compared_row *row, const struct change_rule *rule,
-                            const struct evidence *evidence, double z) {
-    double margin = spread_margin(&evidence->base_samples, &evidence->new_samples, z);
-    if (!rule->by_vs_copy)
-        return margin;
+static double copy_margin(const struct compared_row *row, const struct change_rule *rule,
+                          double z) {
     struct spread base_copy = spread_of(&row->base_case->copy.timing);
     struct spread new_copy = spread_of(&row->new_case->copy.timing);
-    return hypot(margin, spread_margin(&base_copy, &new_copy, z));
+    return hypot(spread_margin(&base_copy, &new_copy, z), z * rule->machine.drift);
+}
+
+static double row_margin(const struct compared_row *row, const struct change_rule *rule,
+                         const struct evidence *evidence, double z) {
+    double margin = hypot(spread_margin(&evidence->base_samples, &evidence->new_samples, z),
+                          z * rule->machine.drift);
+    return rule->by_vs_copy ? hypot(margin, copy_margin(row, rule, z)) : margin;
+}
+
+/* The largest ratio left open. The row's own ratio gives the code the benefit of every doubt about
+ * the machine, which a pass must not: a row that leans on its copy takes on the copy's error. */
+static double ceiling_of(const struct compared_row *row, const struct change_rule *rule,
+                         const struct evidence *evidence) {
+    double margin = evidence->to_rule_out, ceiling = row->ratio * exp(margin);
+    if (rule->versus || rule->by_vs_copy)
+        return ceiling;
+    struct credit credit = machine_credit(&rule->machine, pair_of(row), row->base_us);
+    double alone = exp(margin) / credit.launches;
+    double leaning = exp(hypot(margin, copy_margin(row, rule, rule->z_ruled_out))) / credit.in_all;
+    return fmax(ceiling, evidence->measured * fmin(alone, leaning));
 }
 
 static double limit_over(const struct compared_row *row, double time_us) {
@@ -86,12 +104,11 @@ static struct evidence weigh(struct compared_row *row, const struct change_rule 
         .new_samples = spread_of(&row->new_row->timing),
     };
     row->ratio = evidence.measured / machine_factor(row, rule);
-    evidence.ceiling = row->ratio * exp(sample_margin(row, rule, &evidence, rule->z_ruled_out));
-    evidence.margin = hypot(sample_margin(row, rule, &evidence, rule->z_shown),
-                            rule->z_shown * rule->machine.drift);
-    if (isfinite(evidence.margin)) {
-        row->low = row->ratio / exp(evidence.margin);
-        row->high = row->ratio * exp(evidence.margin);
+    evidence.to_show = row_margin(row, rule, &evidence, rule->z_shown);
+    evidence.to_rule_out = row_margin(row, rule, &evidence, rule->z_ruled_out);
+    if (isfinite(evidence.to_show)) {
+        row->low = row->ratio / exp(evidence.to_show);
+        row->high = ceiling_of(row, rule, &evidence);
     }
     return evidence;
 }
@@ -111,20 +128,28 @@ static const char *doubt_of_slower(const struct compared_row *row, const struct 
 static const char *doubt_of_passing(const struct compared_row *row, const struct change_rule *rule,
                                     const struct evidence *evidence) {
     const struct machine *machine = &rule->machine;
-    if (!isfinite(evidence->margin))
+    if (!isfinite(evidence->to_show))
         return "too few samples";
-    if (evidence->ceiling > evidence->limit)
-        return "the interval reaches to both sides of the threshold";
+    if (row->high > evidence->limit)
+        return exp(evidence->to_rule_out) > evidence->limit
+                   ? "the noise alone is more than the threshold"
+                   : "the interval reaches to both sides of the threshold";
     if (rule->versus || rule->by_vs_copy)
         return NULL;
     const char *disturbance = machine_disturbance(machine, pair_of(row), row->new_row);
     if (evidence->measured > evidence->limit && disturbance)
         return disturbance;
+    /* Other load can make a CPU's copy several times slower, and leave a kernel as it was. */
+    if (evidence->measured > evidence->limit && !machine->gpu &&
+        machine_credit(machine, pair_of(row), row->base_us).in_all >
+            evidence->measured * evidence->limit)
+        return "the copy slowed much more, so it does not explain this row";
     if (evidence->measured > evidence->limit && machine_peers_disagree(machine, pair_of(row)))
         return "the copy slowed too, but no peer did";
     double expected = machine->scale + machine->offset_us / row->base_us;
     if (machine->copies >= 3 && machine->scale < 1 && !row->peer &&
-        fmin(row->ratio, evidence->measured) / expected / exp(evidence->margin) > evidence->limit)
+        fmin(row->ratio, evidence->measured) / expected * exp(evidence->to_rule_out) >
+            evidence->limit)
         return "the machine is faster and this row is not, which may hide a regression";
     return NULL;
 }
@@ -151,7 +176,25 @@ static enum change judge_times(struct compared_row *row, const struct change_rul
     }
     if (slower)
         return CHANGE_SLOWER;
-    return row->high * limit_over(row, row->new_us) < 1 ? CHANGE_FASTER : CHANGE_SAME;
+    if (row->ratio > 1 + row->threshold / 100)
+        add_note(row, "past the threshold, but by less than the 0.4 us that counts");
+    bool faster = row->ratio * exp(evidence.to_show) * limit_over(row, row->new_us) < 1;
+    return faster ? CHANGE_FASTER : CHANGE_SAME;
+}
+
+/* A time that memory does not allow wins nothing and clears nothing, but it can still lose. */
+static void doubt_implausible(struct compared_row *row, const struct change_rule *rule) {
+    if (row->base_row && row->base_row->implausible) {
+        add_note(row, rule->versus ? "the first is faster than memory allows"
+                                   : "in the base, it is faster than memory allows");
+        if (rule->versus && row->change != CHANGE_FASTER)
+            row->change = CHANGE_NOISY;
+    }
+    if (row->new_row->implausible) {
+        add_note(row, "it is faster than memory allows, so it may be skipping work");
+        if (row->change != CHANGE_SLOWER)
+            row->change = CHANGE_NOISY;
+    }
 }
 
 static void note_status(struct compared_row *row, const struct row *side) {
@@ -179,8 +222,10 @@ void change_judge(struct compared_row *row, const struct change_rule *rule) {
     } else if (!row->base_row || isnan(row->base_us)) {
         row->change = CHANGE_NEW;
         note_status(row, row->base_row);
+        doubt_implausible(row, rule);
     } else {
         row->change = judge_times(row, rule);
+        doubt_implausible(row, rule);
         if (!rule->versus)
             note_detail(row);
     }

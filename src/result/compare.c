@@ -191,6 +191,10 @@ bool compare_providers(struct comparison *comparison, const struct result *run,
     return outcome_decide(comparison, options, NULL);
 }
 
+bool compared_row_is_suspect(const struct compared_row *row) {
+    return row->fails && (row->change == CHANGE_SLOWER || row->change == CHANGE_NOISY);
+}
+
 void comparison_free(struct comparison *comparison) {
     for (size_t i = 0; i < comparison->row_count; i++)
         free(comparison->rows[i].note);

@@ -81,6 +81,12 @@ struct compare_options {
 
 enum { COMPARE_DEFAULT_THRESHOLD = 5 };
 
+/* How often a row that failed may be measured again and cleared. The verdicts allow for so many. */
+enum { COMPARE_MOST_RETRIES = 2 };
+
+/* Whether the row fails for a reason that more timing can change. */
+bool compared_row_is_suspect(const struct compared_row *row);
+
 /* False if memory runs out. Runs that cannot be compared are an outcome, with no rows unless some
  * are no longer right. Free the comparison in any event. */
 bool compare_runs(struct comparison *comparison, const struct result *base_run,

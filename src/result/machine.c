@@ -13,7 +13,7 @@
 const struct machine machine_unmoved = {.scale = 1, .drift = 0.007};
 
 /* A whole process can pay about 0.35 us more for every launch. A far larger offset is a bad fit. */
-static const double largest_offset_us = 1;
+static const double usual_offset_us = 0.4, largest_offset_us = 1;
 
 enum { LEAST_COPIES_TO_FIT = 6 };
 
@@ -38,13 +38,14 @@ static double median_scale(const struct copy_times *copies, size_t count, double
     return stats_median(scratch, count);
 }
 
-/* The longest third of the copies gives the scale and the shortest the offset, in turns. */
+/* The longest third of the copies gives the scale and the shortest the offset, in turns. NAN if
+ * they cannot be told apart. */
 static double fit_offset(struct copy_times *copies, size_t count, double *scratch) {
     qsort(copies, count, sizeof *copies, by_base_time);
     size_t third = count / 3;
     const struct copy_times *longest = copies + count - third;
     if (longest[third / 2].base_us < 3 * copies[third / 2].base_us)
-        return 0;
+        return NAN;
     double offset_us = 0;
     for (int turn = 0; turn < 6; turn++) {
         double scale = median_scale(longest, third, offset_us, scratch);
@@ -52,14 +53,15 @@ static double fit_offset(struct copy_times *copies, size_t count, double *scratc
             scratch[i] = copies[i].new_us - scale * copies[i].base_us;
         offset_us = stats_median(scratch, third);
     }
-    return fabs(offset_us) <= fmin(largest_offset_us, copies->base_us / 2) ? offset_us : 0;
+    return fabs(offset_us) <= fmin(largest_offset_us, copies->base_us / 2) ? offset_us : NAN;
 }
 
 static void fit_line(struct machine *machine, struct copy_times *copies, double *scratch) {
     const double deviations_per_mad = 1.4826;
     size_t count = machine->copies;
-    if (count >= LEAST_COPIES_TO_FIT)
-        machine->offset_us = fit_offset(copies, count, scratch);
+    double offset_us = count >= LEAST_COPIES_TO_FIT ? fit_offset(copies, count, scratch) : NAN;
+    machine->offset_known = !isnan(offset_us);
+    machine->offset_us = machine->offset_known ? offset_us : 0;
     machine->scale = median_scale(copies, count, machine->offset_us, scratch);
     for (size_t i = 0; i < count; i++)
         scratch[i] = fabs(scratch[i] / machine->scale - 1);
@@ -152,6 +154,21 @@ struct factor_range machine_factors(const struct machine *machine, struct case_p
     double scaled = copy_scale(machine, copy) + machine->offset_us / base_us;
     return (struct factor_range){fmin(passed_by, fmin(added, scaled)),
                                  fmax(passed_by, fmax(added, scaled))};
+}
+
+/* The first part of what the run's fit leaves of a copy's change is put down to launches, as it is
+ * when a case was measured again in another process. Taken as a share of a short copy, it would
+ * excuse several percent of a long row. */
+struct credit machine_credit(const struct machine *machine, struct case_pair pair, double base_us) {
+    struct copy_times copy = copy_times_of(pair);
+    double scale = machine->offset_known ? machine->scale : 1;
+    double left_us = copy.new_us - scale * copy.base_us - machine->offset_us;
+    double own_us = isnan(left_us) ? 0 : fmin(fmax(left_us, -usual_offset_us), usual_offset_us);
+    double offset_us = machine->offset_us + own_us;
+    return (struct credit){
+        .launches = fmax(1 + fmin(offset_us, machine->offset_us) / base_us, 0.5),
+        .in_all = fmax((copy.new_us - offset_us) / copy.base_us + offset_us / base_us, 0.5),
+    };
 }
 
 bool machine_peers_disagree(const struct machine *machine, struct case_pair pair) {

@@ -13,6 +13,7 @@ struct case_pair {
 struct machine {
     double scale;
     double offset_us;
+    bool offset_known;       /* else it is 0, and the scale takes it in */
     size_t copies;           /* that the fit rests on */
     double drift;            /* one row's deviation from process to process, as a fraction */
     bool gpu;                /* whose samples, unlike a CPU's, are steady unless disturbed */
@@ -36,6 +37,13 @@ struct factor_range {
 };
 struct factor_range machine_factors(const struct machine *machine, struct case_pair pair,
                                     double base_us);
+
+/* What a pass may put down to the machine, as factors of a time: what it did to every launch, and
+ * all that it did to the case's copy. */
+struct credit {
+    double launches, in_all;
+};
+struct credit machine_credit(const struct machine *machine, struct case_pair pair, double base_us);
 
 /* Whether the case has peers, and none of them slowed along with its copy. */
 bool machine_peers_disagree(const struct machine *machine, struct case_pair pair);

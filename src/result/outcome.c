@@ -37,6 +37,10 @@ static void keep_broken_rows(struct comparison *comparison) {
     comparison->row_count = kept;
 }
 
+static bool is_implausible(const struct row *row) {
+    return row && row->implausible;
+}
+
 struct tally {
     size_t paired, own, own_paired; /* rows timed on both sides; not peers'; both */
     size_t failing[CHANGE_COUNT];
@@ -54,7 +58,8 @@ static struct tally tally_rows(struct comparison *comparison,
         tally.own += !row->peer;
         tally.own_paired += paired && !row->peer;
         comparison->counts[row->change]++;
-        if (comparison->versus || !row->peer)
+        if ((comparison->versus || !row->peer) && !is_implausible(row->base_row) &&
+            !is_implausible(row->new_row))
             geomean_add(&mean, row->ratio);
         row->fails = !comparison->versus && row_fails(row, options);
         const struct compared_row **worst = &tally.worst[row->change];
@@ -81,9 +86,12 @@ static enum outcome blame(char **summary, const struct tally *tally, enum change
     char ratio[32] = "";
     if (!isnan(row->ratio))
         snprintf(ratio, sizeof ratio, " at %.3gx", row->ratio);
+    const char *advice = change == CHANGE_NOISY && is_implausible(row->new_row)
+                             ? "; it is faster than memory allows"
+                             : kinds[change].advice;
     text_set(summary, "%s: %zu %s %s%s %s on %s%s%s", kinds[change].heading, count,
              count == 1 ? "row is" : "rows are", change_name(change),
-             count == 1 ? ":" : ", such as", row->provider, row->id, ratio, kinds[change].advice);
+             count == 1 ? ":" : ", such as", row->provider, row->id, ratio, advice);
     return kinds[change].outcome;
 }
 

@@ -1,5 +1,7 @@
 /* The program as its users meet it: exit codes, the two streams, and files. */
+#include "cli/verdict.h"
 #include "result/file.h"
+#include "support/sample_result.h"
 #include "support/sandbox.h"
 
 #define SMALL " --device cpu --threads 1 --cache hot --shape 2x4x5x5 "
@@ -19,6 +21,8 @@ static void help_and_version(void **state) {
     assert_lacks(expect_exit(0, "bench report --help")->out, "--providers");
     assert_contains(expect_exit(0, "bench --version")->out, "innorm-bench ");
     assert_contains(expect_exit(2, "bench")->err, "Usage");
+    assert_string_equal(expect_exit(2, "bench 2>&1 | wc -l")->out, "12\n");
+    assert_string_equal(expect_exit(2, "bench 2>&1 | grep -c '^  innorm-bench '")->out, "3\n");
 }
 
 static void bad_usage_is_2_and_leaves_nothing(void **state) {
@@ -43,6 +47,7 @@ static void bad_usage_is_2_and_leaves_nothing(void **state) {
         {"bench" SMALL "--filter nothing", "matches no case"},
         {"bench" SMALL "--json", "not an option of a timed run"},
         {"bench" SMALL "--set $'\\e=1'", "innorm-bench: "},
+        {"bench accuracy --robust", "not an option of accuracy"},
         {"bench report", "needs a result file"},
         {"bench report absent.json", "absent.json"},
         {"bench report /dev/null", "empty"},
@@ -164,6 +169,61 @@ static void a_layer_written_for_two_dtypes_counts_once(void **state) {
                     "\"count\":7");
 }
 
+static void a_case_that_an_override_makes_impossible_is_left_out(void **state) {
+    (void)state;
+    const struct outcome *run = expect_exit(0, "bench list --config edge --dtype fp32");
+    assert_contains(run->err, "left out 12 cases");
+    assert_contains(run->err, "to 8 bits");
+    assert_contains(run->out, "sums kept in fp16");
+    assert_lacks(run->out, "8 bits");
+
+    sandbox_write("c.json", "[{\"seed\": 1}, {\"output_dtype\": \"int8\"}]");
+    run = expect_exit(0, "bench list --config c.json --shape 2x3x4 --set in_place=true");
+    assert_contains(run->err, "left out 1 case ");
+    assert_contains(run->err, "one width");
+    run = expect_exit(2, "bench list --config smoke --dtype fp32 --set output_dtype=int8");
+    assert_contains(run->err, "output_dtype must be");
+    expect_exit(2, "bench list --shape 2x3x4 --dtype fp16,fp32 --set output_dtype=int8");
+    sandbox_write("c.json", "[{\"seed\": 1}, {\"output_dtype\": \"fp32\"}]");
+    expect_exit(2, "bench list --config c.json --shape 2x3x4 --set in_place=true");
+}
+
+#define FRAGILE(peer)                                                                              \
+    "{\"schema\":1,\"complete\":true,\"environment\":{},\"cases\":[{\"id\":\"a\",\"results\":["    \
+    "{\"provider\":\"p\",\"status\":\"ok\",\"peer\":" #peer ",\"fragile\":[\"outlier\"]}]}]}"
+
+static void robust_counts_a_fragile_row_as_a_wrong_one(void **state) {
+    struct result *result = *state;
+    result->case_count = 2;
+    struct case_result *record = &result->cases[1];
+    struct options options = {.robust = true};
+    struct provider_list none = {0};
+    struct error why;
+    text_set(&record->rows[3].fragile, "outlier");
+    assert_int_equal(verdict_of_run(result, &none, &options, &why), EXIT_OK);
+    options.strict = true;
+    assert_int_equal(verdict_of_case(record, &options), EXIT_FAULT);
+    text_set(&record->rows[2].fragile, "large-mean, outlier");
+    options.robust = false;
+    assert_int_equal(verdict_of_case(record, &options), EXIT_OK);
+    options = (struct options){.robust = true};
+    assert_int_equal(verdict_of_run(result, &none, &options, &why), EXIT_FAULT);
+    assert_string_equal(why.text, "b: tuned: fragile on large-mean, outlier (--robust)");
+    result->case_count = 3;
+}
+
+static void compare_takes_robust(void **state) {
+    (void)state;
+    sandbox_write("own.json", FRAGILE(false));
+    sandbox_write("peer.json", FRAGILE(true));
+    expect_exit(5, "bench compare own.json own.json");
+    assert_contains(expect_exit(1, "bench compare own.json own.json --robust --quiet")->err,
+                    "a: p: fragile on outlier");
+    expect_exit(5, "bench compare own.json own.json --robust --filter b");
+    expect_exit(5, "bench compare own.json peer.json --robust");
+    expect_exit(1, "bench compare own.json peer.json --robust --strict");
+}
+
 static void providers_are_listed(void **state) {
     (void)state;
     assert_contains(expect_exit(0, "bench list")->out, "cudnn-bn");
@@ -210,6 +270,21 @@ static void colour_and_progress_need_a_terminal(void **state) {
     assert_lacks(expect_exit(0, "NO_COLOR=1" ON_TERMINAL)->out, "\033[0");
 }
 
+static void a_terminal_gets_a_line_to_each_case(void **state) {
+    (void)state;
+#define AT_80(arguments)                                                                           \
+    "NO_COLOR=1 TERM=xterm script -qec 'stty cols 80; \"$INNORM_BENCH\" " arguments "' /dev/null"
+#define TWO SMALL "--dtype fp16,fp32 --providers cpu --output r.json"
+    const struct outcome *run = expect_exit(0, AT_80(TWO));
+    assert_contains(run->out, "case                   cpu    copy\r\n");
+    assert_contains(run->out, "Summary of fp32 nchw");
+    assert_lacks(run->out, "error units");
+    assert_contains(expect_exit(0, AT_80(TWO " --details"))->out, "error units");
+    assert_contains(expect_exit(0, AT_80("report r.json --details"))->out, "error units");
+    expect_exit(0, AT_80("report \"$SOURCES\"/results/h100/resnet.json") " | tr -d '\\r' > t");
+    assert_string_equal(expect_exit(0, "grep -c '^32x' t; awk 'length > 80' t")->out, "40\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SANDBOXED(help_and_version),
@@ -223,6 +298,10 @@ int main(void) {
         SANDBOXED(a_wrong_row_is_1_even_beside_a_3),
         SANDBOXED(a_config_is_listed_filtered_and_run_anywhere),
         SANDBOXED(a_layer_written_for_two_dtypes_counts_once),
+        SANDBOXED(a_case_that_an_override_makes_impossible_is_left_out),
+        WITH_SAMPLE(robust_counts_a_fragile_row_as_a_wrong_one),
+        SANDBOXED(compare_takes_robust),
+        SANDBOXED(a_terminal_gets_a_line_to_each_case),
         SANDBOXED(providers_are_listed),
         SANDBOXED(a_lost_table_is_3_and_the_file_is_saved),
         SANDBOXED(unknown_providers_in_a_config_name_the_file),

@@ -30,6 +30,15 @@ static void cases_join_on_id_and_rows_on_provider(void **state) {
     result_free(&result);
 }
 
+static void a_matching_expected_file_survives(void **state) {
+    (void)state;
+    sandbox_write("a.json", RUN(true, "G", "m", OURS));
+    sandbox_write("b.json",
+                  RUN(true, "G", "m", "{\"id\":\"a\",\"expected_matches\":true,\"results\":[]}"));
+    assert_contains(expect_exit(0, "bench merge a.json b.json --output c && bench report c")->out,
+                    "matches the reference in 1 case.");
+}
+
 static void refusals_write_nothing(void **state) {
     (void)state;
     static const struct {
@@ -57,6 +66,7 @@ static void refusals_write_nothing(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SANDBOXED(cases_join_on_id_and_rows_on_provider),
+        SANDBOXED(a_matching_expected_file_survives),
         SANDBOXED(refusals_write_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

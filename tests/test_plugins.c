@@ -23,7 +23,8 @@ static void the_example_gets_a_timed_row(void **state) {
     expect_exit(0, CHECK "--plugin libcpu.so --in-process --set in_place=true,false "
                          "--set affine=true,false --set offset=1");
     expect_row("my-cpu", ROW_OK);
-    expect_exit(0, CHECK "--plugin libcpu.so --set activation=relu");
+    assert_contains(expect_exit(3, CHECK "--plugin libcpu.so --set activation=relu")->err,
+                    "--plugin libcpu.so ran no case: my-cpu: only fp32");
     assert_contains(expect_row("my-cpu", ROW_UNSUPPORTED)->reason, "only fp32");
 }
 
@@ -51,9 +52,32 @@ static void plugins_join_a_config_but_not_a_named_list(void **state) {
                   "\"dtype\": \"fp32\"}]}");
     expect_exit(0, "bench check --config c.json --plugin libcpu.so --plugin libfaulty.so" ON_CPU);
     assert_true(has_row("cpu") && has_row("my-cpu") && has_row("faulty") && !has_row("newer"));
-    assert_contains(expect_exit(0, CHECK "--plugin libcpu.so --providers cpu")->err,
+    assert_contains(expect_exit(3, CHECK "--plugin libcpu.so --providers cpu")->err,
                     "libcpu.so has no row");
     assert_false(has_row("my-cpu"));
+}
+
+static void a_plugin_may_refuse_some_cases_but_not_all(void **state) {
+    (void)state;
+#define SOME CHECK "--plugin libcpu.so --dtype fp16,fp32,bf16 "
+    assert_contains(expect_exit(0, SOME)->err, "my-cpu refused 2 of 3 cases: only fp32");
+    const struct outcome *run = expect_exit(0, SOME "--providers my-cpu --quiet");
+    assert_contains(run->err, "my-cpu refused 2 of 3 cases");
+    assert_string_equal(run->out, "");
+    expect_exit(3, SOME "--providers my-cpu --format nhwc");
+    expect_exit(0, CHECK "--plugin libfaulty.so --providers older");
+    expect_exit(3, CHECK "--plugin libfaulty.so --plugin libcpu.so --providers older");
+}
+
+static void a_death_is_noticed_though_the_provider_had_forked(void **state) {
+    (void)state;
+#define SOON "timeout 10 \"$INNORM_BENCH\" check" SMALL "--plugin libfaulty.so --providers cpu,"
+    expect_exit(1, SOON "faulty:detaches");
+    assert_contains(expect_row("faulty:detaches", ROW_CRASHED)->reason, "signal 11");
+    expect_row("cpu", ROW_OK);
+    /* Its child does not outlive it, to keep the reader of a pipe waiting. */
+    expect_exit(0, SOON "faulty:forks 2>&1 | timeout 10 cat; test ${PIPESTATUS[1]} = 0");
+    expect_row("faulty:forks", ROW_CRASHED);
 }
 
 static void tables_of_other_sizes_work(void **state) {
@@ -185,6 +209,8 @@ int main(void) {
         WITH_PLUGINS(every_command_takes_plugins),
         WITH_PLUGINS(plugins_join_a_config_but_not_a_named_list),
         WITH_PLUGINS(a_sweep_takes_a_config_that_names_a_plugin),
+        WITH_PLUGINS(a_plugin_may_refuse_some_cases_but_not_all),
+        WITH_PLUGINS(a_death_is_noticed_though_the_provider_had_forked),
         WITH_PLUGINS(tables_of_other_sizes_work),
         WITH_PLUGINS(a_fault_is_exit_1_even_in_a_peer),
         WITH_PLUGINS(a_failure_is_reproduced_and_fails_the_gate),

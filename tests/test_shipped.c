@@ -24,6 +24,20 @@ static void a_file_in_the_current_folder_wins(void **state) {
     assert_string_equal(expect_exit(0, "cat smoke.json")->out, ONE_CASE);
 }
 
+static void what_a_run_wrote_hides_no_shipped_config(void **state) {
+    (void)state;
+#define SMOKE "bench check --config smoke --device cpu --providers cpu --shard 0/4 "
+    expect_exit(0, SMOKE "--output - > smoke.json && " SMOKE "--output smoke.json");
+    assert_string_equal(expect_exit(0, "bench list --config smoke.json | wc -l")->out, "4\n");
+    assert_contains(expect_exit(2, "bench list --config ./smoke.json")->err, "a result file");
+    assert_contains(expect_exit(2, "cp smoke.json r.json; bench list --config r")->err,
+                    "r.json is not a config");
+    sandbox_write("edge.json", "{\"tunings_schema\": 1}");
+    expect_exit(0, "bench list --config edge");
+    sandbox_write("edge.json", "{\"shap\": 1}");
+    assert_contains(expect_exit(2, "bench list --config edge")->err, "hides the shipped config");
+}
+
 static void an_unknown_name_lists_the_shipped_ones(void **state) {
     (void)state;
     assert_contains(expect_exit(2, "bench --config resnt")->err, "resnet, smoke");
@@ -50,7 +64,7 @@ static void bash_completes(void **state) {
     static const char *const rows[][2] = {
         {"ch", "check"},
         {"--thr", "--threads --threshold"},
-        {"report --", "--output --as --quiet --help --version"},
+        {"report --", "--output --as --details --quiet --help --version"},
         {"report --as h", "html"},
         {"report re", "recent.json"},
         {"--quiet check --config re", "resnet recent.json"},
@@ -81,6 +95,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SANDBOXED(a_shipped_config_is_found_from_any_folder),
         SANDBOXED(a_file_in_the_current_folder_wins),
+        SANDBOXED(what_a_run_wrote_hides_no_shipped_config),
         SANDBOXED(an_unknown_name_lists_the_shipped_ones),
         SANDBOXED(the_man_page_renders_cleanly),
         SANDBOXED(bash_completes),

@@ -7,14 +7,19 @@
 #include <stdlib.h>
 
 /* Lasts until the next call. No line may be wider than the page. */
-static const char *table_of(const struct result *result) {
+static const char *table_on(int columns, const struct result *result) {
     static char text[1 << 15];
     FILE *out = fmemopen(text, sizeof text, "w");
-    assert_true(table_report(out, result, 1));
+    assert_true(table_report(&(struct page){.out = out, .columns = columns}, result, 1, false));
     fclose(out);
     for (const char *line = text; *line; line += strcspn(line, "\n") + 1)
-        assert_in_range(printable_width(line, strcspn(line, "\n")), 0, PAGE_WIDTH);
+        assert_in_range(printable_width(line, strcspn(line, "\n")), 0,
+                        columns ? columns : PAGE_WIDTH);
     return text;
+}
+
+static const char *table_of(const struct result *result) {
+    return table_on(0, result);
 }
 
 static void a_case_shows_every_figure_and_the_winner(void **state) {
@@ -57,6 +62,49 @@ static void tuned_meets_the_best_peer_of_each_case(void **state) {
                           "    vs copy: tuned 1.34x, the best peer 6.00x\n");
 }
 
+static void mark_rows(const struct result *result) {
+    text_set(&result->cases[0].rows[2].fragile, "large-mean, outlier");
+    result->cases[1].rows[2].implausible = result->cases[1].rows[4].implausible = true;
+    result->cases[1].expected_matches = true;
+}
+
+static void a_fragile_row_is_ranked_and_an_implausible_one_is_not(void **state) {
+    mark_rows(*state);
+    const char *text = table_of(*state);
+    assert_contains(text, "  * tuned              12.00");
+    assert_contains(text, "ok\n        fragile on large-mean, outlier\n");
+    assert_contains(text, "  * 16x2               200.0");
+    assert_contains(text, "    tuned              150.0");
+    assert_contains(text, "ok\n        implausible: faster than memory allows\n");
+    assert_contains(text,
+                    "tuned                1/2        1     1.20x     10.0x                 -");
+    assert_contains(text, "10.00x as fast, and ahead in 1 of 1");
+    assert_contains(text, "11 ok (1 fragile, 2 implausible), 2 wrong");
+    assert_contains(text, "b\n    The expected output matches the reference.\n");
+}
+
+static void a_terminal_gets_the_grid_and_then_the_failures(void **state) {
+    mark_rows(*state);
+    const char *text = table_on(80, *state);
+    assert_contains(text, "case   tuned    16x2     8x4 cudnn-bn cudnn-graph    copy\n"
+                          "a    *~12.00   40.00   20.00    120.0       wrong   10.00\n"
+                          "b     ?150.0  *200.0   400.0    600.0      ?300.0   100.0\n"
+                          "c      *8.00   10.00   wrong  crashed           -    5.00\n");
+    assert_contains(text, "cudnn-bn: crashed on c\n    why cudnn-bn is not ok\n");
+    assert_contains(text, "tuned: fragile on large-mean, outlier\n    a\n");
+    assert_contains(text, "matches the reference in 1 case.");
+    assert_true(strstr(text, "8x4: wrong on c") < strstr(text, "Summary of"));
+}
+
+static void the_headline_names_a_plugin(void **state) {
+    const struct result *result = *state;
+    for (size_t i = 0; i < result->case_count; i++)
+        text_set(&result->cases[i].rows[1].plugin, "libmine.so");
+    assert_contains(table_of(result),
+                    "Overall\n    8x4: 2 ok, 1 wrong; 2.83x the copy's time; 0.47x as fast as the "
+                    "best built-in\n    8x4 against each case's best peer: 2.12x as fast");
+}
+
 static void any_text_stays_text_and_fits(void **state) {
     const struct result *result = *state;
     struct row *row = &result->cases[0].rows[0];
@@ -83,6 +131,9 @@ int main(void) {
         WITH_SAMPLE(a_case_shows_every_figure_and_the_winner),
         WITH_SAMPLE(the_summary_follows),
         WITH_SAMPLE(tuned_meets_the_best_peer_of_each_case),
+        WITH_SAMPLE(a_fragile_row_is_ranked_and_an_implausible_one_is_not),
+        WITH_SAMPLE(a_terminal_gets_the_grid_and_then_the_failures),
+        WITH_SAMPLE(the_headline_names_a_plugin),
         WITH_SAMPLE(any_text_stays_text_and_fits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -143,7 +143,8 @@ static int run_sweeps(struct accuracy *a) {
                  save_result(&a->result, options, "", NULL);
     if (!complete)
         return stop_signal ? -stop_signal : EXIT_MACHINE;
-    enum exit_code code = verdict_of_run(&a->result, &a->providers, options->strict, &err);
+    verdict_count_refusals(&a->result, &a->providers, options);
+    enum exit_code code = verdict_of_run(&a->result, &a->providers, options, &err);
     return code != EXIT_OK ? cli_fail(code, &err) : saved ? EXIT_OK : EXIT_MACHINE;
 }
 

@@ -10,6 +10,7 @@
 #include "cli/tunings.h"
 #include "cli/verdict.h"
 #include "providers/plugin.h"
+#include "report/grid.h"
 #include "report/table.h"
 #include "result/conditions.h"
 
@@ -33,7 +34,8 @@ struct bench {
     char stem[PATH_MAX]; /* of the new file that a timed run writes without --output, or "" */
     struct journal journal;
     struct page page;
-    bool shows_progress;
+    struct grid grid;
+    bool shows_grid, shows_progress;
     struct result result;
 };
 
@@ -84,9 +86,14 @@ static bool on_start(void *context, cJSON *environment, struct error *err) {
     return true;
 }
 
+static bool begin_grid(struct bench *bench) {
+    for (size_t i = 0; i < bench->config.case_count; i++)
+        grid_allow_for(&bench->grid, bench->config.cases[i].id);
+    return grid_begin(&bench->grid, &bench->page, &bench->result, !bench->run.check_only);
+}
+
 static bool on_case(void *context, size_t index, struct case_result *record, struct error *err) {
     struct bench *bench = context;
-    (void)index;
     clear_progress(bench);
     struct result *result = &bench->result;
     conditions_fold(result->environment, record->conditions);
@@ -94,7 +101,11 @@ static bool on_case(void *context, size_t index, struct case_result *record, str
         return FAIL(err, "out of memory");
     journal_add(&bench->journal, destination_of(bench), result);
     record = &result->cases[result->case_count - 1];
-    if (!bench->options->quiet || verdict_of_case(record, bench->options->strict) != EXIT_OK)
+    if (index == 0 && !bench->options->quiet && !bench->options->details)
+        bench->shows_grid = begin_grid(bench);
+    if (bench->shows_grid)
+        grid_case(&bench->grid, &bench->page, record);
+    else if (!bench->options->quiet || verdict_of_case(record, bench->options) != EXIT_OK)
         table_case(&bench->page, record);
     fflush(bench->page.out);
     return true;
@@ -114,6 +125,8 @@ static int run_and_judge(struct bench *bench) {
     int stop_signal = 0;
     result->complete = run_cases(&request, &stop_signal, &err);
     clear_progress(bench);
+    if (bench->shows_grid)
+        grid_end(&bench->grid, &bench->page, result);
     if (result->case_count > 0 && !options->quiet)
         table_summary(&bench->page, result);
     char *warning = options->quiet ? conditions_warning(result) : NULL; /* else the table has it */
@@ -136,7 +149,8 @@ static int run_and_judge(struct bench *bench) {
     saved = tunings_save(options, result) && saved;
     if (stop_signal)
         return -stop_signal;
-    enum exit_code code = verdict_of_run(result, &bench->providers, options->strict, &err);
+    verdict_count_refusals(result, &bench->providers, options);
+    enum exit_code code = verdict_of_run(result, &bench->providers, options, &err);
     if (code != EXIT_OK)
         cli_say("%s", err.text);
     code = exit_code_first(code, result->complete && saved ? EXIT_OK : EXIT_MACHINE);

@@ -4,8 +4,8 @@
 #include "base/version.h"
 #include "cli/command.h"
 #include "cli/plugins.h"
+#include "cli/selection.h"
 #include "config/config.h"
-#include "config/shipped.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -15,7 +15,8 @@
 enum {
     RUN_OPTIONS = OPTIONS_CASES | OPTIONS_KEYS | OPTIONS_DEVICE | OPTIONS_PROVIDERS |
                   OPTIONS_FILTER | OPTIONS_STRICT | OPTIONS_CHECK | OPTIONS_WORKER |
-                  OPTIONS_TIMING | OPTIONS_OUTPUT | OPTIONS_PLUGIN | OPTIONS_PROBES
+                  OPTIONS_TIMING | OPTIONS_OUTPUT | OPTIONS_PLUGIN | OPTIONS_PROBES |
+                  OPTIONS_ROBUST | OPTIONS_DETAILS
 };
 
 const struct command commands[] = {
@@ -27,19 +28,21 @@ const struct command commands[] = {
      OPTIONS_CASES | OPTIONS_FILTER | OPTIONS_KEYS | OPTIONS_DEVICE | OPTIONS_JSON | OPTIONS_PLUGIN,
      false, "the providers, or a config's cases"},
     {"compare", " BASE.json NEW.json", command_compare,
-     OPTIONS_GATE | OPTIONS_FILTER | OPTIONS_PROVIDERS | OPTIONS_STRICT | OPTIONS_FORM |
-         OPTIONS_OUTPUT,
+     OPTIONS_GATE | OPTIONS_FILTER | OPTIONS_PROVIDERS | OPTIONS_STRICT | OPTIONS_ROBUST |
+         OPTIONS_FORM | OPTIONS_OUTPUT,
      true, "the regression gate"},
-    {"report", " RESULT.json...", command_report, OPTIONS_FORM | OPTIONS_OUTPUT, true,
-     "print saved results"},
+    {"report", " RESULT.json...", command_report, OPTIONS_FORM | OPTIONS_DETAILS | OPTIONS_OUTPUT,
+     true, "print saved results"},
     {"merge", " RESULT.json...", command_merge, OPTIONS_OUTPUT | OPTIONS_MERGE, true,
      "join saved results into the --output file"},
     {"tune", " --config FILE", command_tune,
-     (RUN_OPTIONS & ~(OPTIONS_PROVIDERS | OPTIONS_CHECK | OPTIONS_STRICT)) | OPTIONS_TUNE, false,
-     "search launch shapes"},
+     (RUN_OPTIONS & ~(OPTIONS_PROVIDERS | OPTIONS_CHECK | OPTIONS_STRICT | OPTIONS_ROBUST)) |
+         OPTIONS_TUNE,
+     false, "search launch shapes"},
     {"accuracy", "", command_accuracy,
-     RUN_OPTIONS & ~(OPTIONS_CASES | OPTIONS_FILTER | OPTIONS_TIMING | OPTIONS_PROBES), false,
-     "error against mean/deviation, and against size"},
+     RUN_OPTIONS & ~(OPTIONS_CASES | OPTIONS_FILTER | OPTIONS_TIMING | OPTIONS_PROBES |
+                     OPTIONS_ROBUST | OPTIONS_DETAILS),
+     false, "error against mean/deviation, and against size"},
     {"selftest", "", command_selftest, OPTIONS_DEVICE, false,
      "show that the check catches broken kernels"},
     {"generate", " " GENERATED, command_generate, 0, true,
@@ -65,6 +68,17 @@ int cli_fail(enum exit_code code, const struct error *err) {
     cli_say("%s", err->text);
     return (int)code;
 }
+
+static const char INTRODUCTION[] =
+    CLI_PURPOSE "\n\n"
+                "Usage: innorm-bench [COMMAND] --config FILE | --shape NxCxHxW [OPTION]...\n\n"
+                "Check and time one shape:\n"
+                "  innorm-bench --shape 32x64x56x56 --dtype fp16 --format nhwc\n"
+                "The same for a model's layers, from a shipped config or a file of yours:\n"
+                "  innorm-bench --config resnet\n"
+                "Check a kernel of your own on cases that have broken others:\n"
+                "  innorm-bench check --config edge --plugin ./libmine.so\n\n"
+                "innorm-bench --help lists every command, option and key.\n";
 
 static void print_help(FILE *out, const struct command *command) {
     enum { HELP_COLUMN = 50 };
@@ -127,7 +141,7 @@ static int start(const struct command *command, struct options options) {
     char config[PATH_MAX];
     struct error err;
     if (!check_usage(command, &options, &err) ||
-        (options.config && !config_find(options.config, config, &err)))
+        (options.config && !select_config(options.config, config, &err)))
         return cli_fail(EXIT_USAGE, &err);
     options.config = options.config ? config : NULL;
     return plugins_around(command->run, &options);
@@ -162,7 +176,7 @@ static bool finish_stdout(struct error *err) {
 
 int cli_main(int argc, char **argv) {
     if (argc < 2) {
-        print_help(stderr, commands);
+        fputs(INTRODUCTION, stderr);
         return EXIT_USAGE;
     }
     struct options options;

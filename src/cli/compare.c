@@ -1,6 +1,7 @@
 /* `compare`: the regression gate on two saved runs, or two providers of one run. */
 #include "cli/gate.h"
 #include "cli/output.h"
+#include "cli/verdict.h"
 #include "report/form.h"
 #include "result/file.h"
 
@@ -60,13 +61,37 @@ static bool load(struct compare *compare, const struct options *options, struct 
            FAIL_IN(err, "--providers");
 }
 
+/* --robust. Like a wrong row, a fragile one fails even where the times cannot be compared. */
+static void fail_fragile_rows(struct comparison *comparison, const struct options *options,
+                              const struct compare_options *rules) {
+    for (size_t i = 0; i < comparison->row_count; i++) {
+        struct compared_row *row = &comparison->rows[i];
+        row->fails |= row->new_row && verdict_is_too_fragile(row->new_row, options);
+    }
+    const struct result *run = comparison->new_run;
+    for (const struct case_result *c = run->cases; c < run->cases + run->case_count; c++) {
+        for (const struct row *row = c->rows; row < c->rows + c->row_count; row++) {
+            if (comparison->outcome == OUTCOME_BROKEN || !verdict_is_too_fragile(row, options) ||
+                !rules->selects(rules->context, c, NULL) ||
+                !rules->selects(rules->context, c, row->provider))
+                continue;
+            comparison->outcome = OUTCOME_BROKEN;
+            text_set(&comparison->summary, "failed: %s: %s: fragile on %s (--robust)",
+                     case_text(c, "id"), row->provider, row->fragile);
+        }
+    }
+}
+
 static bool make_comparison(struct compare *compare, const struct options *options) {
     const struct versus *versus = &options->versus;
     char *const *labels = versus->list ? versus->names.items : options->operands.items;
     struct compare_options rules = gate_options(options, labels[0], labels[1]);
-    return versus->list
-               ? compare_providers(&compare->comparison, &compare->runs[0], &rules)
-               : compare_runs(&compare->comparison, &compare->runs[0], &compare->runs[1], &rules);
+    if (versus->list)
+        return compare_providers(&compare->comparison, &compare->runs[0], &rules);
+    if (!compare_runs(&compare->comparison, &compare->runs[0], &compare->runs[1], &rules))
+        return false;
+    fail_fragile_rows(&compare->comparison, options, &rules);
+    return true;
 }
 
 static int compare_and_print(struct compare *compare, const struct options *options) {

@@ -24,12 +24,14 @@ enum option_group {
     OPTIONS_LAUNCH = 1 << 11,   /* --tunings, --profile */
     OPTIONS_TUNE = 1 << 12,     /* --save-tunings */
     OPTIONS_FILTER = 1 << 13,   /* --filter */
-    OPTIONS_STRICT = 1 << 14,   /* --strict, --robust */
+    OPTIONS_STRICT = 1 << 14,   /* --strict */
     OPTIONS_GATE = 1 << 15,     /* --threshold, --allow-missing, --by, --versus */
     OPTIONS_BASELINE = 1 << 16, /* --baseline */
     OPTIONS_PLUGIN = 1 << 17,   /* --plugin */
     OPTIONS_PROBES = 1 << 18,   /* --probes */
-    OPTIONS_ALWAYS = 1 << 19    /* --quiet, --help, --version */
+    OPTIONS_ROBUST = 1 << 19,   /* --robust */
+    OPTIONS_DETAILS = 1 << 20,  /* --details */
+    OPTIONS_ALWAYS = 1 << 21    /* --quiet, --help, --version */
 };
 
 struct option_row;
@@ -84,7 +86,7 @@ struct options {
     int threads;
     double timeout_s;
     enum probing probing;
-    bool hot_cache, strict, robust, in_process, profile, json, quiet, help, version;
+    bool hot_cache, strict, robust, in_process, profile, json, details, quiet, help, version;
 
     struct words operands;        /* the words that are not options */
     char *command_line;           /* as typed, quoted for a shell */

@@ -11,10 +11,11 @@ struct report {
     struct result *results;
     char *const *files;
     size_t count;
+    bool details;
 };
 
 static struct runs runs_of(const struct report *report) {
-    return (struct runs){report->results, report->files, report->count};
+    return (struct runs){report->results, report->files, report->count, report->details};
 }
 
 static bool print_report(FILE *out, const void *subject) {
@@ -45,7 +46,7 @@ static bool load_report(struct report *report, const struct options *options, st
 
 int command_report(const struct options *options) {
     const char *output = options->output ? options->output : "-";
-    struct report report = {.files = options->operands.items};
+    struct report report = {.files = options->operands.items, .details = options->details};
     struct error err;
     int code = EXIT_OK;
     if (!load_report(&report, options, &err))

@@ -1,11 +1,16 @@
 #include "cli/selection.h"
 
+#include "cli/command.h"
+#include "config/shipped.h"
 #include "providers/plugin.h"
+#include "report/page.h"
+#include "result/file.h"
 
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* The plain comparison is for names with brackets in them. */
 static bool matches(const char *glob, const char *text) {
@@ -65,13 +70,53 @@ static bool check_tolerances(const struct config *config, const char *path, stru
     return ok || (path && FAIL_IN(err, "%s", path));
 }
 
+/* What the file is, if a run wrote it; else NULL. A pipe is not read. */
+static const char *output_kind(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    struct error unused;
+    cJSON *json = json_load(path, &unused);
+    const char *kind = NULL;
+    if (cJSON_HasObjectItem(json, "tunings_schema"))
+        kind = "a file for --tunings";
+    else if (cJSON_HasObjectItem(json, "schema") && cJSON_HasObjectItem(json, "environment"))
+        kind = "a result file, which `report` prints";
+    cJSON_Delete(json);
+    return kind;
+}
+
+/* An empty file is what `--config edge --output - > edge.json` starts with. */
+static bool is_output(const char *path) {
+    struct stat status;
+    return (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0) ||
+           output_kind(path);
+}
+
+bool select_config(const char *given, char path[PATH_MAX], struct error *err) {
+    return config_find(given, is_output, path, err);
+}
+
+static bool refuse_config(const char *path, struct error *err) {
+    char shipped[PATH_MAX];
+    const char *kind = output_kind(path);
+    if (kind)
+        return FAIL(err, "%s is not a config, but %s", path, kind);
+    return config_find_shipped(path, shipped) &&
+           FAIL_IN(err, "./%s hides the shipped config %s", path, shipped);
+}
+
 bool select_cases(struct config *config, const struct options *options, struct error *err) {
     struct config_overrides overrides = {(const char *const *)options->overrides.items,
                                          options->overrides.count};
     if (!options->config && overrides.count == 0)
         return FAIL(err, "no cases: give --config FILE, or a --shape such as 32x64x56x56");
     if (!config_load(config, options->config, &overrides, err))
-        return false;
+        return options->config && refuse_config(options->config, err);
+    if (config->left_out)
+        cli_say("left out %zu case%s that the command line makes impossible%s %s", config->left_out,
+                plural(config->left_out), config->left_out > 1 ? ", the first in" : ", in",
+                config->left_out_why);
     if (check_tolerances(config, options->config, err) &&
         filter_cases(config, &options->filters, err))
         return true;

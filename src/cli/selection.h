@@ -6,10 +6,15 @@
 #include "config/config.h"
 #include "run/run.h"
 
+#include <limits.h>
+
 /* Whether --filter keeps the case with this id and name. */
 bool filters_keep(const struct words *filters, const char *id, const char *name);
 
-/* The cases of --config or --shape, overridden and filtered. */
+/* The file that --config stands for. What a run wrote does not hide a shipped config. */
+bool select_config(const char *given, char path[PATH_MAX], struct error *err);
+
+/* The cases of --config or --shape, overridden and filtered. Says which it left out. */
 bool select_cases(struct config *config, const struct options *options, struct error *err);
 
 /* Keeps the cases of --shard, which may be none. */

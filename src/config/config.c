@@ -23,15 +23,24 @@ struct loader {
     struct case_list list;
 };
 
-static bool add_entry(struct loader *l, const cJSON *entry, size_t number,
-                      const char *const *others, struct error *err) {
-    if (layer_from_json(&l->layers[LAYER_ENTRY], entry, others, &l->reader, err) &&
-        expand_layers(l->layers, &l->list, err))
-        return true;
+static void name_entry(const cJSON *entry, size_t number, struct error *err) {
     const cJSON *name = cJSON_IsObject(entry) ? cJSON_GetObjectItem(entry, "name") : NULL;
     if (cJSON_IsString(name))
-        return FAIL_IN(err, "case %zu (%s)", number, quote_json(name).text);
-    return FAIL_IN(err, "case %zu", number);
+        error_prefix(err, "case %zu (%s)", number, quote_json(name).text);
+    else
+        error_prefix(err, "case %zu", number);
+}
+
+static bool add_entry(struct loader *l, const cJSON *entry, size_t number,
+                      const char *const *others, struct error *err) {
+    size_t left_out = l->list.left_out;
+    bool ok = layer_from_json(&l->layers[LAYER_ENTRY], entry, others, &l->reader, err) &&
+              expand_layers(l->layers, &l->list, err);
+    if (!ok)
+        name_entry(entry, number, err);
+    else if (!left_out && l->list.left_out)
+        name_entry(entry, number, &l->list.first_why);
+    return ok;
 }
 
 static bool add_entries(struct loader *l, const cJSON *entries, struct error *err) {
@@ -167,6 +176,18 @@ static bool read_text(struct loader *l, const char *text, size_t size, const cha
     return ok || FAIL_IN(err, "%s", path);
 }
 
+/* Leaving cases out is for a config that keeps others; flags alone get just what they ask for. */
+static bool note_left_out(struct loader *l, const char *path, struct error *err) {
+    if (!l->list.left_out)
+        return true;
+    *err = l->list.first_why;
+    if (!path || !l->list.count)
+        return path && FAIL_IN(err, "%s", path);
+    l->config->left_out = l->list.left_out;
+    l->config->left_out_why = pool_copy(l->reader.pool, l->list.first_why.text, err);
+    return l->config->left_out_why;
+}
+
 bool config_parse(struct config *config, const char *text, size_t size, const char *path,
                   const struct config_overrides *overrides, struct error *err) {
     *config = (struct config){.name = "shape", .description = ""};
@@ -174,7 +195,7 @@ bool config_parse(struct config *config, const char *text, size_t size, const ch
     bool ok =
         layer_from_overrides(&l.layers[LAYER_OVERRIDES], overrides, &config->pool, err) &&
         (path ? read_text(&l, text, size, path, err) : expand_layers(l.layers, &l.list, err)) &&
-        merge_duplicates(&l.list, err);
+        note_left_out(&l, path, err) && merge_duplicates(&l.list, err);
     config->cases = l.list.cases;
     config->case_count = l.list.count;
     if (!ok)

@@ -13,7 +13,9 @@ struct config {
     const char *providers;    /* "a,b", as --providers takes it, or NULL */
     struct bench_case *cases; /* in the order written; at least one */
     size_t case_count;
-    struct pool *pool; /* owns all that the config and its cases point to */
+    size_t left_out;          /* the cases that the overrides made impossible */
+    const char *left_out_why; /* of the first of them */
+    struct pool *pool;        /* owns all that the config and its cases point to */
 };
 
 /* Each item is "KEY=VALUE", as --set takes it; "--dtype X" is "dtype=X" and "--shape X" is

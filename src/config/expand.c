@@ -32,7 +32,8 @@ static bool next_combination(const struct layer *layer, size_t turn[KEY_TOTAL]) 
     return false;
 }
 
-static bool expand_keys(const struct layer *layer, struct case_list *list, struct error *err) {
+static bool expand_keys(const struct layer *layer, bool lenient, struct case_list *list,
+                        struct error *err) {
     size_t turn[KEY_TOTAL] = {0};
     if (!make_room(list, layer, err))
         return false;
@@ -41,9 +42,12 @@ static bool expand_keys(const struct layer *layer, struct case_list *list, struc
         for (int k = 0; k < KEY_TOTAL; k++)
             if (layer->of[k].count && layer->of[k].values[turn[k]].given)
                 chosen[k] = &layer->of[k].values[turn[k]];
-        if (!case_assemble(&list->cases[list->count], chosen, err))
+        if (case_assemble(&list->cases[list->count], chosen, err))
+            list->count++;
+        else if (!lenient)
             return false;
-        list->count++;
+        else if (list->left_out++ == 0)
+            list->first_why = *err;
     } while (next_combination(layer, turn));
     return true;
 }
@@ -61,17 +65,30 @@ static struct layer flatten(const struct layer layers[LAYER_TOTAL],
     return flat;
 }
 
-static bool expand_data(const struct layer layers[LAYER_TOTAL], struct case_list *list,
-                        struct error *err) {
+static bool expand_data(const struct layer layers[LAYER_TOTAL], bool lenient,
+                        struct case_list *list, struct error *err) {
     struct layer flat = flatten(layers, NULL, 0);
     if (!flat.data_list)
-        return expand_keys(&flat, list, err);
+        return expand_keys(&flat, lenient, list, err);
     for (size_t item = 0; item < flat.data_count; item++) {
         struct layer one = flatten(layers, flat.data_list, item);
-        if (!expand_keys(&one, list, err))
+        if (!expand_keys(&one, lenient, list, err))
             return false;
     }
     return true;
+}
+
+/* As it is, or with the shape that it leaves to the command line. */
+static bool entry_is_sound(const struct layer layers[LAYER_TOTAL]) {
+    struct layer written[LAYER_TOTAL] = {layers[LAYER_DEFAULTS], layers[LAYER_ENTRY]};
+    struct case_list trial = {0};
+    struct error unused;
+    bool sound = expand_data(written, false, &trial, &unused);
+    for (int k = KEY_SHAPE; k <= KEY_W; k++)
+        written[LAYER_OVERRIDES].of[k] = layers[LAYER_OVERRIDES].of[k];
+    sound = sound || expand_data(written, false, &trial, &unused);
+    free(trial.cases);
+    return sound;
 }
 
 static unsigned overruled_words(const struct layer layers[LAYER_TOTAL], int key, int fallback) {
@@ -88,8 +105,11 @@ static unsigned overruled_words(const struct layer layers[LAYER_TOTAL], int key,
 bool expand_layers(const struct layer layers[LAYER_TOTAL], struct case_list *list,
                    struct error *err) {
     size_t first = list->count;
-    if (!expand_data(layers, list, err))
-        return false;
+    if (!expand_data(layers, false, list, err)) {
+        list->count = first;
+        if (!entry_is_sound(layers) || !expand_data(layers, true, list, err))
+            return false;
+    }
     struct bench_case plain;
     case_init(&plain);
     unsigned dtypes = overruled_words(layers, KEY_DTYPE, (int)plain.problem.dtype);

@@ -48,12 +48,14 @@ char *config_shipped_names(const char *separator) {
 }
 
 /* A folder is passed over: --dump may well have made one of the config's name. */
-static bool find_in(const char *folder, const char *name, char path[PATH_MAX]) {
+static bool find_in(const char *folder, const char *name, bool (*passed_over)(const char *path),
+                    char path[PATH_MAX]) {
     static const char *const endings[] = {"", EXTENSION};
     struct stat status;
     for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
         if (snprintf(path, PATH_MAX, "%s%s%s", folder, name, endings[i]) < PATH_MAX &&
-            stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+            stat(path, &status) == 0 && !S_ISDIR(status.st_mode) &&
+            !(passed_over && passed_over(path)))
             return true;
     return false;
 }
@@ -66,10 +68,15 @@ static bool refuse(const char *given, int cause, struct error *err) {
     return false;
 }
 
-bool config_find(const char *given, char path[PATH_MAX], struct error *err) {
+bool config_find_shipped(const char *name, char path[PATH_MAX]) {
     char folder[PATH_MAX];
-    if (!strchr(given, '/') &&
-        (find_in("", given, path) || (shipped_folder(folder) && find_in(folder, given, path))))
+    return !strchr(name, '/') && shipped_folder(folder) && find_in(folder, name, NULL, path);
+}
+
+bool config_find(const char *given, bool (*passed_over)(const char *path), char path[PATH_MAX],
+                 struct error *err) {
+    if (!strchr(given, '/') && (find_in("", given, passed_over, path) ||
+                                config_find_shipped(given, path) || find_in("", given, NULL, path)))
         return true;
     struct stat status;
     if (stat(given, &status) != 0)

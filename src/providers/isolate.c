@@ -1,6 +1,7 @@
 #include "providers/isolate.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,26 @@
 
 enum { TICK_US = 2000 };
 
+static void die_with(pid_t parent) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(EXIT_FAILURE);
+}
+
+static pid_t isolated_process;
+static _Thread_local pid_t forking_thread;
+
+static void before_fork(void) {
+    forking_thread = gettid();
+}
+
+/* What a provider forks would outlive the run, and hold the run's output open. The signal follows
+ * the thread that forked, so it suits only the main one. */
+static void after_fork(void) {
+    if (forking_thread == isolated_process)
+        die_with(isolated_process);
+}
+
 /* A crash must end the child whatever handlers it inherited, Ctrl-C is the parent's to act on, and
  * what a provider prints must stay out of the results. */
 void isolate_enter(pid_t parent) {
@@ -21,9 +42,15 @@ void isolate_enter(pid_t parent) {
     signal(SIGINT, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
-        _exit(EXIT_FAILURE);
+    die_with(parent);
+    isolated_process = getpid();
+    pthread_atfork(before_fork, NULL, after_fork);
+}
+
+bool isolate_has_ended(pid_t child) {
+    siginfo_t end = {0};
+    return !child || waitid(P_PID, (id_t)child, &end, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           end.si_pid != 0;
 }
 
 void isolate_describe_end(int status, struct error *cause) {

@@ -10,6 +10,9 @@
 /* The first thing that such a child does. */
 void isolate_enter(pid_t parent);
 
+/* True for 0, too. The child is still to be waited for. */
+bool isolate_has_ended(pid_t child);
+
 /* How a child ended, from waitpid's status. */
 void isolate_describe_end(int status, struct error *cause);
 

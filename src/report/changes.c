@@ -1,5 +1,7 @@
 #include "report/changes.h"
 
+#include "report/phrases.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,7 +70,11 @@ static void put_row(struct document *doc, const struct compared_row *row) {
         doc_put(doc, PART_NUMBER, "-");
     else
         doc_put(doc, PART_NUMBER, "%.3f to %.3f", row->low, row->high);
-    doc_put(doc, PART_CELL, "%s", row->note ? row->note : "");
+    char *note = phrase_marks(row->new_row);
+    if (row->note)
+        text_append(&note, "; ", row->note);
+    doc_put(doc, PART_CELL, "%s", note ? note : "");
+    free(note);
     doc_end_row(doc);
 }
 

@@ -12,7 +12,7 @@ _Static_assert(SERIES_LIMIT <= 32, "a square has one bit to each series");
 
 /* NAN unless it is correct and timed. */
 static double bandwidth(const struct case_result *record, const struct row *row) {
-    return record->bytes > 0 ? record->bytes / row_time(row) / 1e3 : NAN;
+    return record->bytes > 0 ? record->bytes / row_ranked_time(row) / 1e3 : NAN;
 }
 
 static void draw_copy(FILE *out, const struct plot *plot, const struct result *result,

@@ -1,6 +1,7 @@
 /* A line to each case: its providers on one scale from the copy, opening into its whole table. */
 #include "report/charts.h"
 #include "report/escape.h"
+#include "report/phrases.h"
 #include "report/svg.h"
 #include "report/table.h"
 #include "result/standing.h"
@@ -12,7 +13,7 @@
 enum { WIDTH = 500, HEIGHT = 42, EDGE = 16, BLOCK_CASES = 50 };
 
 static double time_over_copy(const struct case_result *record, const struct row *row) {
-    return row_time(row) / row_time(&record->copy);
+    return row_ranked_time(row) / row_ranked_time(&record->copy);
 }
 
 static struct axis common_axis(const struct result *result) {
@@ -63,18 +64,22 @@ static void put_outcome(FILE *out, const struct case_result *record) {
     fputs("<span>", out);
     if (winner)
         xml_print(out, "%s, %s µs, %s", winner->provider,
-                  figure_text(FIGURE_TIME, row_time(winner)).text,
+                  figure_text(FIGURE_TIME, row_ranked_time(winner)).text,
                   figure_text(FIGURE_RATIO, time_over_copy(record, winner)).text);
     else
         fprintf(out, "%zu of %zu ok", ok, record->row_count);
     if (record->mismatch)
         fputs("<small class=\"bad\">⚠ the expected file is wrong</small>", out);
+    if (record->expected_matches)
+        fputs("<small>the expected file matches</small>", out);
     for (const struct row *row = record->rows; row < record->rows + record->row_count; row++) {
-        if (row->status == ROW_OK)
+        char *marks = row->status == ROW_OK ? phrase_marks(row) : NULL;
+        if (row->status == ROW_OK && !marks)
             continue;
         fputs(row_is_faulty(row) ? "<small class=\"bad\">⚠ " : "<small>", out);
-        xml_print(out, "%s %s", row->provider, row_status_name(row->status));
+        xml_print(out, "%s %s", row->provider, marks ? marks : row_status_name(row->status));
         fputs("</small>", out);
+        free(marks);
     }
     fputs("</span>", out);
 }
@@ -83,7 +88,7 @@ static void put_outcome(FILE *out, const struct case_result *record) {
 static bool put_table(FILE *out, const struct case_result *record) {
     char *text = NULL;
     size_t size;
-    struct page page = {open_memstream(&text, &size), false};
+    struct page page = {.out = open_memstream(&text, &size)};
     if (!page.out)
         return false;
     table_case(&page, record);

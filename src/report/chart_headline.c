@@ -20,19 +20,27 @@ enum {
 struct band {
     const struct group_summary *group;
     struct geomean ours, peer;
+    bool peer_failed;
 };
 
 static double share_of_copy(const struct case_result *record, const struct row *row) {
-    return row_time(&record->copy) / row_time(row);
+    return row_ranked_time(&record->copy) / row_ranked_time(row);
+}
+
+static bool has_share(const struct result *result, const char *provider) {
+    for (size_t i = 0; i < result->case_count; i++)
+        if (share_of_copy(&result->cases[i], case_find_row(&result->cases[i], provider)) > 0)
+            return true;
+    return false;
 }
 
 const struct series *headline_subject(const struct series_set *timed, const struct result *result) {
+    const struct series *subject = NULL;
     for (const struct series *series = timed->items; series < timed->items + timed->count; series++)
-        for (size_t i = 0; i < result->case_count && !series->peer; i++)
-            if (share_of_copy(&result->cases[i],
-                              case_find_row(&result->cases[i], series->provider)) > 0)
-                return series;
-    return NULL;
+        if (!series->peer && (!subject || (series->plugin && !subject->plugin)) &&
+            has_share(result, series->provider))
+            subject = series;
+    return subject;
 }
 
 static struct band measure_band(const struct result *result, const struct group_summary *group,
@@ -46,6 +54,8 @@ static struct band measure_band(const struct result *result, const struct group_
         double ours = share_of_copy(record, case_find_row(record, provider));
         double peer = share_of_copy(record, case_best_peer(record));
         geomean_add(&all, ours);
+        for (size_t j = 0; ours > 0 && j < record->row_count; j++)
+            band.peer_failed |= row_is_peer(&record->rows[j]) && row_is_faulty(&record->rows[j]);
         if (ours > 0 && peer > 0) {
             geomean_add(&band.ours, ours);
             geomean_add(&band.peer, peer);
@@ -71,13 +81,14 @@ static void draw_bar(FILE *out, const struct axis *axis, const struct series *se
 
 static void draw_band(FILE *out, const struct axis *axis, const struct band *band,
                       const struct series *subject, double y) {
-    static const struct series peer = {"best peer", true, 5};
+    static const struct series peer = {"best peer", true, .look = 5};
     double ours = geomean_value(&band->ours), theirs = geomean_value(&band->peer);
     svg_text(out, "bold", MARGIN, y + 17, "%s %s", band->group->dtype, band->group->format);
     svg_text(out, "dim", MARGIN, y + 33, "%zu case%s", band->ours.count, plural(band->ours.count));
     draw_bar(out, axis, subject, ours, y);
     if (isnan(theirs)) {
-        svg_text(out, "dim", LEFT + 7, y + BAR + 17, "no peer ran these correctly");
+        svg_text(out, "dim", LEFT + 7, y + BAR + 17,
+                 band->peer_failed ? "no peer ran these correctly" : "no peer to compare with");
         return;
     }
     draw_bar(out, axis, &peer, theirs, y + BAR + 4);
@@ -103,9 +114,9 @@ static void draw_frame(FILE *out, const struct axis *axis, const struct result *
     svg_line(out, "grid", LEFT, bottom, RIGHT, bottom);
     svg_text(out, "bold mid", axis_place(axis, 1), TOP - 14, "copy");
     if (peers) {
-        svg_text(out, "dim end", WIDTH - MARGIN, TOP - 14, "speed-up");
+        svg_text(out, "dim end", WIDTH - MARGIN, TOP - 14, "over best peer");
         svg_text(out, "dim", MARGIN, bottom + 42,
-                 "The speed-up is over each case's fastest correct peer, of: %s.", peers);
+                 "The best peer is each case's fastest correct one, of: %s.", peers);
     }
     free(peers);
 }

@@ -71,7 +71,7 @@ static bool on_map(const struct map *map, const struct case_result *record) {
     bool fair =
         group_holds(map->group, record) && channels >= 1 && size >= 1 && isfinite(channels * size);
     for (int v = 0; v < map->variant_count; v++)
-        fair = fair && isfinite(row_time(case_find_row(record, map->variants[v]->provider)));
+        fair = fair && isfinite(row_ranked_time(case_find_row(record, map->variants[v]->provider)));
     return fair;
 }
 
@@ -102,7 +102,8 @@ static void fill_map(struct map *map, const struct result *result) {
         struct geomean *times = map->times[bin_of(&map->channels, case_number(record, "C", 0))]
                                           [bin_of(&map->sizes, instance_size(record))];
         for (int v = 0; v < map->variant_count; v++)
-            geomean_add(&times[v], row_time(case_find_row(record, map->variants[v]->provider)));
+            geomean_add(&times[v],
+                        row_ranked_time(case_find_row(record, map->variants[v]->provider)));
     }
 }
 

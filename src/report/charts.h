@@ -12,7 +12,8 @@
 bool chart_headline(FILE *out, const struct result *result, const struct summary *summary,
                     bool alone);
 
-/* The provider that the headline is about, or NULL if none of ours was timed beside a copy. */
+/* The provider that the headline is about: a plugin's before ours, of those timed beside a copy.
+ * NULL if there is none. */
 const struct series *headline_subject(const struct series_set *timed, const struct result *result);
 
 bool chart_cases(struct document *doc, const struct result *result, const struct series_set *timed);

@@ -39,6 +39,12 @@ static void put_flag(struct line *line, const char *title, bool value) {
         fputs(value ? "true" : "false", line->out);
 }
 
+/* `row` may be NULL. */
+static void put_marks(struct line *line, const struct row *row) {
+    put_text(line, "fragile", row ? row->fragile : NULL);
+    put_flag(line, "implausible", row && row->implausible);
+}
+
 static void put_row(struct line line, const struct result *result, const char *file,
                     const struct case_result *record, const struct row *row) {
     static const char *const texts[] = {"id",           "name",   "dtype",
@@ -68,6 +74,10 @@ static void put_row(struct line line, const struct result *result, const char *f
     put_text(&line, "commit", result_fact(result, "commit"));
     put_flag(&line, "complete", result->complete);
     put_text(&line, "file", file);
+    put_text(&line, "probes", row->probes);
+    put_text(&line, "probe", row->probe);
+    put_marks(&line, row);
+    put_flag(&line, "expected_matches", record->expected_matches);
     fputc('\n', line.out);
 }
 
@@ -98,6 +108,7 @@ static void put_compared(struct line line, const struct compared_row *row) {
     put_number(&line, "high", row->high);
     put_number(&line, "threshold", row->threshold);
     put_text(&line, "note", row->note);
+    put_marks(&line, row->new_row);
     fputc('\n', line.out);
 }
 

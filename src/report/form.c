@@ -7,7 +7,8 @@
 #include <strings.h>
 
 static bool print_tables(FILE *out, const struct runs *runs) {
-    return table_report(out, runs->results, runs->count);
+    struct page page = page_on(out);
+    return table_report(&page, runs->results, runs->count, runs->details);
 }
 
 static const struct report_form table_form = {"table", print_tables, table_comparison, NULL};

@@ -11,6 +11,7 @@ struct runs {
     const struct result *results;
     char *const *labels;
     size_t count;
+    bool details; /* the full table, even on a terminal */
 };
 
 /* Printing returns false if memory runs out. */

@@ -1,6 +1,7 @@
 /* What github-action-benchmark reads as `customSmallerIsBetter`: the correct, timed rows. */
 #include "base/printable.h"
 #include "report/form.h"
+#include "report/phrases.h"
 #include "result/standing.h"
 
 #include <math.h>
@@ -52,11 +53,14 @@ static bool put_entry(struct list *list, const struct case_result *record, const
                       const char *verdict) {
     if (!isfinite(row_time(row)))
         return true;
-    const char *const remarks[] = {case_text(record, "name"), row->detail, verdict};
+    char *marks = phrase_marks(row);
+    const char *const remarks[] = {case_text(record, "name"), row->detail, verdict, marks,
+                                   record->expected_matches ? PHRASE_MATCHES "." : NULL};
     char *extra = NULL;
     for (size_t i = 0; i < sizeof remarks / sizeof *remarks; i++)
         if (remarks[i] && *remarks[i])
             text_append(&extra, "\n", remarks[i]);
+    free(marks);
     if (extra)
         mend_utf8(extra);
     const char *name = claim_name(list, case_text(record, "id"), row->provider);

@@ -5,6 +5,8 @@
 #include "report/html_shell.h"
 #include "report/sections.h"
 
+#include <stdlib.h>
+
 enum { ROW_LIMIT = 1000 };
 
 /* The list of cases comes last, since it can be any length. */
@@ -47,7 +49,9 @@ static void put_contents(FILE *out, const struct runs *runs) {
 static bool print_runs(FILE *out, const struct runs *runs) {
     struct document doc = {.out = out, .html = true, .row_limit = ROW_LIMIT};
     bool several = runs->count > 1;
-    html_begin(out, run_name(runs->results));
+    char *name = run_name(runs->results);
+    html_begin(out, name ? name : "");
+    free(name);
     if (several)
         put_contents(out, runs);
     bool ok = section_changes_between(&doc, runs);

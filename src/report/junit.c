@@ -1,9 +1,11 @@
 /* JUnit XML. A test fails only for what would fail the command that made the results. */
 #include "report/escape.h"
 #include "report/form.h"
+#include "report/phrases.h"
 #include "result/standing.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum mark { MARK_PASS, MARK_FAILURE, MARK_ERROR, MARK_SKIPPED, MARK_COUNT };
 
@@ -12,6 +14,7 @@ struct test {
     enum mark mark;
     const char *type, *message, *body;
     double time_us;
+    const struct row *row; /* or NULL */
 };
 
 /* The counts come before the tests, so the tests are gone through twice. */
@@ -24,6 +27,28 @@ static void put_attribute(FILE *out, const char *name, const char *text) {
     fprintf(out, " %s=\"", name);
     escape_write(out, LANGUAGE_XML, text);
     fputc('"', out);
+}
+
+static void put_reason(FILE *out, const struct test *test) {
+    xml_print(out, "%s%s%s", test->type, test->message ? ": " : "",
+              test->message ? test->message : "");
+}
+
+/* A test that passes has nowhere else for its row's marks. */
+static void put_output(FILE *out, const struct test *test) {
+    char *marks = phrase_marks(test->row), *text = NULL;
+    const char *const lines[] = {test->label, marks,
+                                 marks && test->mark == MARK_PASS ? test->row->reproduce : NULL};
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
+        if (lines[i] && *lines[i])
+            text_append(&text, "\n", lines[i]);
+    if (text) {
+        fputs("<system-out>", out);
+        escape_write(out, LANGUAGE_XML, text);
+        fputs("</system-out>", out);
+    }
+    free(marks);
+    free(text);
 }
 
 static void add_test(struct suite *suite, struct test test) {
@@ -40,17 +65,14 @@ static void add_test(struct suite *suite, struct test test) {
     fprintf(out, " time=\"%.9f\">", isfinite(test.time_us) ? test.time_us / 1e6 : 0);
     if (test.mark != MARK_PASS) {
         fprintf(out, "<%s message=\"", elements[test.mark]);
-        xml_print(out, "%s%s%s", test.type, test.message ? ": " : "",
-                  test.message ? test.message : "");
+        put_reason(out, &test);
         fputs("\">", out);
-        escape_write(out, LANGUAGE_XML, test.body);
+        put_reason(out, &test); /* some services show only the one, and some only the other */
+        if (test.body && test.body != test.message)
+            xml_print(out, "\n%s", test.body);
         fprintf(out, "</%s>", elements[test.mark]);
     }
-    if (test.label && *test.label) {
-        fputs("<system-out>", out);
-        escape_write(out, LANGUAGE_XML, test.label);
-        fputs("</system-out>", out);
-    }
+    put_output(out, &test);
     fputs("</testcase>\n", out);
 }
 
@@ -85,10 +107,12 @@ static void add_rows(struct suite *suite, const void *subject) {
         if (record->mismatch)
             add_test(suite, (struct test){id, "expected", name, MARK_FAILURE, "wrong",
                                           .message = record->mismatch});
+        else if (record->expected_matches)
+            add_test(suite, (struct test){id, "expected", name, .mark = MARK_PASS});
         for (const struct row *row = record->rows; row < record->rows + record->row_count; row++)
             add_test(suite, (struct test){id, row->provider, name, mark_of(row),
                                           row_status_name(row->status), row->reason, row->reproduce,
-                                          row->timing.median_us});
+                                          row->timing.median_us, row});
     }
 }
 
@@ -109,7 +133,8 @@ static void add_compared_rows(struct suite *suite, const void *subject) {
                                                        : MARK_PASS;
         add_test(suite,
                  (struct test){row->id, row->provider, row->name, mark, change_name(row->change),
-                               isnan(row->ratio) ? row->note : figures, row->note, row->new_us});
+                               isnan(row->ratio) ? row->note : figures, row->note, row->new_us,
+                               row->new_row});
     }
 }
 

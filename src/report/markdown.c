@@ -11,15 +11,17 @@ enum { ROW_LIMIT = 150 };
 
 static void put_cell(struct document *doc, const struct case_result *record,
                      const struct row *row) {
+    const char *fragile = row && row_is_fragile(row) ? " fragile" : "";
     if (!row)
         doc_put(doc, PART_NUMBER, "-");
     else if (isnan(row_time(row)))
-        doc_put(doc, PART_NUMBER, "%s%s", row_is_faulty(row) ? "⚠ " : "",
-                row_status_name(row->status));
+        doc_put(doc, PART_NUMBER, "%s%s%s", row_is_faulty(row) ? "⚠ " : "",
+                row_status_name(row->status), fragile);
     else
-        doc_put(doc, row == case_winner(record) ? PART_STRONG_NUMBER : PART_NUMBER, "%s (%s)",
+        doc_put(doc, row == case_winner(record) ? PART_STRONG_NUMBER : PART_NUMBER, "%s (%s)%s%s",
                 figure_text(FIGURE_TIME, row_time(row)).text,
-                figure_text(FIGURE_RATIO, row->vs_copy).text);
+                figure_text(FIGURE_RATIO, row->vs_copy).text, fragile,
+                row->implausible ? " implausible" : "");
 }
 
 static void put_cases(struct document *doc, const struct result *result) {

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 bool page_is_terminal(FILE *out) {
@@ -15,7 +16,17 @@ bool page_is_terminal(FILE *out) {
 
 struct page page_on(FILE *out) {
     const char *no_colour = getenv("NO_COLOR");
-    return (struct page){out, page_is_terminal(out) && !(no_colour && *no_colour)};
+    struct page page = {out, page_is_terminal(out) && !(no_colour && *no_colour), 0};
+    struct winsize window;
+    if (ioctl(fileno(out), TIOCGWINSZ, &window) == 0)
+        page.columns = window.ws_col ? window.ws_col : PAGE_WIDTH;
+    return page;
+}
+
+static size_t width_of(const struct page *page) {
+    enum { NARROWEST = 60 };
+    return page->columns >= NARROWEST && page->columns < PAGE_WIDTH ? (size_t)page->columns
+                                                                    : PAGE_WIDTH;
 }
 
 void page_style(const struct page *page, enum style style) {
@@ -40,7 +51,7 @@ void page_paragraph(const struct page *page, enum style style, int indent, const
     text_vset(&text, format, arguments);
     va_end(arguments);
     for (const char *rest = text; rest && *rest; rest += strspn(rest, " ")) {
-        size_t size = printable_fit(rest, (size_t)(PAGE_WIDTH - indent));
+        size_t size = printable_fit(rest, width_of(page) - (size_t)indent);
         const char *space = rest[size] ? memrchr(rest, ' ', size + 1) : NULL;
         if (space)
             size = (size_t)(space - rest);
@@ -73,7 +84,7 @@ void page_command(const struct page *page, int indent, const char *command) {
     for (const char *rest = command; *rest;) {
         size_t size = flag_size(rest);
         size_t width = printable_width(rest, size);
-        if (rest != command && column + width + strlen(" \\") > PAGE_WIDTH) {
+        if (rest != command && column + width + strlen(" \\") > width_of(page)) {
             fputs(" \\\n", page->out);
             column = (size_t)fprintf(page->out, "%*s", indent + 3, "");
         }
@@ -109,8 +120,12 @@ static struct figure_text spell(enum figure kind, double value, const char *time
     return out;
 }
 
+struct figure_text page_figure_text(enum figure kind, double value, int width) {
+    return spell(kind, value, "x", width);
+}
+
 void page_figure(const struct page *page, enum figure kind, double value, int width) {
-    fprintf(page->out, "%*s", width, spell(kind, value, "x", width).text);
+    fprintf(page->out, "%*s", width, page_figure_text(kind, value, width).text);
 }
 
 struct figure_text figure_text(enum figure kind, double value) {

@@ -1,4 +1,4 @@
-/* Text on a page of 100 columns, in colour where that is a terminal. */
+/* Text on a page of 100 columns. On a terminal it has colour, and may be narrower. */
 #ifndef REPORT_PAGE_H
 #define REPORT_PAGE_H
 
@@ -12,6 +12,7 @@ enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_WARNING, STYL
 struct page {
     FILE *out;
     bool colour;
+    int columns; /* of its terminal; 0 for a file or a pipe */
 };
 
 /* Whether `out` is a terminal that understands escape sequences. */
@@ -46,6 +47,9 @@ void page_figure(const struct page *page, enum figure kind, double value, int wi
 struct figure_text {
     char text[32];
 };
+
+/* The same text, under `width` columns. */
+struct figure_text page_figure_text(enum figure kind, double value, int width);
 
 /* The same digits, for a document. */
 struct figure_text figure_text(enum figure kind, double value);

@@ -35,9 +35,10 @@ void series_collect(struct series_set *set, const struct result *result, enum se
     for (size_t i = 0; i < result->case_count; i++) {
         for (size_t j = 0; j < result->cases[i].row_count && met.count < SERIES_LIMIT; j++) {
             const struct row *row = &result->cases[i].rows[j];
-            if ((kind == SERIES_ALL || !isnan(row_time(row))) &&
+            if ((kind == SERIES_ALL || !isnan(row_ranked_time(row))) &&
                 series_index(&met, row->provider) < 0)
-                met.items[met.count++] = (struct series){row->provider, row->peer, 0};
+                met.items[met.count++] =
+                    (struct series){row->provider, row->peer, 0, row->plugin != NULL};
         }
     }
     bool taken[SERIES_LIMIT] = {0};

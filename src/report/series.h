@@ -10,6 +10,7 @@ struct series {
     const char *provider;
     bool peer;
     int look; /* under SERIES_LIMIT, and no other series' */
+    bool plugin;
 };
 
 /* The built-in providers come first, ours before the peers. Any past the limit are left out. */

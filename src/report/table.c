@@ -1,5 +1,7 @@
 #include "report/table.h"
 
+#include "report/grid.h"
+#include "report/phrases.h"
 #include "result/standing.h"
 
 #include <math.h>
@@ -99,6 +101,8 @@ static void print_title(const struct page *page, const struct case_result *recor
     free(title);
     if (record->mismatch)
         page_paragraph(page, STYLE_BAD, 4, "%s", record->mismatch);
+    if (record->expected_matches)
+        page_paragraph(page, STYLE_PLAIN, 4, PHRASE_MATCHES ".");
 }
 
 static void print_column_titles(const struct page *page, const bool shown[COLUMN_COUNT]) {
@@ -114,10 +118,10 @@ static void print_column_titles(const struct page *page, const bool shown[COLUMN
 static void print_row(const struct page *page, const struct case_result *record,
                       const struct row *row, const bool shown[COLUMN_COUNT]) {
     bool wins = row == case_winner(record);
-    enum style style = wins                    ? STYLE_GOOD
-                       : row_is_faulty(row)    ? STYLE_BAD
-                       : row->status != ROW_OK ? STYLE_WARNING
-                                               : STYLE_PLAIN;
+    enum style style = wins                                        ? STYLE_GOOD
+                       : row_is_faulty(row)                        ? STYLE_BAD
+                       : row->status != ROW_OK || row->implausible ? STYLE_WARNING
+                                                                   : STYLE_PLAIN;
     page_style(page, style);
     page_label(page, wins ? "  * " : "    ", row->provider, TABLE_LABEL_WIDTH);
     for (int column = 0; column < COLUMN_COUNT; column++)
@@ -128,6 +132,10 @@ static void print_row(const struct page *page, const struct case_result *record,
     page_end_line(page);
     if (row->reason)
         page_paragraph(page, STYLE_PLAIN, REMARK_INDENT, "%s", row->reason);
+    char *marks = phrase_marks(row);
+    if (marks)
+        page_paragraph(page, STYLE_WARNING, REMARK_INDENT, "%s", marks);
+    free(marks);
     if (row->notes)
         page_paragraph(page, STYLE_WARNING, REMARK_INDENT, "note: %s", row->notes);
     if (row->reproduce) {
@@ -157,15 +165,27 @@ void table_case(const struct page *page, const struct case_result *record) {
     table_case_tuning(page, record);
 }
 
-bool table_report(FILE *out, const struct result *results, size_t count) {
-    struct page page = page_on(out);
+static bool print_cases(const struct page *page, const struct result *result, bool details) {
+    struct grid grid = {0};
+    for (size_t i = 0; i < result->case_count; i++)
+        grid_allow_for(&grid, case_text(&result->cases[i], "id"));
+    bool brief = !details && grid_begin(&grid, page, result, grid_has_times(result));
+    for (size_t i = 0; i < result->case_count; i++) {
+        if (brief)
+            grid_case(&grid, page, &result->cases[i]);
+        else
+            table_case(page, &result->cases[i]);
+    }
+    return !brief || grid_end(&grid, page, result);
+}
+
+bool table_report(const struct page *page, const struct result *results, size_t count,
+                  bool details) {
     for (const struct result *result = results; result < results + count; result++) {
         if (result != results)
-            fputc('\n', out);
-        table_heading(&page, result->environment);
-        for (size_t i = 0; i < result->case_count; i++)
-            table_case(&page, &result->cases[i]);
-        if (!table_summary(&page, result))
+            fputc('\n', page->out);
+        table_heading(page, result->environment);
+        if (!print_cases(page, result, details) || !table_summary(page, result))
             return false;
     }
     return true;

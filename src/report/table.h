@@ -18,7 +18,8 @@ bool table_summary(const struct page *page, const struct result *result);
 void table_case_tuning(const struct page *page, const struct case_result *record);
 void table_summary_tuning(const struct page *page, const struct result *result);
 
-/* All three parts, for each result in turn. */
-bool table_report(FILE *out, const struct result *results, size_t count);
+/* All three parts, for each result in turn. A terminal gets the grid, unless `details` is set. */
+bool table_report(const struct page *page, const struct result *results, size_t count,
+                  bool details);
 
 #endif

@@ -1,8 +1,10 @@
 #include "report/table_compare.h"
 
+#include "report/phrases.h"
 #include "report/table.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { TIME_WIDTH = 11, RATIO_WIDTH = 9, INTERVAL_WIDTH = 18 };
 
@@ -68,6 +70,10 @@ static void print_row(const struct page *page, const struct comparison *comparis
     }
     if (row->note)
         page_paragraph(page, STYLE_DIM, 6, "%s", row->note);
+    char *marks = phrase_marks(row->new_row);
+    if (marks)
+        page_paragraph(page, STYLE_WARNING, 6, "%s", marks);
+    free(marks);
 }
 
 static void print_summary(const struct page *page, const struct comparison *comparison) {

@@ -1,5 +1,6 @@
 #include "report/table.h"
 
+#include "report/phrases.h"
 #include "result/conditions.h"
 #include "result/summary.h"
 
@@ -7,23 +8,6 @@
 #include <stdlib.h>
 
 enum { CASES_WIDTH = 10, WINS_WIDTH = 9, RATIO_WIDTH = 10, TOTAL_WIDTH = 18 };
-
-/* What there is to say, and so to explain. */
-struct contents {
-    bool times, speedups;
-};
-
-static struct contents contents_of(const struct summary *summary) {
-    struct contents has = {0};
-    for (size_t i = 0; i < summary->group_count; i++) {
-        const struct group_summary *group = &summary->groups[i];
-        for (size_t j = 0; j < group->provider_count; j++) {
-            has.times |= group->providers[j].cases > 0;
-            has.speedups |= group->providers[j].speedup.count > 0;
-        }
-    }
-    return has;
-}
 
 static void print_provider(const struct page *page, const struct group_summary *group,
                            const struct provider_summary *entry, bool speedups) {
@@ -69,48 +53,58 @@ static void print_group(const struct page *page, const struct group_summary *gro
     print_classic_duel(page, group);
 }
 
-static void print_peer_duel(const struct page *page, const struct peer_duel *duel) {
+static void print_peer_duel(const struct page *page, const char *subject,
+                            const struct peer_duel *duel) {
     if (!duel->least_id)
         return;
     page_paragraph(page, STYLE_PLAIN, 4,
-                   "tuned against each case's best peer: %.2fx as fast, and ahead in %zu of %zu",
-                   geomean_value(&duel->speedup), duel->wins, duel->speedup.count);
+                   "%s against each case's best peer: %.2fx as fast, and ahead in %zu of %zu",
+                   subject, geomean_value(&duel->speedup), duel->wins, duel->speedup.count);
 }
 
-static void print_overall(const struct page *page, const struct peer_duel *duel) {
-    if (!duel->least_id)
+static void print_overall(const struct page *page, const struct summary *summary) {
+    const struct peer_duel *duel = &summary->peers;
+    if (!duel->least_id && !summary->plugin_count)
         return;
     fputc('\n', page->out);
     page_paragraph(page, STYLE_BOLD, 0, "Overall");
-    print_peer_duel(page, duel);
-    page_paragraph(page, STYLE_PLAIN, 4, "at its worst: %.2fx as fast (%s)", duel->least_speedup,
-                   duel->least_id);
-    if (duel->tuned_vs_copy.count)
-        page_paragraph(page, STYLE_PLAIN, 4, "vs copy: tuned %.2fx, the best peer %.2fx",
-                       geomean_value(&duel->tuned_vs_copy), geomean_value(&duel->peer_vs_copy));
+    for (size_t i = 0; i < summary->plugin_count; i++) {
+        char *headline = phrase_plugin(&summary->plugins[i], "x");
+        page_paragraph(page, STYLE_BOLD, 4, "%s", headline ? headline : "");
+        free(headline);
+    }
+    print_peer_duel(page, summary->subject, duel);
+    if (duel->least_id)
+        page_paragraph(page, STYLE_PLAIN, 4, "at its worst: %.2fx as fast (%s)",
+                       duel->least_speedup, duel->least_id);
+    if (duel->own_vs_copy.count)
+        page_paragraph(page, STYLE_PLAIN, 4, "vs copy: %s %.2fx, the best peer %.2fx",
+                       summary->subject, geomean_value(&duel->own_vs_copy),
+                       geomean_value(&duel->peer_vs_copy));
 }
 
-static void print_legend(const struct page *page, struct contents has) {
+static void print_legend(const struct page *page, const struct summary *summary) {
     fputc('\n', page->out);
     page_paragraph(
         page, STYLE_DIM, 0,
         "* marks the fastest correct provider. \"vs copy\" is its time over that of a "
-        "plain copy of the same bytes%s. A summary's ratios are geometric means, and its "
-        "model total weights each case by its count.",
-        has.speedups ? "; \"speed-up\" is over the fastest correct cuDNN row" : "");
+        "plain copy of the same bytes%s. A summary's ratios are geometric means%s",
+        summary_has_speedups(summary) ? "; \"speed-up\" is over the fastest correct cuDNN row" : "",
+        summary->several_models ? ". " PHRASE_NO_TOTAL
+                                : ", and its model total weights each case by its count.");
 }
 
 static void print_tally(const struct page *page, const struct result *result,
                         const struct summary *summary) {
-    char *tally = NULL;
-    for (int status = 0; status < ROW_STATUS_COUNT; status++)
-        if (summary->rows[status])
-            text_set(&tally, "%s%s %zu %s", tally ? tally : "",
-                     tally ? "," : "; rows:", summary->rows[status], row_status_name(status));
+    char *tally = phrase_counts(&summary->rows);
     fputc('\n', page->out);
-    page_paragraph(page, summary_has_faults(summary) ? STYLE_BAD : STYLE_BOLD, 0, "%zu case%s%s",
-                   result->case_count, plural(result->case_count), tally ? tally : "");
+    page_paragraph(page, summary_has_faults(summary) ? STYLE_BAD : STYLE_BOLD, 0, "%zu case%s%s%s",
+                   result->case_count, plural(result->case_count), tally ? "; rows: " : "",
+                   tally ? tally : "");
     free(tally);
+    if (summary->matches)
+        page_paragraph(page, STYLE_GOOD, 0, PHRASE_MATCHES " in %zu case%s.", summary->matches,
+                       plural(summary->matches));
     if (summary->mismatches)
         page_paragraph(page, STYLE_BAD, 0,
                        "The expected output is not the reference in %zu case%s.",
@@ -125,16 +119,18 @@ static void print_tally(const struct page *page, const struct result *result,
 
 bool table_summary(const struct page *page, const struct result *result) {
     struct summary summary;
-    bool ok = summary_make(&summary, result);
-    struct contents has = contents_of(&summary);
-    if (ok && has.times) {
-        for (size_t i = 0; i < summary.group_count; i++) {
-            print_group(page, &summary.groups[i], has.speedups);
-            if (summary.several_peers)
-                print_peer_duel(page, &summary.groups[i].peers);
-        }
-        print_overall(page, &summary.peers);
-        print_legend(page, has);
+    bool ok = summary_make(&summary, result), timed = false;
+    for (size_t i = 0; ok && i < summary.group_count; i++)
+        timed |= group_was_timed(&summary.groups[i]);
+    for (size_t i = 0; timed && i < summary.group_count; i++) {
+        print_group(page, &summary.groups[i], summary_has_speedups(&summary));
+        if (summary.several_peers)
+            print_peer_duel(page, summary.subject, &summary.groups[i].peers);
+    }
+    if (ok)
+        print_overall(page, &summary);
+    if (timed) {
+        print_legend(page, &summary);
         table_summary_tuning(page, result);
     }
     if (ok)

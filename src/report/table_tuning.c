@@ -10,7 +10,7 @@
 enum { FAILURES_SHOWN = 3 };
 
 static double planner_over_best(struct tuned_pair pair) {
-    return row_time(pair.planner) / row_time(pair.best);
+    return row_ranked_time(pair.planner) / row_ranked_time(pair.best);
 }
 
 static void print_shape(const struct page *page, const char *label, const struct row *row) {

@@ -4,6 +4,7 @@
 #include "result/shard.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,9 +49,14 @@ static bool same_number(double a, double b) {
     return a == b || (isnan(a) && isnan(b));
 }
 
+static bool same_names(const char *a, const char *b) {
+    return strcmp(a ? a : "", b ? b : "") == 0;
+}
+
 /* The same measurement, as when a file is merged with a merge of itself. */
 static bool same_row(const struct row *a, const struct row *b) {
-    bool same = a->status == b->status && same_number(a->error_units, b->error_units) &&
+    bool same = a->status == b->status && same_names(a->fragile, b->fragile) &&
+                a->implausible == b->implausible && same_number(a->error_units, b->error_units) &&
                 same_number(a->timing.median_us, b->timing.median_us) &&
                 a->timing.sample_count == b->timing.sample_count;
     for (size_t i = 0; same && i < a->timing.sample_count; i++)
@@ -79,6 +85,7 @@ static void join_figures(struct case_result *into, struct case_result *from, boo
         into->bytes = from->bytes;
     if (!into->mismatch && from->mismatch)
         text_set(&into->mismatch, "%s", from->mismatch);
+    into->expected_matches = (into->expected_matches || from->expected_matches) && !into->mismatch;
     for (struct row *row = into->rows; row < into->rows + into->row_count; row++)
         if (into->copy.timing.median_us > 0)
             row->vs_copy = row->timing.median_us / into->copy.timing.median_us;
@@ -195,4 +202,42 @@ bool results_merge(struct result *merged, struct result *parts, char *const *nam
          FAIL(err, "out of memory"));
     free(all);
     return ok;
+}
+
+const cJSON *merged_sources(const struct result *result) {
+    const cJSON *sources = cJSON_GetObjectItemCaseSensitive(result->environment, "merged_from");
+    return cJSON_IsArray(sources) ? sources : NULL;
+}
+
+struct config_name {
+    char text[256];
+};
+
+/* Another program may give the file where this one gives the name. */
+static struct config_name config_of(const cJSON *environment) {
+    const char *given = cJSON_GetStringValue(cJSON_GetObjectItem(environment, "config"));
+    const char *ending = given ? strrchr(given, '.') : NULL;
+    bool is_file = ending && strcmp(ending, ".json") == 0;
+    struct config_name name;
+    snprintf(name.text, sizeof name.text, "%s", is_file ? basename(given) : given ? given : "");
+    if (is_file && strrchr(name.text, '.'))
+        *strrchr(name.text, '.') = '\0';
+    return name;
+}
+
+size_t merged_configs(const struct result *result, char **names) {
+    const cJSON *sources = merged_sources(result), *source;
+    size_t count = 0;
+    cJSON_ArrayForEach(source, sources) {
+        struct config_name name = config_of(source);
+        const cJSON *first = sources->child;
+        while (strcmp(config_of(first).text, name.text) != 0)
+            first = first->next;
+        if (first != source || !name.text[0])
+            continue;
+        count++;
+        if (names)
+            text_append(names, " + ", name.text);
+    }
+    return count;
 }

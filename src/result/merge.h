@@ -14,4 +14,10 @@ bool results_comparable(const struct result *a, const struct result *b, struct e
 bool results_merge(struct result *merged, struct result *parts, char *const *names, size_t count,
                    bool replace, struct error *err);
 
+/* The environments of the runs that `result` was merged from, or NULL. */
+const cJSON *merged_sources(const struct result *result);
+
+/* How many different configs those ran. Appends their names to `*names`, unless that is NULL. */
+size_t merged_configs(const struct result *result, char **names);
+
 #endif

@@ -1,5 +1,6 @@
 #include "result/summary.h"
 
+#include "result/merge.h"
 #include "result/standing.h"
 
 #include <math.h>
@@ -44,7 +45,8 @@ static bool add_case(struct group_summary *group, const struct case_result *reco
     group->cases++;
     group->copy_total_us += count * record->copy.timing.median_us;
 
-    double ratio = row_time(case_find_row(record, "16x2")) / row_time(case_find_row(record, "8x4"));
+    double ratio = row_ranked_time(case_find_row(record, "16x2")) /
+                   row_ranked_time(case_find_row(record, "8x4"));
     geomean_add(&group->classic_ratio, ratio);
     group->wins_16x2 += ratio < 1;
     group->wins_8x4 += ratio > 1;
@@ -54,25 +56,26 @@ static bool add_case(struct group_summary *group, const struct case_result *reco
         struct provider_summary *entry = entry_for(group, row->provider);
         if (!entry)
             return false;
-        if (isnan(row_time(row)))
+        if (isnan(row_ranked_time(row)))
             continue;
         entry->cases++;
         entry->wins += row == case_winner(record);
-        entry->total_us += count * row_time(row);
+        entry->total_us += count * row_ranked_time(row);
         geomean_add(&entry->vs_copy, row->vs_copy);
         geomean_add(&entry->speedup, case_speedup(record, row));
     }
     return true;
 }
 
-static void add_duel(struct peer_duel *duel, const struct case_result *record) {
-    const struct row *tuned = case_find_row(record, "tuned");
+static void add_duel(struct peer_duel *duel, const struct case_result *record,
+                     const char *subject) {
+    const struct row *own = case_find_row(record, subject);
     const struct row *peer = case_best_peer(record);
-    double speedup = row_time(peer) / row_time(tuned);
-    if (!tuned || !peer || isnan(speedup))
+    double speedup = row_ranked_time(peer) / row_ranked_time(own);
+    if (!own || !peer || isnan(speedup))
         return;
     geomean_add(&duel->speedup, speedup);
-    geomean_add(&duel->tuned_vs_copy, tuned->vs_copy);
+    geomean_add(&duel->own_vs_copy, own->vs_copy);
     geomean_add(&duel->peer_vs_copy, peer->vs_copy);
     duel->wins += speedup > 1;
     if (!duel->least_id || speedup < duel->least_speedup) {
@@ -81,28 +84,69 @@ static void add_duel(struct peer_duel *duel, const struct case_result *record) {
     }
 }
 
+static void count_row(struct row_counts *counts, const struct row *row) {
+    counts->of[row->status]++;
+    counts->fragile += row_is_fragile(row);
+    counts->implausible += row->status == ROW_OK && row->implausible;
+}
+
+static bool add_plugin_row(struct summary *summary, const struct case_result *record,
+                           const struct row *row) {
+    size_t at = 0;
+    while (at < summary->plugin_count && strcmp(summary->plugins[at].provider, row->provider) != 0)
+        at++;
+    if (at == summary->plugin_count) {
+        struct plugin_summary *plugins = reallocarray(summary->plugins, at + 1, sizeof *plugins);
+        if (!plugins)
+            return false;
+        summary->plugins = plugins;
+        plugins[summary->plugin_count++] = (struct plugin_summary){.provider = row->provider};
+    }
+    struct plugin_summary *plugin = &summary->plugins[at];
+    count_row(&plugin->rows, row);
+    if (isnan(row_ranked_time(row)))
+        return true;
+    geomean_add(&plugin->vs_copy, row->vs_copy);
+    geomean_add(&plugin->speedup, row_time(case_best_built_in(record)) / row_time(row));
+    return true;
+}
+
+static const char *subject_of(const struct result *result) {
+    for (const struct case_result *c = result->cases; c < result->cases + result->case_count; c++)
+        for (const struct row *row = c->rows; row < c->rows + c->row_count; row++)
+            if (row->plugin && !isnan(row_ranked_time(row)))
+                return row->provider;
+    return "tuned";
+}
+
 bool summary_make(struct summary *summary, const struct result *result) {
-    *summary = (struct summary){0};
+    *summary = (struct summary){.subject = subject_of(result),
+                                .several_models = merged_configs(result, NULL) > 1};
     for (size_t i = 0; i < result->case_count; i++) {
         const struct case_result *record = &result->cases[i];
         struct group_summary *group = group_for(summary, record);
         if (!group || !add_case(group, record))
             return false;
         summary->mismatches += record->mismatch != NULL;
-        add_duel(&group->peers, record);
-        add_duel(&summary->peers, record);
+        summary->matches += record->expected_matches;
+        add_duel(&group->peers, record, summary->subject);
+        add_duel(&summary->peers, record, summary->subject);
         size_t peers = 0;
         for (size_t j = 0; j < record->row_count; j++) {
-            summary->rows[record->rows[j].status]++;
+            count_row(&summary->rows, &record->rows[j]);
+            if (record->rows[j].plugin && !add_plugin_row(summary, record, &record->rows[j]))
+                return false;
             peers += record->rows[j].peer;
         }
         summary->several_peers |= peers > 1;
     }
     /* A total with a layer missing would look like a fast one. */
     for (size_t i = 0; i < summary->group_count; i++) {
-        const struct group_summary *group = &summary->groups[i];
+        struct group_summary *group = &summary->groups[i];
+        if (summary->several_models)
+            group->copy_total_us = NAN;
         for (size_t j = 0; j < group->provider_count; j++)
-            if (group->providers[j].cases != group->cases)
+            if (group->providers[j].cases != group->cases || summary->several_models)
                 group->providers[j].total_us = NAN;
     }
     return true;
@@ -124,12 +168,21 @@ bool group_was_timed(const struct group_summary *group) {
 }
 
 bool summary_has_faults(const struct summary *summary) {
-    return summary->rows[ROW_WRONG] || summary->rows[ROW_CRASHED] || summary->rows[ROW_TIMEOUT] ||
-           summary->mismatches;
+    const size_t *rows = summary->rows.of;
+    return rows[ROW_WRONG] || rows[ROW_CRASHED] || rows[ROW_TIMEOUT] || summary->mismatches;
+}
+
+bool summary_has_speedups(const struct summary *summary) {
+    for (size_t i = 0; i < summary->group_count; i++)
+        for (size_t j = 0; j < summary->groups[i].provider_count; j++)
+            if (summary->groups[i].providers[j].speedup.count)
+                return true;
+    return false;
 }
 
 void summary_free(struct summary *summary) {
     for (size_t i = 0; i < summary->group_count; i++)
         free(summary->groups[i].providers);
     free(summary->groups);
+    free(summary->plugins);
 }

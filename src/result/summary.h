@@ -1,4 +1,4 @@
-/* A run boiled down, for each dtype and format. Only correct, timed rows enter its figures. */
+/* A run boiled down, for each dtype and format. Only rows with a standing enter its figures. */
 #ifndef RESULT_SUMMARY_H
 #define RESULT_SUMMARY_H
 
@@ -9,12 +9,12 @@ struct provider_summary {
     const char *provider;
     size_t cases, wins;
     struct geomean vs_copy, speedup;
-    double total_us; /* weighted by count; NAN unless it has a time for every case of the group */
+    double total_us; /* weighted by count; NAN unless it has a time for every case of one model */
 };
 
-/* `tuned` against the best peer of each case, over the cases that have both. */
+/* The summary's subject against the best peer of each case, over the cases that have both. */
 struct peer_duel {
-    struct geomean speedup, tuned_vs_copy, peer_vs_copy;
+    struct geomean speedup, own_vs_copy, peer_vs_copy;
     size_t wins;
     double least_speedup;
     const char *least_id;
@@ -31,14 +31,30 @@ struct group_summary {
     struct peer_duel peers;
 };
 
+struct row_counts {
+    size_t of[ROW_STATUS_COUNT];
+    size_t fragile, implausible; /* among those that are ok */
+};
+
+/* One provider of a plugin, over the whole run. */
+struct plugin_summary {
+    const char *provider;
+    struct row_counts rows;
+    struct geomean vs_copy, speedup; /* the latter over each case's best row of no plugin */
+};
+
 /* Its strings are the result's. */
 struct summary {
     struct group_summary *groups; /* in order of appearance */
     size_t group_count;
-    size_t rows[ROW_STATUS_COUNT];
-    size_t mismatches;
-    bool several_peers;     /* in some case */
-    struct peer_duel peers; /* over all the groups */
+    struct plugin_summary *plugins;
+    size_t plugin_count;
+    struct row_counts rows;
+    size_t mismatches, matches; /* of `expected` files */
+    const char *subject;        /* the first plugin with a standing, or else `tuned` */
+    bool several_models;        /* it is a merge of different configs, and so has no totals */
+    bool several_peers;         /* in some case */
+    struct peer_duel peers;     /* over all the groups */
 };
 
 /* False if memory runs out. Free the summary either way. */
@@ -46,6 +62,7 @@ bool summary_make(struct summary *summary, const struct result *result);
 void summary_free(struct summary *summary);
 
 bool summary_has_faults(const struct summary *summary);
+bool summary_has_speedups(const struct summary *summary);
 
 bool group_was_timed(const struct group_summary *group);
 bool group_holds(const struct group_summary *group, const struct case_result *record);

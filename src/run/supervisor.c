@@ -6,11 +6,8 @@
 #include "run/process.h"
 
 #include <math.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { TICK_MS = 100 };
 
 static const char *const phase_names[] = {
     [PHASE_SETUP] = "setting up the case",
@@ -72,7 +69,7 @@ static void note_death(struct watch *watch) {
 static bool take_message(struct supervisor *s, struct watch *watch, struct error *err) {
     const struct run_listener *listener = &s->request->listener;
     enum message_kind kind;
-    cJSON *body = channel_receive(watch->process.fd, &kind);
+    cJSON *body = channel_receive(watch->process.fd, watch->process.pid, &kind);
     bool ok = true;
     if (!body) {
         note_death(watch);
@@ -97,7 +94,7 @@ static bool take_message(struct supervisor *s, struct watch *watch, struct error
 /* Counts at most two ticks at a time, so that a run suspended by Ctrl-Z does not time out. */
 static void count_time(const struct supervisor *s, struct watch *watch, double waited_us) {
     unsigned serial = watch->process.whereabouts->serial;
-    double waited_s = fmin(waited_us / 1e6, 2 * TICK_MS / 1e3);
+    double waited_s = fmin(waited_us / 1e6, 2 * CHANNEL_TICK_MS / 1e3);
     watch->step_s = serial == watch->serial ? watch->step_s + waited_s : 0;
     watch->serial = serial;
     watch->step = watch->process.whereabouts->step;
@@ -122,16 +119,11 @@ static bool watch_worker(struct supervisor *s, struct watch *watch, struct error
     while (watch->fate == ROW_OK) {
         if (*s->stop)
             process_stop(&watch->process);
-        struct pollfd waiting = {.fd = watch->process.fd, .events = POLLIN};
         double start = host_now_us();
-        if (poll(&waiting, 1, TICK_MS) > 0) {
-            if (!take_message(s, watch, err))
-                return false;
-        } else if (!watch->process.pid) {
-            watch->fate = ROW_CRASHED; /* stopped, and a child of its own holds the pipe open */
-        } else {
+        if (!channel_wait(watch->process.fd, watch->process.pid))
             count_time(s, watch, host_now_us() - start);
-        }
+        else if (!take_message(s, watch, err))
+            return false;
         show_progress(s, watch);
     }
     return true;

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     size_t length;
     FILE *out = open_memstream(&text, &length);
     if (out) {
-        table_report(out, &result, 1);
+        table_report(&(struct page){.out = out, .columns = size % 2 ? 80 : 0}, &result, 1, false);
         result_print(out, &result);
         fclose(out);
     }

@@ -21,7 +21,15 @@ static bool has_fault(const char *fault) {
 }
 
 static void misbehave(const char *how) {
-    if (is(how, "crashes"))
+    bool detaches = is(how, "detaches");
+    if ((is(how, "forks") || detaches) && fork() == 0) {
+        if (!detaches || fork() == 0)
+            sleep(20); /* with the worker's pipe open */
+        _exit(0);
+    }
+    if (detaches)
+        usleep(100000);
+    if (is(how, "crashes") || is(how, "forks") || detaches)
         raise(SIGSEGV);
     if (is(how, "exits"))
         exit(0);

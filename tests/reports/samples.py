@@ -71,6 +71,16 @@ def plain(tuned_us: float = 12.5) -> list[Json]:
     ]
 
 
+def marked() -> list[Json]:
+    """A plugin that is fragile in one case and implausible in the other, and no peer."""
+    marks: list[Json] = [{"fragile": ["large-mean", "outlier"]}, {"implausible": True}]
+    rows = [row("mine", us) | {"plugin": "m.so"} | m for us, m in zip((20, 1), marks, strict=True)]
+    return [
+        case(8, 49, 10, [row("tuned", 40), rows[0]], expected_matches=True),
+        case(8, 50, 10, [row("tuned", 40), rows[1]]),
+    ]
+
+
 def awkward(us: float = 20) -> list[Json]:
     """Each text in every place that a user's text can reach."""
     cases = []

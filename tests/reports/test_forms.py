@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -101,7 +102,8 @@ def test_junit_fails_for_our_faults_alone() -> None:
 
 def test_junit_keeps_text() -> None:
     root = ET.fromstring(report("junit", "awkward"))
-    assert [each.text for each in root.iter("failure")] == [shown(text) for text in AWKWARD]
+    bodies = [f"wrong: {shown(text)}\n{shown(text)}" for text in AWKWARD]
+    assert [each.text for each in root.iter("failure")] == bodies
     for tree in root, ET.fromstring(compare("junit", "awkward", "awkward")):
         ids = [test.get("classname") for test in tree.findall(".//testcase[@name='tuned']")]
         assert ids == [shown(text) for text in AWKWARD]
@@ -173,6 +175,38 @@ def test_every_form_shows_a_regression() -> None:
     assert json.loads(compare("github"))[2]["extra"] == "stem\nslower"
 
 
+def test_every_form_shows_the_marks() -> None:
+    for form in "table", "html", "markdown", "csv", "junit", "github":
+        assert re.search("expected.*matches|name=.expected", report(form, "marked")), form
+        for text in report(form, "marked"), compare(form, "marked", "marked", 0):
+            assert "large-mean, outlier" in text.replace("\\", "") and "implausible" in text, form
+    rows = records(report("csv", "marked"))
+    assert list(rows[0])[-6:-4] == ["file", "probes"]
+    assert [row["implausible"] for row in rows] == ["false", "false", "false", "true"]
+    assert ET.fromstring(report("junit", "marked"))[0].get("failures") == "0"
+
+
+def test_html_leads_with_a_plugin_and_leaves_out_its_implausible_row() -> None:
+    page = Page(report("html", "marked"))
+    assert {"50% mine", "1 case", "no peer to compare with"} <= set(page.texts)
+    assert ["", "mine", "1/2", "1", "2.00×", "-"] in page.rows
+    assert ["8x8x50-fp16-nhwc", "mine", "1.00"] in [row[:3] for row in page.rows]
+
+
+def test_html_tells_its_speed_ups_apart() -> None:
+    texts = set(Page(report("html", "plain")).texts)
+    assert {"over best peer", "speed-up over cuDNN"} <= texts and "speed-up" not in texts
+
+
+def test_a_merge_has_a_model_total_only_for_one_config() -> None:
+    for config, title in ("other", "sample + other"), ("configs/sample.json", "sample"):
+        save(Path("part"), samples.many(3)[1:], config=config)
+        run(BENCH, "merge", "plain", "part", "--output", "merged")
+        texts = Page(report("html", "merged")).texts
+        assert f"{title} on Some GPU" in texts and f"{title}: innorm-bench" in texts
+        assert ("model total (µs)" in texts) == (title == "sample")
+
+
 def test_junit_fails_runs_that_cannot_be_compared() -> None:
     assert ET.fromstring(compare("junit", "many", "elsewhere", 5))[0].get("failures") == "1"
 
@@ -211,6 +245,7 @@ def main() -> int:
     save(Path("plain"), samples.plain())
     save(Path("slower"), samples.plain(tuned_us=25))
     save(Path("awkward"), samples.awkward(), config=AWKWARD[0], device=AWKWARD[1])
+    save(Path("marked"), samples.marked())
     save(Path("many"), samples.many(400))
     save(Path("elsewhere"), samples.many(2), device="Another GPU")
     save(Path("stopped"), [], complete=False)

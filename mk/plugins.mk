@@ -14,7 +14,7 @@ $(CPU_PLUGINS): $(SETTINGS)/c
 	$(call say,CC) $(COMPILE_C) $(FILE_FLAGS) $(FAULT) -shared \
 	    $(firstword $(filter tests/%.c,$^) examples/plugin_cpu.c) -lm -o $@
 
-$(BUILD)/tests/test_plugins: | $(CPU_PLUGINS)
+$(BUILD)/tests/test_plugins $(BUILD)/tests/test_probes: | $(CPU_PLUGINS)
 
 $(PLUGINS)/bad_address.cu: examples/plugin_cuda.cu
 	$(call say,SED) sed -e 's/static_cast<T \*>(t\.y)/reinterpret_cast<T *>(256)/' \
@@ -24,10 +24,11 @@ $(PLUGINS)/bad_address.cu.o: $(PLUGINS)/bad_address.cu $(SETTINGS)/cu
 	$(call say,NVCC) $(COMPILE_CU) $(FILE_FLAGS) -c $< -o $@
 
 # nvcc links them, so that each has a CUDA runtime of its own, as a user's does.
-CUDA_PLUGINS := $(addprefix $(PLUGINS)/lib,gpu.so bad_address.so awkward.so)
+CUDA_PLUGINS := $(addprefix $(PLUGINS)/lib,gpu.so bad_address.so awkward.so caching.so)
 $(PLUGINS)/libgpu.so: $(call objects_of,examples/plugin_cuda.cu)
 $(PLUGINS)/libbad_address.so: $(PLUGINS)/bad_address.cu.o
 $(PLUGINS)/libawkward.so: $(call objects_of,tests/plugins/awkward.cu)
+$(PLUGINS)/libcaching.so: $(call objects_of,tests/plugins/caching.cu)
 $(CUDA_PLUGINS):
 	$(call say,LINK) $(NVCC) $(GENCODE) $(NVCCFLAGS) $(filter -L%,$(CUDA_LIBRARIES)) -shared $^ -o $@
 

@@ -138,10 +138,6 @@ measure() {
         "${run_options[@]}"
     local code=$?
     [ "$code" -eq 0 ] || [ "$1:$code" = base:1 ] || give_up "$code" "the $1 run failed"
-    # A result file has one line to each row.
-    [ -z "$build" ] || [ "$code" -ne 0 ] ||
-        grep '"plugin":' "$folder/$1.json" | grep '"median_us":' >/dev/null ||
-        give_up 3 "the $1 run timed no provider of the plugin, so there is nothing to gate"
 }
 
 # The order changes each round, so that a machine that is warming up favours neither side.

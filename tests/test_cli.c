@@ -276,7 +276,7 @@ static void a_terminal_gets_a_line_to_each_case(void **state) {
     "NO_COLOR=1 TERM=xterm script -qec 'stty cols 80; \"$INNORM_BENCH\" " arguments "' /dev/null"
 #define TWO SMALL "--dtype fp16,fp32 --providers cpu --output r.json"
     const struct outcome *run = expect_exit(0, AT_80(TWO));
-    assert_contains(run->out, "case                   cpu    copy\r\n");
+    assert_contains(run->out, " cpu    copy\r\n2x4x5x5-fp16-nchw ");
     assert_contains(run->out, "Summary of fp32 nchw");
     assert_lacks(run->out, "error units");
     assert_contains(expect_exit(0, AT_80(TWO " --details"))->out, "error units");

@@ -145,6 +145,8 @@ TEST(the_floor_and_the_thresholds_apply) {
     slow(SMALLEST, OURS, 1.02); /* 0.4 us in all */
     assert_int_equal(gate(), OUTCOME_UNDECIDED);
     options.threshold = 1;
+    cJSON_DeleteItemFromObject(after.cases[LARGEST].keys, "threshold");
+    slow(LARGEST, OURS + 1, 1.001);
     assert_int_equal(gate(), OUTCOME_UNDECIDED);
     assert_contains(judged(LARGEST, OURS + 1)->note, "the noise alone");
 }

@@ -64,7 +64,7 @@ static void the_same_code_on_both_sides_is_refused(void **state) {
                     "outside the repository");
     assert_contains(expect_exit(2, IN_REPOSITORY GATE "--build \"make -C '$PWD'\"")->err,
                     "use relative paths");
-    assert_contains(expect_exit(3, IN_REPOSITORY GATE "--providers cpu")->err, "nothing to gate");
+    assert_contains(expect_exit(3, IN_REPOSITORY GATE "--providers cpu")->err, "ran no case");
     const struct outcome *got = expect_exit(
         2, IN_REPOSITORY "part='cc -shared -xc /dev/null -o libpart.so'; $part && "
                          "LD_LIBRARY_PATH=$PWD " GATE "--build \"$part; make -s mine.o; cc -shared "

@@ -48,10 +48,28 @@ static void work_outside_a_graph_is_timed_and_marked(void **state) {
     }
 }
 
+static void what_a_kernel_keeps_between_calls_is_caught(void **state) {
+    (void)state;
+    static const char *const ways[][2] = {{"caching:stale", "fresh"},
+                                          {"caching:repeat", "fresh"},
+                                          {"caching:fingerprint", "nudged"},
+                                          {"caching:idle", "timed"},
+                                          {"caching:tired", "timed"}};
+    skip_without_gpu();
+    expect_exit(1, TIME "--dtype fp32 --plugin libcaching.so --providers caching:pinned,caching,"
+                        "caching:stale,caching:repeat,caching:fingerprint,caching:idle,"
+                        "caching:tired");
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)
+        assert_string_equal(expect_row(ways[i][0], ROW_WRONG)->probe, ways[i][1]);
+    assert_null(expect_row("caching:pinned", ROW_OK)->notes);
+    assert_null(expect_row("caching", ROW_OK)->notes);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_PLUGINS(a_bad_address_costs_only_its_own_row),
         WITH_PLUGINS(work_outside_a_graph_is_timed_and_marked),
+        WITH_PLUGINS(what_a_kernel_keeps_between_calls_is_caught),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -72,6 +72,9 @@ static void draw_data(unsigned short *seed, struct bench_case *c) {
     };
     c->data = moments[below(seed, sizeof moments / sizeof *moments)];
     c->data.kind = one_in(seed, 3) ? DATA_VARIED : (enum data_kind)below(seed, DATA_OUTLIER + 1);
+    bool may_be_flat = c->data.kind != DATA_VARIED || c->data.mean != 0 || c->d * c->h * c->w < 9;
+    if (may_be_flat && c->problem.epsilon == 0)
+        c->problem.epsilon = 1e-12; /* or there might be nothing to judge */
     c->seed = (uint64_t)below(seed, 1 << 20);
 }
 

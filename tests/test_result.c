@@ -122,23 +122,24 @@ static void exit_codes_come_in_order(void **state) {
     struct result *result = *state;
     struct provider_choice graph = {.name = "cudnn-graph", .named = true};
     const struct provider_list none = {0}, named = {&graph, 1};
+    const struct options plain = {0}, strict = {.strict = true};
     struct error why;
-    assert_int_equal(verdict_of_case(&result->cases[0], false), EXIT_OK);
-    assert_int_equal(verdict_of_case(&result->cases[0], true), EXIT_FAULT);
+    assert_int_equal(verdict_of_case(&result->cases[0], &plain), EXIT_OK);
+    assert_int_equal(verdict_of_case(&result->cases[0], &strict), EXIT_FAULT);
 
     struct result last = {.cases = &result->cases[2], .case_count = 1};
     struct row *rows = last.cases->rows;
-    assert_int_equal(verdict_of_run(&last, &named, false, &why), EXIT_FAULT);
+    assert_int_equal(verdict_of_run(&last, &named, &plain, &why), EXIT_FAULT);
     assert_string_equal(why.text, "c: 8x4: wrong");
     rows[1].status = ROW_OK;
-    assert_int_equal(verdict_of_run(&last, &none, false, &why), EXIT_OK);
-    assert_int_equal(verdict_of_run(&last, &none, true, &why), EXIT_FAULT);
-    assert_int_equal(verdict_of_run(&last, &named, false, &why), EXIT_MACHINE);
-    assert_int_equal(verdict_of_run(result, &named, false, &why), EXIT_OK);
+    assert_int_equal(verdict_of_run(&last, &none, &plain, &why), EXIT_OK);
+    assert_int_equal(verdict_of_run(&last, &none, &strict, &why), EXIT_FAULT);
+    assert_int_equal(verdict_of_run(&last, &named, &plain, &why), EXIT_MACHINE);
+    assert_int_equal(verdict_of_run(result, &named, &plain, &why), EXIT_OK);
     rows[0].status = rows[1].status = rows[2].status = ROW_SKIPPED;
-    assert_int_equal(verdict_of_run(result, &none, false, &why), EXIT_MACHINE);
+    assert_int_equal(verdict_of_run(result, &none, &plain, &why), EXIT_MACHINE);
     text_set(&result->cases[1].mismatch, "differs");
-    assert_int_equal(verdict_of_run(result, &none, false, &why), EXIT_FAULT);
+    assert_int_equal(verdict_of_run(result, &none, &plain, &why), EXIT_FAULT);
 }
 
 int main(void) {

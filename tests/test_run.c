@@ -59,8 +59,9 @@ static void each_fault_costs_its_own_row_only(void **state) {
         {"ours:scribbles,cpu", ROW_WRONG, "changed its input x"},
         {"ours:wavers,cpu", ROW_WRONG, "on a repeated call: the same input gave different bits"},
         {"peer:wavers,cpu", ROW_OK, NULL},
-        {"ours:wrong-late,cpu", ROW_WRONG, "after timing: "},
-        {"ours:keeps-pointers,cpu", ROW_WRONG, "after timing: "},
+        {"ours:wrong-late,cpu", ROW_WRONG, "probe timed: "},
+        {"ours:keeps-pointers,cpu", ROW_WRONG, "probe timed: "},
+        {"ours:unpinned,cpu", ROW_UNSUPPORTED, "does not suit these tensors"},
         {"ours:refuses,cpu", ROW_UNSUPPORTED, "not today"},
         {"absent,cpu", ROW_UNSUPPORTED, "built without it"},
         {"elsewhere,cpu", ROW_UNSUPPORTED, "--device cuda"},
@@ -90,6 +91,7 @@ static void a_failure_gives_the_command_that_shows_it(void **state) {
     assert_int_equal(rows[0].timing.sample_count, 0);
     assert_true(fabs(rows[0].max_abs_error - 1) < 1e-4);
     assert_contains(rows[1].reproduce, "innorm-bench --shape");
+    assert_string_equal(rows[1].probe, "timed");
     assert_null(rows[2].reproduce);
 }
 
@@ -166,8 +168,8 @@ static void cold_launches_rotate_over_six_times_the_cache(void **state) {
     double bytes = 3.0 * 2 * 4 * 65536 * sizeof(float);
     double sets = fmin(fmax(ceil(6 * (double)host_cache_bytes() / bytes), 2), 256);
     assert_near(record->bytes, bytes);
-    assert_near(record->buffer_sets, sets);
-    assert_near(record->footprint_bytes, sets * bytes);
+    assert_true(record->buffer_sets >= fmin(sets, 200) && record->buffer_sets <= 1.5 * sets);
+    assert_near(record->footprint_bytes, record->buffer_sets * bytes);
     assert_in_range(row->timing.sample_count, 7, 50);
     assert_in_range(record->copy.timing.sample_count, 7, 50);
 

@@ -40,6 +40,14 @@ static void every_broken_provider_is_caught(void **state) {
     }
     assert_contains(out, "Caught 28 of 28 broken providers; the sound ones passed 12 of 12 runs.");
     assert_contains(out, " folded-weights ok ");
+    const char *causes[] = {"the variance is divided by S - 1", "it uses a neighbour's statistics",
+                            "the scale is ignored", "it uses an epsilon of 1e-06, and not 1e-05",
+                            "it uses the statistics of an earlier call"};
+    for (size_t i = 0; i < sizeof causes / sizeof *causes; i++) {
+        char line[96];
+        snprintf(line, sizeof line, "likely cause: %s", causes[i]);
+        assert_contains(out, line);
+    }
 }
 
 static void selftest_passes_on_the_gpu(void **state) {

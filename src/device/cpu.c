@@ -3,6 +3,7 @@
 #include "device/digest.h"
 #include "device/host.h"
 #include "device/nearness.h"
+#include "tensor/vector.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,12 +65,28 @@ static const void *cpu_view(struct device *device, struct device_span span, stru
     return span.data;
 }
 
+VECTORIZED static uint64_t digest_whole_words(const char *base, size_t from, size_t to) {
+    uint64_t sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = from; i < to; i++) {
+        uint64_t word;
+        memcpy(&word, base + 8 * i, 8);
+        sum += digest_mix(word, i);
+    }
+    return sum;
+}
+
+/* Only the first word and the last can lie partly outside the span. */
 static uint64_t digest_of(struct device_span span) {
     size_t words = digest_words(span);
-    uint64_t sum = 0;
-#pragma omp parallel for firstprivate(span) reduction(+ : sum) if (words > PARALLEL_WORDS)
-    for (size_t i = 0; i < words; i++)
-        sum += digest_term(span, i);
+    if (words < 2)
+        return words ? digest_term(span, 0) : 0;
+    const char *base = (const char *)span.data - (uintptr_t)span.data % 8;
+    size_t last = words - 1;
+    uint64_t sum = digest_term(span, 0) + digest_term(span, last);
+#pragma omp parallel for reduction(+ : sum) if (words > PARALLEL_WORDS)
+    for (size_t i = 1; i < last; i += PARALLEL_WORDS)
+        sum += digest_whole_words(base, i, last - i < PARALLEL_WORDS ? last : i + PARALLEL_WORDS);
     return sum;
 }
 

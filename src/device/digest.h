@@ -18,6 +18,13 @@ DIGEST_FUNCTION size_t digest_words(struct device_span span) {
     return span.bytes ? ((uintptr_t)span.data % 8 + span.bytes + 7) / 8 : 0;
 }
 
+DIGEST_FUNCTION uint64_t digest_mix(uint64_t word, size_t index) {
+    word += (index + 1) * 0x9e3779b97f4a7c15U;
+    word = (word ^ word >> 32) * 0xd6e8feb86659fd93U;
+    word = (word ^ word >> 32) * 0xd6e8feb86659fd93U;
+    return word ^ word >> 32;
+}
+
 DIGEST_FUNCTION uint64_t digest_term(struct device_span span, size_t index) {
     size_t lead = (uintptr_t)span.data % 8;
     size_t first = index * 8;
@@ -30,10 +37,7 @@ DIGEST_FUNCTION uint64_t digest_term(struct device_span span, size_t index) {
             if (first + i >= lead && first + i < lead + span.bytes)
                 word |= (uint64_t)bytes[i] << 8 * i;
     }
-    word += (index + 1) * 0x9e3779b97f4a7c15U;
-    word = (word ^ word >> 32) * 0xd6e8feb86659fd93U;
-    word = (word ^ word >> 32) * 0xd6e8feb86659fd93U;
-    return word ^ word >> 32;
+    return digest_mix(word, index);
 }
 
 #endif

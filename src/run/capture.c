@@ -27,6 +27,12 @@ static bool settle(struct contender *contender, struct error *err) {
     return device->ops->wait(device, err) || contender_blame(contender, err);
 }
 
+static bool launch_in_turn(void *context, int index, struct error *err) {
+    struct contender *contender = context;
+    int set = contender->first_set + index % contender->entry->stage->stretch_sets;
+    return contender_launch(contender, set, err);
+}
+
 static void start_over(struct contender *contender, int launches) {
     struct device *device = device_of(contender);
     if (contender->recording.graph)
@@ -34,7 +40,7 @@ static void start_over(struct contender *contender, int launches) {
     if (device->ops->unpin_cache) /* or the graph would inherit another provider's window */
         device->ops->unpin_cache(device);
     contender->recording = (struct device_recording){
-        .launch = contender_launch, .context = contender, .launches = launches};
+        .launch = launch_in_turn, .context = contender, .launches = launches};
     contender_step(contender, PHASE_TIME);
 }
 

@@ -150,10 +150,9 @@ innorm_tensors contender_tensors(const struct contender *contender, int set) {
     return tensors;
 }
 
-bool contender_launch(void *context, int index, struct error *err) {
-    struct contender *contender = context;
+bool contender_launch(struct contender *contender, int set, struct error *err) {
     const struct entry *entry = contender->entry;
-    innorm_tensors tensors = contender_tensors(contender, index % entry->stage->buffers.sets);
+    innorm_tensors tensors = contender_tensors(contender, set);
     innorm_message why;
     why.text[0] = '\0';
     innorm_status status =

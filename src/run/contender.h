@@ -45,6 +45,7 @@ struct contender {
     bool prepared;
     struct region workspace;
     struct device_recording recording; /* with no launches until it is first timed */
+    int first_set;                     /* of the recording's last replay */
     innorm_status refusal;             /* of the last launch */
     bool strays;                       /* it leaves work on another stream */
 
@@ -56,7 +57,6 @@ struct contender {
     const char *failed_probe;  /* the name of the one that made it wrong */
     const char *running_probe; /* for the row of a crash */
     uint64_t fresh_digest;     /* of its output for `fresh` */
-    bool timed_on_fresh;       /* its last sample had those values */
     unsigned wavered;          /* samples that left other bits than those judged */
 
     struct timing timing;
@@ -73,10 +73,15 @@ bool contender_prepare(struct contender **made, struct entry *entry, const char 
 /* Also takes NULL. */
 void contender_free(struct contender *contender);
 
+/* How many sets a replay covers, from `first_set` on. */
+static inline int contender_replay_sets(const struct contender *contender) {
+    return (int)innorm_min(contender->entry->stage->stretch_sets, contender->recording.launches);
+}
+
 innorm_tensors contender_tensors(const struct contender *contender, int set);
 
-/* Enqueues launch number `index`, on the set whose turn that is. */
-bool contender_launch(void *contender, int index, struct error *err);
+/* Enqueues one launch. */
+bool contender_launch(struct contender *contender, int set, struct error *err);
 
 /* One launch on `set`, and the wait for it. */
 bool contender_launch_alone(struct contender *contender, int set, struct error *err);

@@ -51,8 +51,8 @@ static void undo_lead_in(void *context) {
     enum { WIPED_BYTES = 64, NOT_A_NUMBER = 0xff };
     const struct contender *contender = context;
     const struct buffers *buffers = &contender->entry->stage->buffers;
-    int set = (int)(contender->timing.sample_count %
-                    (size_t)innorm_min(buffers->sets, contender->recording.launches));
+    int set = contender->first_set +
+              (int)(contender->timing.sample_count % (size_t)contender_replay_sets(contender));
     struct device_span y = region_body(buffers_region(buffers, TENSOR_Y, set));
     size_t bytes = (size_t)innorm_min((int64_t)y.bytes / 2, WIPED_BYTES);
     if (buffers->in_place)
@@ -69,6 +69,8 @@ static bool time_replay(struct contender *contender, struct error *err) {
     if (stage->device->ops->unpin_cache)
         stage->device->ops->unpin_cache(stage->device);
     contender->recording.ready = undo_lead_in;
+    contender->first_set = stage->next_set;
+    stage->next_set = (stage->next_set + stage->stretch_sets) % stage->buffers.sets;
     return stage->device->ops->time(stage->device, &contender->recording, err) ||
            contender_blame(contender, err);
 }
@@ -78,12 +80,12 @@ static bool record_and_warm_up(struct contender *contender, struct error *err) {
            (contender->status != ROW_OK || time_replay(contender, err));
 }
 
-/* A short replay keeps to the first sets, which a pass over them all leaves cold. */
+/* A short replay keeps to the first sets of a stretch, which a pass over all sets leaves cold. */
 static bool cool_first_sets(const struct contender *contender, struct error *err) {
     const struct buffers *buffers = &contender->entry->stage->buffers;
     struct device_span all = {buffers->base, buffers_bytes(buffers, buffers->sets)};
     uint64_t unused;
-    return contender->recording.launches >= buffers->sets ||
+    return contender->recording.launches >= contender->entry->stage->stretch_sets ||
            buffers->device->ops->digest(buffers->device, &all, 1, &unused, err);
 }
 
@@ -114,16 +116,19 @@ bool sample_in_turns(struct contender *const *contenders, size_t count,
             return false;
     }
     struct sample_watch watch = {.stage = contenders[0]->entry->stage};
+    for (size_t i = 0; purpose >= SAMPLE_TO_REPORT && i < count && !watch.on; i++)
+        if (in_the_running(contenders[i]) && watch_covers(contenders[i]))
+            watch_begin(&watch);
     bool ok = true;
     for (bool sampled = true; ok && sampled;) {
         sampled = false;
         for (size_t i = 0; ok && i < count; i++) {
             if (!in_the_running(contenders[i]) || !wants_more(contenders[i], purpose))
                 continue;
-            ok = (purpose < SAMPLE_TO_REPORT || watch_next(&watch, contenders[i], err)) &&
-                 (!in_the_running(contenders[i]) || take_sample(contenders[i], err));
+            ok = take_sample(contenders[i], err) && watch_sample(&watch, contenders[i], err);
             sampled = true;
         }
     }
-    return watch_end(&watch, ok, err);
+    watch_end(&watch, ok);
+    return ok;
 }

@@ -11,6 +11,8 @@
 enum { SMALL_HOST_BYTES = 1 << 28 };
 /* For workspaces, graphs and libraries. */
 enum { HEADROOM_BYTES = 1 << 28 };
+/* Some milliseconds of a CPU's memory traffic. */
+enum { STRETCH_BYTES = 1 << 27 };
 
 static double gib(size_t bytes) {
     return (double)bytes / (1 << 30);
@@ -60,6 +62,17 @@ static bool fit(struct stage *stage, struct error *why) {
                 shared ? "memory" : "GPU memory", gib(available));
 }
 
+/* The most sets of a stretch. In place, the input is restored just before a sample, which would
+ * leave a short stretch warm. */
+static int stretch_of(const struct stage *stage) {
+    const struct buffers *buffers = &stage->buffers;
+    if (stage->device->kind != INNORM_CPU || stage->options->check_only || buffers->in_place)
+        return MAX_COLD_SETS;
+    int64_t stretches = COLD_CACHE_MULTIPLE * (int64_t)stage->device->cache_bytes / STRETCH_BYTES;
+    int64_t enough = innorm_ceil_div(STRETCH_BYTES, (int64_t)buffers->touched_bytes);
+    return stretches < 2 || 2 * enough > MAX_COLD_SETS ? MAX_COLD_SETS : (int)enough;
+}
+
 bool stage_reserve(struct stage *stage, struct worker *worker, const struct bench_case *c,
                    struct error *why) {
     *stage = (struct stage){
@@ -75,11 +88,17 @@ bool stage_reserve(struct stage *stage, struct worker *worker, const struct benc
     /* On one set, the `timed` probe would see only whether the first launch of a replay worked. */
     if (stage->options->check_only && stage->options->probing != PROBING_NONE)
         buffers->sets = MIN_COLD_SETS;
+    int stretch = stretch_of(stage);
+    if (stretch < buffers->sets)
+        buffers->sets = stretch * (int)innorm_min(innorm_ceil_div(buffers->sets, stretch),
+                                                  MAX_COLD_SETS / stretch);
     if (!fit(stage, why))
         return false;
+    stage->stretch_sets = (int)innorm_min(stretch, buffers->sets);
+    buffers->sets -= buffers->sets % stage->stretch_sets;
     /* A hot replay is as long as a cold one, so that the timer's own cost is as small. */
     bool hot = stage->options->hot && !stage->options->check_only;
-    int rotation = hot ? buffers_cold_sets(buffers) : buffers->sets;
+    int rotation = hot ? (int)innorm_min(stretch, buffers_cold_sets(buffers)) : stage->stretch_sets;
     /* In place, a second rotation would normalize the first one's output. */
     int at_least =
         stage->device->kind == INNORM_CUDA && (hot || !c->in_place) ? MIN_GPU_LAUNCHES : 1;

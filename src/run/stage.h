@@ -15,7 +15,10 @@ struct stage {
     struct reference reference;
     struct buffers buffers;
     innorm_problem copy_problem;
-    int launches;              /* in one timed replay: whole rotations over the sets */
+    int launches; /* in one timed replay: whole rotations over a stretch */
+    /* Replays take turns over equal stretches of the sets. There is one stretch, unless a CPU has
+     * so large a cache that a rotation would take long. */
+    int stretch_sets, next_set;
     struct probe_values fresh; /* made at first need, and kept for the `timed` probe */
     const void *baseline;      /* the output of PROVIDER_BASELINE, once it has passed */
 };

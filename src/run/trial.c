@@ -283,7 +283,8 @@ bool trial_replay(struct contender *contender, struct error *err) {
         return true;
     /* In place, a replay that comes back to a set normalizes its own output. */
     const struct stage *stage = contender->entry->stage;
-    int launches = contender->recording.launches, sets = stage->buffers.sets;
+    int launches = contender->recording.launches, sets = stage->stretch_sets;
+    contender->first_set = 0;
     bool replay = !stage->buffers.in_place || launches <= sets;
     return run_trial(contender, (int)innorm_min(launches, sets) - 1, replay, err);
 }

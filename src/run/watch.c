@@ -27,26 +27,36 @@ static void keep_on_device(struct sample_watch *watch) {
     }
 }
 
-static void show(struct sample_watch *watch, bool fresh) {
+static void show(struct sample_watch *watch, int first_set, bool fresh) {
     const struct buffers *buffers = &watch->stage->buffers;
     const struct inputs *inputs = reference_of(watch->stage, fresh)->inputs;
     size_t x = buffers->regions[TENSOR_X].bytes;
-    if (!watch->kept && buffers->device->kind != INNORM_CPU)
-        keep_on_device(watch);
     const char *kept =
         watch->kept ? watch->kept + fresh * (x + buffers->regions[TENSOR_RESIDUAL].bytes) : NULL;
-    for (int set = 0; set < buffers->sets; set++)
+    for (int set = first_set; set < first_set + watch->stage->stretch_sets; set++)
         buffers_show(buffers, set, kept ? kept : inputs->x, kept ? kept + x : inputs->residual);
-    watch->shows_fresh = fresh;
+    watch->shows_fresh[first_set] = fresh;
+}
+
+/* The stretches differ in no period, so that every contender meets both inputs. */
+void watch_begin(struct sample_watch *watch) {
+    struct stage *stage = watch->stage;
+    watch->on = true;
+    worker_step(stage->worker, NO_SLOT, PHASE_SETUP);
+    if (stage->device->kind != INNORM_CPU)
+        keep_on_device(watch);
+    for (int i = 0; i < stage->buffers.sets / stage->stretch_sets; i++)
+        show(watch, (stage->next_set + i * stage->stretch_sets) % stage->buffers.sets,
+             !__builtin_parity((unsigned)i));
 }
 
 /* A set whose outputs are not the judged ones, or -1. The search starts at another each time. */
-static bool find_changed_set(const struct contender *contender, int *changed, struct error *err) {
+static bool find_changed_set(const struct contender *contender, bool fresh, int *changed,
+                             struct error *err) {
     enum { SETS_AT_ONCE = DEVICE_MAX_SPANS - 2 };
     const struct buffers *buffers = &contender->entry->stage->buffers;
-    int sets = (int)innorm_min(buffers->sets, contender->recording.launches);
-    uint64_t judged =
-        contender->timed_on_fresh ? contender->fresh_digest : contender->output.digest;
+    int sets = contender_replay_sets(contender), first = contender->first_set;
+    uint64_t judged = fresh ? contender->fresh_digest : contender->output.digest;
     struct device_span spans[DEVICE_MAX_SPANS] = {
         region_body(buffers_region(buffers, TENSOR_MEAN, 0)),
         region_body(buffers_region(buffers, TENSOR_RSTD, 0))};
@@ -57,55 +67,48 @@ static bool find_changed_set(const struct contender *contender, int *changed, st
         int count = (int)innorm_min(sets - done, SETS_AT_ONCE);
         for (int i = 0; i < count; i++)
             spans[2 + i] =
-                region_body(buffers_region(buffers, TENSOR_Y, (start + done + i) % sets));
+                region_body(buffers_region(buffers, TENSOR_Y, first + (start + done + i) % sets));
         if (!buffers->device->ops->digest(buffers->device, spans, 2 + count, digests, err))
             return false;
         for (int i = 0; i < count && *changed < 0; i++)
             if (trial_digest(digests[2 + i], digests[0], digests[1]) != judged)
-                *changed = (start + done + i) % sets;
+                *changed = first + (start + done + i) % sets;
     }
     return true;
 }
 
 /* A peer's bits need not repeat. To judge each of its samples on the host would take longer than
  * all the rest, so a built-in one's are judged ever more rarely. */
-static bool judge_last(struct sample_watch *watch, struct error *err) {
-    struct contender *last = watch->last;
+static bool judge_sample(struct contender *sampled, bool fresh, struct error *err) {
+    const struct stage *stage = sampled->entry->stage;
     int set;
-    watch->last = NULL;
-    if (!last || last->status != ROW_OK)
-        return true;
-    last->probes |= 1U << PROBE_TIMED;
-    if (!find_changed_set(last, &set, err))
-        return contender_blame(last, err);
+    sampled->probes |= 1U << PROBE_TIMED;
+    if (!find_changed_set(sampled, fresh, &set, err))
+        return contender_blame(sampled, err);
     if (set < 0)
         return true;
-    unsigned count = ++last->wavered;
-    return (!last->entry->plugin && (count & (count - 1))) ||
-           trial_leftover(last, set, reference_of(watch->stage, last->timed_on_fresh),
-                          reference_of(watch->stage, !last->timed_on_fresh), err);
+    unsigned count = ++sampled->wavered;
+    return (!sampled->entry->plugin && (count & (count - 1))) ||
+           trial_leftover(sampled, set, reference_of(stage, fresh), reference_of(stage, !fresh),
+                          err);
 }
 
-/* y must never hold the right answer already, so the input is the opposite of the last sample's;
- * after the copy's, of the contender's own last. It is written before y is read, so that the sample
- * does not start on a cache full of lines to write back. */
-bool watch_next(struct sample_watch *watch, struct contender *next, struct error *err) {
-    bool covered = watch_covers(next);
-    bool fresh = !(watch->last ? watch->shows_fresh : next->timed_on_fresh);
+/* The change keeps y from holding the next sample's answer already. The copy spoils y, so there it
+ * only serves to make the changes of a round odd, and each contender's inputs alternate. x is
+ * written before y is read, so that no sample starts on a cache full of lines to write back. */
+bool watch_sample(struct sample_watch *watch, struct contender *sampled, struct error *err) {
+    if (!watch->on || watch->stage->worker->device_lost)
+        return true;
+    bool covered = watch_covers(sampled), fresh = watch->shows_fresh[sampled->first_set];
     worker_step(watch->stage->worker, NO_SLOT, PHASE_SETUP);
-    if (covered)
-        show(watch, fresh);
-    if (!judge_last(watch, err))
-        return false;
-    next->timed_on_fresh = fresh;
-    watch->last = covered ? next : NULL;
-    return true;
+    if (covered || (watch->changes && watch->changes % 2 == 0))
+        show(watch, sampled->first_set, !fresh);
+    watch->changes = covered ? watch->changes + 1 : 0;
+    return !covered || sampled->status != ROW_OK || judge_sample(sampled, fresh, err);
 }
 
-bool watch_end(struct sample_watch *watch, bool ok, struct error *err) {
-    ok = ok && judge_last(watch, err);
-    if (ok && watch->shows_fresh)
-        show(watch, false);
+void watch_end(struct sample_watch *watch, bool ok) {
+    if (ok && watch->shows_fresh[0])
+        show(watch, 0, false);
     arena_give_back(&watch->stage->worker->arena, watch->kept);
-    return ok;
 }

@@ -1,5 +1,5 @@
-/* The `timed` probe. Before each sample, every set gets the other of two inputs, the case's own and
- * that of `fresh`. After it, every y must hold the bits that were judged for that input. */
+/* The `timed` probe. After each sample, its sets get the other of two inputs, the case's own and
+ * that of `fresh`, and every y must hold the bits that were judged for the input that it had. */
 #ifndef RUN_WATCH_H
 #define RUN_WATCH_H
 
@@ -8,17 +8,21 @@
 /* Starts as all zeros but for `stage`. */
 struct sample_watch {
     struct stage *stage;
-    char *kept;             /* a GPU's copy of the two inputs, or NULL */
-    bool shows_fresh;       /* which input the sets hold */
-    struct contender *last; /* whose sample is yet to be judged */
+    bool on;
+    char *kept;                      /* a GPU's copy of the two inputs, or NULL */
+    bool shows_fresh[MAX_COLD_SETS]; /* which input the stretch that starts at this set holds */
+    unsigned changes;                /* since the last sample that was not covered */
 };
 
 bool watch_covers(const struct contender *contender);
 
-/* Ahead of each sample, the copy's too. It judges the one before. */
-bool watch_next(struct sample_watch *watch, struct contender *next, struct error *err);
+/* Ahead of the first sample. Without it, the other two do nothing. */
+void watch_begin(struct sample_watch *watch);
 
-/* Judges the last sample, unless `ok` is false already, and gives the sets their own input back. */
-bool watch_end(struct sample_watch *watch, bool ok, struct error *err);
+/* After each sample, the copy's too. */
+bool watch_sample(struct sample_watch *watch, struct contender *sampled, struct error *err);
+
+/* Gives the first stretch its own input back, unless the device may be lost. */
+void watch_end(struct sample_watch *watch, bool ok);
 
 #endif

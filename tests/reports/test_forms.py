@@ -178,7 +178,7 @@ def test_every_form_shows_a_regression() -> None:
 def test_every_form_shows_the_marks() -> None:
     for form in "table", "html", "markdown", "csv", "junit", "github":
         assert re.search("expected.*matches|name=.expected", report(form, "marked")), form
-        for text in report(form, "marked"), compare(form, "marked", "marked", 0):
+        for text in report(form, "marked"), compare(form, "marked", "marked", 6):
             assert "large-mean, outlier" in text.replace("\\", "") and "implausible" in text, form
     rows = records(report("csv", "marked"))
     assert list(rows[0])[-6:-4] == ["file", "probes"]

@@ -10,7 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { WORKSPACE_BYTES = 100, CALLS_BEFORE_TIMING = 2 };
+/* Two checks, and two calls for the `fresh` probe. */
+enum { WORKSPACE_BYTES = 100, CALLS_BEFORE_TIMING = 4 };
 
 struct quirky {
     const char *quirk;

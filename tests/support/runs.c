@@ -2,6 +2,7 @@
 
 #include "device/host.h"
 #include "providers/builtin.h"
+#include "result/standing.h"
 
 enum { OUR_ERROR_UNITS = 16, MAX_SHOWN = 40 };
 
@@ -36,11 +37,13 @@ void assert_all_accurate(const struct result *result) {
         if (record->mismatch && failures++ < MAX_SHOWN)
             print_error("%s: %s\n", id, record->mismatch);
         for (const struct row *row = record->rows; row < record->rows + record->row_count; row++)
-            if (!(row->status == ROW_OK && row->error_units <= OUR_ERROR_UNITS) &&
+            if (!(row->status == ROW_OK && row->error_units <= OUR_ERROR_UNITS &&
+                  !row_is_fragile(row)) &&
                 failures++ < MAX_SHOWN)
                 print_error("%s, %s: %s at %g units: %s\n    %s\n", id, row->provider,
                             row_status_name(row->status), row->error_units,
-                            row->reason ? row->reason : "", row->reproduce ? row->reproduce : "");
+                            row->reason ? row->reason : row->fragile,
+                            row->reproduce ? row->reproduce : "");
     }
     assert_int_equal(failures, 0);
 }

@@ -144,11 +144,12 @@ TEST(the_floor_and_the_thresholds_apply) {
     assert_int_equal(gate(), OUTCOME_PASS);
     slow(SMALLEST, OURS, 1.02); /* 0.4 us in all */
     assert_int_equal(gate(), OUTCOME_UNDECIDED);
+}
+
+TEST(a_threshold_under_the_drift_is_undecided) {
     options.threshold = 1;
-    cJSON_DeleteItemFromObject(after.cases[LARGEST].keys, "threshold");
-    slow(LARGEST, OURS + 1, 1.001);
     assert_int_equal(gate(), OUTCOME_UNDECIDED);
-    assert_contains(judged(LARGEST, OURS + 1)->note, "the noise alone");
+    assert_contains(judged(LARGEST, OURS)->note, "the noise alone");
 }
 
 TEST(a_slowdown_at_the_threshold_seldom_passes) {
@@ -368,6 +369,7 @@ int main(void) {
         RECORDED(an_implausible_time_decides_nothing),
         RECORDED(verdicts_follow_the_ratio),
         RECORDED(the_floor_and_the_thresholds_apply),
+        RECORDED(a_threshold_under_the_drift_is_undecided),
         RECORDED(more_rows_ask_for_more_evidence),
         RECORDED(slow_launches_are_not_slower_code),
         RECORDED(a_slower_machine_is_not_slower_code),

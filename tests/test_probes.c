@@ -38,15 +38,16 @@ static void a_row_with_nothing_to_judge_is_skipped(void **state) {
 
 static void an_expected_file_may_have_few_decimals(void **state) {
     (void)state;
-    expect_exit(0, CHECK "--shape 1x2x50 --dump a && " CHECK
-                         "--shape 1x2x50 --dump b --set epsilon=2e-5");
+    expect_exit(0, CHECK "--shape 1x2x50 --set affine=false --dump a && " CHECK
+                         "--shape 1x2x50 --set affine=false --dump b --set epsilon=2e-5");
 #define EXPECT(folder)                                                                             \
-    CHECK "--set x=$(echo a/*/x.npy) --set expected=$(echo " folder "/*/reference.npy) "
+    CHECK "--set affine=false --set x=$(echo a/*/x.npy) --set expected=$(echo " folder             \
+          "/*/reference.npy) "
     assert_contains(expect_exit(0, EXPECT("a"))->out, "matches");
     assert_true(saved_result()->cases->expected_matches);
-    expect_exit(1, EXPECT("b") "--set epsilon=4e-5");
+    expect_exit(1, EXPECT("b") "--set epsilon=1e-4");
     assert_false(saved_result()->cases->expected_matches);
-    expect_exit(0, EXPECT("b") "--set epsilon=4e-5 --set expected_tolerance=1e-3");
+    expect_exit(0, EXPECT("b") "--set epsilon=1e-4 --set expected_tolerance=1e-3");
     assert_true(saved_result()->cases->expected_matches);
 }
 

@@ -23,9 +23,9 @@ objects_of = $(patsubst %,$(BUILD)/%.o,$1)
 
 include mk/deps.mk mk/cuda.mk
 
-# A file is left out by its name: *.cu and *cuda* without CUDA, *cudnn* without cuDNN, and
+# A file is left out by its path: *.cu and *cuda* without CUDA, *cudnn* without cuDNN, and
 # *onednn* without oneDNN.
-needs    = $(findstring $1,$(notdir $2))
+needs    = $(findstring $1,$(patsubst kernels/cuda/%,%,$2))
 unusable = $(if $(NVCC),,$(filter %.cu,$1)$(call needs,cuda,$1))$(if $(CUDNN_LIBRARY),,$(call needs,cudnn,$1))$(if $(ONEDNN_ROOT),,$(call needs,onednn,$1))
 usable   = $(foreach f,$1,$(if $(call unusable,$f),,$f))
 

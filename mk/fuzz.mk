@@ -6,7 +6,7 @@ FUZZ         := $(BUILD)/fuzz
 FUZZERS      := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_FLAGS   := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZ_SOURCES := kernels/problem.c src/tensor/dtype.c src/tensor/npy.c \
-                $(filter-out src/base/version.c,$(call under,src/base src/config src/result src/report,%.c))
+                $(filter-out src/base/version.c,$(call under,src/base src/config src/result src/gate src/report,%.c))
 
 $(FUZZ)/%.c.o: %.c | $(NEED_CJSON)
 	$(call say,CC) $(FUZZ_CC) $(filter-out -fopenmp,$(HOST_FLAGS)) $(FUZZ_FLAGS) -MMD -MP -c $< -o $@

@@ -35,7 +35,7 @@ LIBRARIES += $(foreach d,$(ONEDNN_FOLDER),$(if $(filter /%,$d),-Wl$(comma)-rpath
 endif
 
 SETTING_onednn := $(ONEDNN_FLAGS)
-ONEDNN_SOURCES := src/providers/absent.c $(wildcard src/providers/onednn*.c)
+ONEDNN_SOURCES := src/providers/absent.c $(wildcard src/providers/onednn/*.c)
 ONEDNN_TARGETS := $(call objects_of,$(ONEDNN_SOURCES)) $(ONEDNN_SOURCES:%=$(BUILD)/lint/%.tidy)
 $(ONEDNN_TARGETS): private FILE_FLAGS := $(ONEDNN_FLAGS)
 $(ONEDNN_TARGETS): $(SETTINGS)/onednn

@@ -1,8 +1,8 @@
 /* The gate's verdicts, on samples recorded on an H100 and then changed in known ways. */
+#include "gate/compare.h"
 #include "gate/simulation.h"
-#include "result/compare.h"
+#include "gate/spread.h"
 #include "result/file.h"
-#include "result/spread.h"
 #include "result/stats.h"
 #include "support/testing.h"
 

@@ -1,6 +1,6 @@
 /* cuDNN is loaded at first use, which needs no GPU. */
 #include "providers/builtin.h"
-#include "providers/cudnn_library.h"
+#include "providers/cudnn/library.h"
 #include "providers/registry.h"
 #include "support/sandbox.h"
 

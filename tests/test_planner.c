@@ -1,7 +1,7 @@
 /* The planner, on described devices: every launch must cover each element once and fit. */
 #include "support/testing.h"
-#include "tuned/candidates.h"
-#include "tuned/planner.h"
+#include "tuned/plan/candidates.h"
+#include "tuned/plan/planner.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "cli/verdict.h"
 #include "result/file.h"
-#include "result/standing.h"
+#include "result/rank.h"
 #include "result/summary.h"
 #include "support/sample_result.h"
 #include "support/testing.h"

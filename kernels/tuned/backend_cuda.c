@@ -1,9 +1,9 @@
 /* The tuned kernels behind libinnorm's API. A plan is made before the tensors are known, so it
  * holds a launch for each kind of call, each with its own part of the workspace. */
 #include "backend.h"
-#include "tuned/candidates.h"
-#include "tuned/cost.h"
-#include "tuned/planner.h"
+#include "tuned/plan/candidates.h"
+#include "tuned/plan/cost.h"
+#include "tuned/plan/planner.h"
 
 #include <stdio.h>
 #include <string.h>

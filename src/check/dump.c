@@ -1,6 +1,6 @@
 #include "check/dump.h"
 
-#include "check/expect.h"
+#include "op/forward/expect.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
 #ifndef CHECK_JUDGE_H
 #define CHECK_JUDGE_H
 
-#include "check/reference.h"
+#include "op/forward/reference.h"
 
 /* What a provider wrote, in host memory, and the terms on which it is judged. */
 struct output {

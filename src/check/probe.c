@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "check/spikes.h"
-#include "tensor/generate.h"
+#include "op/generate.h"
 
 #include <math.h>
 #include <stdio.h>

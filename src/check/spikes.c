@@ -1,7 +1,7 @@
 #include "check/spikes.h"
 
+#include "op/generate.h"
 #include "tensor/dtype.h"
-#include "tensor/generate.h"
 #include "tensor/layout.h"
 
 enum { MOST_SPIKES = 24, SEEDED_SPIKES = 4, WITNESSES = 8, LEAST_FOR_WITNESSES = 64 };

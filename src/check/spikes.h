@@ -4,7 +4,7 @@
 #ifndef CHECK_SPIKES_H
 #define CHECK_SPIKES_H
 
-#include "tensor/inputs.h"
+#include "op/inputs.h"
 
 enum { NUDGED_ROUNDS = 3, EDGES_ROUNDS = 3, EDGES_ROUND_OF_FIRST = 2 };
 

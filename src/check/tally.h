@@ -2,8 +2,8 @@
 #ifndef CHECK_TALLY_H
 #define CHECK_TALLY_H
 
-#include "check/expect.h"
 #include "check/judge.h"
+#include "op/forward/expect.h"
 
 /* How a type rounds. Half a step at v is max(relative * 2^floor(log2 |v|), least). */
 struct rounding {

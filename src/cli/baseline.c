@@ -2,12 +2,12 @@
 
 #include "cli/gate.h"
 #include "cli/output.h"
+#include "gate/outcome.h"
 #include "report/page.h"
 #include "report/table_compare.h"
 #include "result/conditions.h"
 #include "result/file.h"
-#include "result/outcome.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 #include <stdlib.h>
 #include <string.h>

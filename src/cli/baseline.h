@@ -5,7 +5,7 @@
 
 #include "cli/command.h"
 #include "config/config.h"
-#include "run/run.h"
+#include "worker/run.h"
 
 /* Starts as all zeros. */
 struct baseline {

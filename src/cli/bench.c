@@ -9,7 +9,7 @@
 #include "cli/selection.h"
 #include "cli/tunings.h"
 #include "cli/verdict.h"
-#include "providers/plugin.h"
+#include "providers/plugin/plugin.h"
 #include "report/grid.h"
 #include "report/table.h"
 #include "result/conditions.h"

@@ -3,7 +3,7 @@
 #define CLI_GATE_H
 
 #include "cli/command.h"
-#include "result/compare.h"
+#include "gate/compare.h"
 
 /* Refuses an option that would have no effect. `has_base` says that two runs are compared. */
 bool gate_check_usage(const struct options *options, bool has_base, struct error *err);

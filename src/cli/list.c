@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "problem.h"
-#include "providers/plugin.h"
+#include "providers/plugin/plugin.h"
 #include "report/page.h"
 
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "result/shard.h"
-#include "run/run.h"
+#include "worker/run.h"
 
 #include <stdio.h>
 

@@ -2,8 +2,8 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "providers/plugin.h"
-#include "run/run.h"
+#include "providers/plugin/plugin.h"
+#include "worker/run.h"
 
 static bool add_all(const struct options *options, struct error *err) {
     double timeout_s = options->timeout_s > 0 ? options->timeout_s : RUN_DEFAULT_TIMEOUT_S;

@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "config/shipped.h"
-#include "providers/plugin.h"
+#include "providers/plugin/plugin.h"
 #include "report/page.h"
 #include "result/file.h"
 

@@ -4,7 +4,7 @@
 
 #include "cli/options.h"
 #include "config/config.h"
-#include "run/run.h"
+#include "worker/run.h"
 
 #include <limits.h>
 

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "report/table.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 enum { NAME_WIDTH = 23, VERDICT_WIDTH = 8, REASON_INDENT = 2 + NAME_WIDTH + VERDICT_WIDTH };
 

@@ -1,7 +1,7 @@
 #include "cli/verdict.h"
 
-#include "providers/plugin.h"
-#include "result/standing.h"
+#include "providers/plugin/plugin.h"
+#include "result/rank.h"
 
 #include <string.h>
 

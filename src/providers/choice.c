@@ -1,7 +1,7 @@
 /* From the text of --providers to a list. */
 #include "base/suggest.h"
 #include "base/text.h"
-#include "providers/plugin.h"
+#include "providers/plugin/plugin.h"
 
 #include <stdlib.h>
 #include <string.h>

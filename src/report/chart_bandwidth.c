@@ -1,7 +1,7 @@
 /* Bandwidth against the bytes moved, a panel to each dtype and format. */
 #include "report/charts.h"
 #include "report/plot.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "report/phrases.h"
 #include "report/svg.h"
 #include "report/table.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "report/charts.h"
 #include "report/svg.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "classic/variants.h"
 #include "report/charts.h"
 #include "report/svg.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 #include <math.h>
 #include <stdlib.h>

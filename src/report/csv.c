@@ -1,7 +1,7 @@
 /* A record to each row. Text is always quoted, and a number never. */
 #include "report/escape.h"
 #include "report/form.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 #include <math.h>
 #include <string.h>

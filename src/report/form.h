@@ -2,7 +2,7 @@
 #ifndef REPORT_FORM_H
 #define REPORT_FORM_H
 
-#include "result/compare.h"
+#include "gate/compare.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #include "base/printable.h"
 #include "report/form.h"
 #include "report/phrases.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 #include <math.h>
 #include <search.h>

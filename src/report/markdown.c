@@ -2,7 +2,7 @@
 #include "report/changes.h"
 #include "report/sections.h"
 #include "report/series.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "report/phrases.h"
 
 #include "report/page.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 char *phrase_marks(const struct row *row) {
     char *text = NULL;

@@ -3,7 +3,7 @@
 #include "report/phrases.h"
 #include "result/conditions.h"
 #include "result/merge.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "report/series.h"
 
-#include "result/standing.h"
+#include "result/rank.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "report/grid.h"
 #include "report/phrases.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef REPORT_TABLE_COMPARE_H
 #define REPORT_TABLE_COMPARE_H
 
-#include "result/compare.h"
+#include "gate/compare.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* What the table adds for a search: the best launch shape beside the planner's choice. */
 #include "report/table.h"
 
-#include "result/standing.h"
+#include "result/rank.h"
 #include "result/stats.h"
 #include "result/tunings.h"
 

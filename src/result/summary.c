@@ -1,7 +1,7 @@
 #include "result/summary.h"
 
 #include "result/merge.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* A run boiled down, for each dtype and format. Only rows with a standing enter its figures. */
+/* A run boiled down, for each dtype and format. Only rows with a rank enter its figures. */
 #ifndef RESULT_SUMMARY_H
 #define RESULT_SUMMARY_H
 
@@ -51,7 +51,7 @@ struct summary {
     size_t plugin_count;
     struct row_counts rows;
     size_t mismatches, matches; /* of `expected` files */
-    const char *subject;        /* the first plugin with a standing, or else `tuned` */
+    const char *subject;        /* the first plugin with a rank, or else `tuned` */
     bool several_models;        /* it is a merge of different configs, and so has no totals */
     bool several_peers;         /* in some case */
     struct peer_duel peers;     /* over all the groups */

@@ -7,7 +7,7 @@
 #define RUN_BUFFERS_H
 
 #include "device/device.h"
-#include "tensor/inputs.h"
+#include "op/inputs.h"
 
 enum { GUARD_BYTES = 4096 };
 

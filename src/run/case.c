@@ -1,7 +1,7 @@
 /* One case from start to finish: check each provider, time them in turns, check each again. */
 #include "result/conditions.h"
-#include "result/standing.h"
-#include "run/entry.h"
+#include "result/rank.h"
+#include "run/participant.h"
 #include "run/probing.h"
 #include "run/reproduce.h"
 #include "run/sampling.h"
@@ -14,9 +14,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct field {
-    struct stage stage;
-    struct entry *entries; /* the providers that can run, then the copy limit if timing */
+struct case_run {
+    struct workload workload;
+    struct participant
+        *participants; /* the providers that can run, then the copy limit if timing */
     size_t count;
 };
 
@@ -33,14 +34,15 @@ static void rule_out(struct row *row, const struct innorm_provider *provider,
                  provider->device == INNORM_CPU ? "cpu" : "cuda");
 }
 
-static void enter(struct field *field, struct entry entry, const struct casualty *casualties) {
-    entry.stage = &field->stage;
-    if (casualties && casualties[entry.slot].status != ROW_OK)
-        row_fail(entry.row, casualties[entry.slot].status, "%s",
-                 casualties[entry.slot].reason.text);
-    entry.dies_in_capture = casualties && casualties[entry.slot].dies_in_capture;
-    if (entry.row->status == ROW_OK)
-        field->entries[field->count++] = entry;
+static void enter(struct case_run *run, struct participant participant,
+                  const struct crash *crashes) {
+    participant.workload = &run->workload;
+    if (crashes && crashes[participant.slot].status != ROW_OK)
+        row_fail(participant.row, crashes[participant.slot].status, "%s",
+                 crashes[participant.slot].reason.text);
+    participant.dies_in_capture = crashes && crashes[participant.slot].dies_in_capture;
+    if (participant.row->status == ROW_OK)
+        run->participants[run->count++] = participant;
 }
 
 /* A plugin is its user's own work, so it fails a run even if it is checked as a peer. */
@@ -52,21 +54,21 @@ static bool add_row(struct case_result *record, const struct provider_choice *ch
     return row;
 }
 
-static bool make_rows(struct field *field, const struct worker *worker,
-                      const struct casualty *casualties, struct case_result *record) {
-    const struct provider_list *list = worker->request->providers;
+static bool make_rows(struct case_run *run, const struct runner *runner,
+                      const struct crash *crashes, struct case_result *record) {
+    const struct provider_list *list = runner->request->providers;
     for (size_t i = 0; i < list->count; i++) {
         const struct provider_choice *choice = &list->choices[i];
-        if (provider_has_row(choice, worker->device.kind) && !add_row(record, choice))
+        if (provider_has_row(choice, runner->device.kind) && !add_row(record, choice))
             return false;
     }
     struct row *row = record->rows;
     for (size_t i = 0; i < list->count; i++) {
         const struct provider_choice *choice = &list->choices[i];
-        if (!provider_has_row(choice, worker->device.kind))
+        if (!provider_has_row(choice, runner->device.kind))
             continue;
-        rule_out(row, choice->provider, worker->device.kind);
-        struct entry entry = {
+        rule_out(row, choice->provider, runner->device.kind);
+        struct participant participant = {
             .slot = (int)i,
             .provider = choice->provider,
             .plugin = plugin_of(choice->provider),
@@ -75,70 +77,71 @@ static bool make_rows(struct field *field, const struct worker *worker,
             .searches = choice->searches,
             .row = row++,
         };
-        enter(field, entry, casualties);
+        enter(run, participant, crashes);
     }
-    const struct innorm_provider *limit = provider_copy_limit(worker->device.kind);
-    if (field->count > 0 && !worker->request->options.check_only) {
-        struct entry entry = {
+    const struct innorm_provider *limit = provider_copy_limit(runner->device.kind);
+    if (run->count > 0 && !runner->request->options.check_only) {
+        struct participant participant = {
             .slot = (int)list->count,
             .provider = limit,
             .name = limit->name,
             .is_copy = true,
             .row = &record->copy,
         };
-        enter(field, entry, casualties);
+        enter(run, participant, crashes);
     }
     return true;
 }
 
 /* Loading is a step of the provider's, so that whatever its constructors do lands on its row. */
-static bool load_plugins(struct field *field, struct worker *worker, struct error *err) {
+static bool load_plugins(struct case_run *run, struct runner *runner, struct error *err) {
     size_t kept = 0;
-    for (size_t i = 0; i < field->count; i++) {
-        struct entry *entry = &field->entries[i];
-        if (entry->plugin && !entry->plugin->own) {
-            worker_step(worker, entry->slot, PHASE_LOAD);
-            if (!plugin_bind(entry->plugin, err))
-                row_fail(entry->row, ROW_CRASHED, "while loading: %s", err->text);
-            worker->device_lost = !worker->device.ops->wait(&worker->device, err);
-            if (worker->device_lost)
+    for (size_t i = 0; i < run->count; i++) {
+        struct participant *participant = &run->participants[i];
+        if (participant->plugin && !participant->plugin->own) {
+            runner_step(runner, participant->slot, PHASE_LOAD);
+            if (!plugin_bind(participant->plugin, err))
+                row_fail(participant->row, ROW_CRASHED, "while loading: %s", err->text);
+            runner->device_lost = !runner->device.ops->wait(&runner->device, err);
+            if (runner->device_lost)
                 return false;
-            worker_step(worker, NO_SLOT, PHASE_SETUP);
+            runner_step(runner, NO_SLOT, PHASE_SETUP);
         }
-        if (entry->row->status == ROW_OK)
-            field->entries[kept++] = *entry;
+        if (participant->row->status == ROW_OK)
+            run->participants[kept++] = *participant;
     }
-    field->count = kept;
+    run->count = kept;
     return true;
 }
 
-static bool judge_expected_file(const struct stage *stage, struct case_result *record,
+static bool judge_expected_file(const struct workload *workload, struct case_result *record,
                                 struct error *err) {
     struct verdict verdict;
-    if (!judge_expected(&stage->reference, &verdict, err))
+    if (!judge_expected(&workload->reference, &verdict, err))
         return false;
-    record->expected_matches = stage->of->files.expected && verdict.ok;
+    record->expected_matches = workload->of->files.expected && verdict.ok;
     if (!verdict.ok)
         text_set(&record->mismatch, "the \"expected\" file %s is not the reference: %s",
-                 stage->of->files.expected, verdict.reason);
+                 workload->of->files.expected, verdict.reason);
     return true;
 }
 
-/* An entry that searches follows its planner's, unless that one is out of the case. */
-static bool choose(struct field *field, struct entry *entry, struct error *err) {
-    if (!entry->searches)
-        return search_use_saved(entry, err);
-    bool follows = entry != field->entries && entry[-1].provider == entry->provider;
-    return search_shapes(entry, follows ? entry - 1 : NULL, err);
+/* A participant that searches follows its planner's, unless that one is out of the case. */
+static bool choose(struct case_run *run, struct participant *participant, struct error *err) {
+    if (!participant->searches)
+        return search_use_saved(participant, err);
+    bool follows =
+        participant != run->participants && participant[-1].provider == participant->provider;
+    return search_shapes(participant, follows ? participant - 1 : NULL, err);
 }
 
 /* The baseline goes first, so that the others can be compared with it. */
-static bool choose_candidates(struct field *field, struct error *err) {
+static bool choose_candidates(struct case_run *run, struct error *err) {
     for (int baselines = 1; baselines >= 0; baselines--) {
-        for (size_t i = 0; i < field->count; i++) {
-            struct entry *entry = &field->entries[i];
-            if ((strcmp(entry->name, PROVIDER_BASELINE) == 0) == baselines &&
-                !choose(field, entry, err))
+        for (size_t i = 0; i < run->count; i++) {
+            struct participant *participant = &run->participants[i];
+            if ((strcmp(participant->name, PROVIDER_BASELINE) == 0) == baselines &&
+                !choose(run, participant, err))
                 return false;
         }
     }
@@ -154,81 +157,82 @@ static void observe(const struct device *device, struct case_result *record) {
     cJSON_Delete(reading);
 }
 
-static bool time_and_check_again(struct stage *stage, struct contender *const *contenders,
+static bool time_and_check_again(struct workload *workload, struct candidate *const *candidates,
                                  size_t count, struct case_result *record, struct error *err) {
-    observe(stage->device, record);
-    bool ok = sample_in_turns(contenders, count, SAMPLE_TO_REPORT, err);
-    observe(stage->device, record);
+    observe(workload->device, record);
+    bool ok = sample_in_turns(candidates, count, SAMPLE_TO_REPORT, err);
+    observe(workload->device, record);
     for (size_t i = 0; ok && i < count; i++)
-        ok = trial_replay(contenders[i], err);
-    record->buffer_sets = stage->buffers.sets;
-    record->footprint_bytes = record->buffer_sets * (double)stage->buffers.touched_bytes;
+        ok = trial_replay(candidates[i], err);
+    record->buffer_sets = workload->buffers.sets;
+    record->footprint_bytes = record->buffer_sets * (double)workload->buffers.touched_bytes;
     return ok;
 }
 
 /* Without timing, the `timed` probe gets a few samples of its own. */
-static bool rehearse_timing(struct contender *const *contenders, size_t count, struct error *err) {
+static bool rehearse_timing(struct candidate *const *candidates, size_t count, struct error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = !watch_covers(contenders[i]) ||
-             sample_in_turns(&contenders[i], 1, SAMPLE_TO_PROBE, err);
+        ok = !watch_covers(candidates[i]) ||
+             sample_in_turns(&candidates[i], 1, SAMPLE_TO_PROBE, err);
     return ok;
 }
 
 /* Sound kernels have reached 0.9 of the copy. One that works in place touches half as many lines,
  * and one that wakes no threads saves up to a microsecond for each. */
-static void mark_implausible(const struct stage *stage, struct case_result *record) {
+static void mark_implausible(const struct workload *workload, struct case_result *record) {
     const double least_share = 0.6;
     const struct timing *copy = &record->copy.timing;
-    if (stage->options->hot || !copy->sample_count)
+    if (workload->options->hot || !copy->sample_count)
         return;
     double least_us = INFINITY;
     for (size_t i = 0; i < copy->sample_count; i++)
         least_us = fmin(least_us, copy->samples_us[i]);
-    least_us *=
-        least_share * (double)stage->buffers.touched_bytes / (double)stage->buffers.moved_bytes;
-    least_us -= stage->device->kind == INNORM_CPU ? stage->device->threads : 1;
+    least_us *= least_share * (double)workload->buffers.touched_bytes /
+                (double)workload->buffers.moved_bytes;
+    least_us -= workload->device->kind == INNORM_CPU ? workload->device->threads : 1;
     for (struct row *row = record->rows; row < record->rows + record->row_count; row++)
         row->implausible = row->status == ROW_OK && row->timing.median_us < least_us;
 }
 
-static bool compete(struct field *field, struct case_result *record, struct error *err) {
-    struct stage *stage = &field->stage;
-    if (!judge_expected_file(stage, record, err) || !choose_candidates(field, err))
+static bool compete(struct case_run *run, struct case_result *record, struct error *err) {
+    struct workload *workload = &run->workload;
+    if (!judge_expected_file(workload, record, err) || !choose_candidates(run, err))
         return false;
-    struct contender **standing = calloc(field->count, sizeof(struct contender *));
-    if (!standing)
+    struct candidate **chosen = calloc(run->count, sizeof(struct candidate *));
+    if (!chosen)
         return FAIL(err, "out of memory");
-    for (size_t i = 0; i < field->count; i++)
-        standing[i] = field->entries[i].best;
-    bool ok = probe_contenders(standing, field->count, err) &&
-              (stage->options->check_only
-                   ? rehearse_timing(standing, field->count, err)
-                   : time_and_check_again(stage, standing, field->count, record, err));
-    free(standing);
-    for (size_t i = 0; ok && i < field->count; i++)
-        entry_report(&field->entries[i]);
-    mark_implausible(stage, record);
+    for (size_t i = 0; i < run->count; i++)
+        chosen[i] = run->participants[i].best;
+    bool ok = probe_candidates(chosen, run->count, err) &&
+              (workload->options->check_only
+                   ? rehearse_timing(chosen, run->count, err)
+                   : time_and_check_again(workload, chosen, run->count, record, err));
+    free(chosen);
+    for (size_t i = 0; ok && i < run->count; i++)
+        participant_report(&run->participants[i]);
+    mark_implausible(workload, record);
     return ok;
 }
 
-static bool run_field(struct field *field, struct worker *worker, const struct bench_case *c,
-                      struct case_result *record, struct error *err) {
+static bool run_participants(struct case_run *run, struct runner *runner,
+                             const struct bench_case *c, struct case_result *record,
+                             struct error *err) {
     struct error why;
-    bool fits = stage_reserve(&field->stage, worker, c, &why);
-    record->bytes = (double)field->stage.buffers.moved_bytes;
-    bool ok = !fits || stage_fill(&field->stage, err);
-    const char *blindness = fits && ok ? judge_blindness(&field->stage.reference) : NULL;
+    bool fits = workload_reserve(&run->workload, runner, c, &why);
+    record->bytes = (double)run->workload.buffers.moved_bytes;
+    bool ok = !fits || workload_fill(&run->workload, err);
+    const char *blindness = fits && ok ? judge_blindness(&run->workload.reference) : NULL;
     const char *obstacle = fits ? blindness : why.text;
-    ok = ok && (obstacle || compete(field, record, err));
-    for (size_t i = 0; i < field->count; i++) {
-        if (obstacle && !field->entries[i].is_copy)
-            row_fail(field->entries[i].row, ROW_SKIPPED, "%s", obstacle);
-        contender_free(field->entries[i].best);
+    ok = ok && (obstacle || compete(run, record, err));
+    for (size_t i = 0; i < run->count; i++) {
+        if (obstacle && !run->participants[i].is_copy)
+            row_fail(run->participants[i].row, ROW_SKIPPED, "%s", obstacle);
+        candidate_free(run->participants[i].best);
     }
     if (ok)
-        worker_step(worker, NO_SLOT, PHASE_SETUP);
-    stage_free(&field->stage);
+        runner_step(runner, NO_SLOT, PHASE_SETUP);
+    workload_free(&run->workload);
     return ok;
 }
 
@@ -248,26 +252,25 @@ static cJSON *keys_of(const struct bench_case *c) {
     return keys;
 }
 
-bool worker_run_case(struct worker *worker, const struct bench_case *c,
-                     const struct casualty *casualties, struct case_result *record,
-                     struct error *err) {
-    trace_begin_case(worker, c->id);
-    worker_step(worker, NO_SLOT, PHASE_SETUP);
+bool runner_run_case(struct runner *runner, const struct bench_case *c, const struct crash *crashes,
+                     struct case_result *record, struct error *err) {
+    trace_begin_case(runner, c->id);
+    runner_step(runner, NO_SLOT, PHASE_SETUP);
     case_result_init(record, keys_of(c));
-    struct field field = {.entries =
-                              calloc(worker->request->providers->count + 1, sizeof *field.entries)};
-    bool ok = (record->keys && field.entries && make_rows(&field, worker, casualties, record)) ||
+    struct case_run run = {
+        .participants = calloc(runner->request->providers->count + 1, sizeof *run.participants)};
+    bool ok = (record->keys && run.participants && make_rows(&run, runner, crashes, record)) ||
               FAIL(err, "out of memory");
-    ok = ok && load_plugins(&field, worker, err) &&
-         (field.count == 0 || run_field(&field, worker, c, record, err));
-    free(field.entries);
-    trace_end_case(worker);
+    ok = ok && load_plugins(&run, runner, err) &&
+         (run.count == 0 || run_participants(&run, runner, c, record, err));
+    free(run.participants);
+    trace_end_case(runner);
     for (size_t i = 0; ok && i < record->row_count; i++) {
         struct row *row = &record->rows[i];
-        bool timed = !worker->request->options.check_only && row->status != ROW_OK &&
+        bool timed = !runner->request->options.check_only && row->status != ROW_OK &&
                      (row->status != ROW_WRONG || row->timing.sample_count > 0);
         if (row_is_faulty(row) || row_is_fragile(row))
-            reproduce_row(worker, c, row, timed);
+            reproduce_row(runner, c, row, timed);
         if (row->status == ROW_OK && record->copy.status != ROW_OK)
             note_missing_limit(row, &record->copy);
     }

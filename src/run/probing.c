@@ -11,26 +11,27 @@ static const enum probe order[] = {PROBE_FRESH,      PROBE_EPSILON,      PROBE_N
                                    PROBE_LARGE_MEAN, PROBE_LARGE_VALUES, PROBE_OUTLIER};
 
 struct subjects {
-    struct stage *stage;
-    struct contender **contenders;
+    struct workload *workload;
+    struct candidate **candidates;
     size_t count;
 };
 
-static bool is_due(const struct contender *contender, enum probe probe) {
-    const struct entry *entry = contender->entry;
-    const struct run_options *options = entry->stage->options;
-    bool every = options->probing == PROBING_ALL || options->check_only || entry->plugin;
-    return contender->status == ROW_OK && !entry->is_copy && options->probing != PROBING_NONE &&
-           (every || probe == PROBE_FRESH) && !(contender->fragile >> probe & 1);
+static bool is_due(const struct candidate *candidate, enum probe probe) {
+    const struct participant *participant = candidate->participant;
+    const struct run_options *options = participant->workload->options;
+    bool every = options->probing == PROBING_ALL || options->check_only || participant->plugin;
+    return candidate->status == ROW_OK && !participant->is_copy &&
+           options->probing != PROBING_NONE && (every || probe == PROBE_FRESH) &&
+           !(candidate->fragile >> probe & 1);
 }
 
-bool probes_were_dropped(const struct contender *contender) {
-    return is_due(contender, PROBE_FRESH) && !contender->probes;
+bool probes_were_dropped(const struct candidate *candidate) {
+    return is_due(candidate, PROBE_FRESH) && !candidate->probes;
 }
 
 static bool any_is_due(const struct subjects *subjects, enum probe probe) {
     for (size_t i = 0; i < subjects->count; i++)
-        if (is_due(subjects->contenders[i], probe))
+        if (is_due(subjects->candidates[i], probe))
             return true;
     return false;
 }
@@ -38,23 +39,23 @@ static bool any_is_due(const struct subjects *subjects, enum probe probe) {
 static bool run_round(const struct subjects *subjects, enum probe probe, int round,
                       struct probe_values *values, const struct reference *earlier,
                       struct error *err) {
-    worker_step(subjects->stage->worker, NO_SLOT, PHASE_SETUP);
+    runner_step(subjects->workload->runner, NO_SLOT, PHASE_SETUP);
     if (!values->inputs.x &&
-        !probe_values_make(values, &subjects->stage->inputs, probe, round, err))
+        !probe_values_make(values, &subjects->workload->inputs, probe, round, err))
         return false;
     for (size_t i = 0; i < subjects->count && !judge_blindness(&values->reference); i++)
-        if (is_due(subjects->contenders[i], probe) &&
-            !trial_probe(subjects->contenders[i], probe, values, earlier, err))
+        if (is_due(subjects->candidates[i], probe) &&
+            !trial_probe(subjects->candidates[i], probe, values, earlier, err))
             return false;
     return true;
 }
 
 static bool run_probe(const struct subjects *subjects, enum probe probe, struct error *err) {
-    struct stage *stage = subjects->stage;
+    struct workload *workload = subjects->workload;
     if (probe == PROBE_FRESH)
-        return run_round(subjects, probe, 0, &stage->fresh, &stage->reference, err);
+        return run_round(subjects, probe, 0, &workload->fresh, &workload->reference, err);
     struct probe_values pair[2] = {0};
-    int rounds = probe_rounds(probe, &stage->inputs);
+    int rounds = probe_rounds(probe, &workload->inputs);
     bool ok = true;
     for (int round = 0; ok && round < rounds && any_is_due(subjects, probe); round++) {
         struct probe_values *now = &pair[round % 2], *before = &pair[1 - round % 2];
@@ -67,20 +68,20 @@ static bool run_probe(const struct subjects *subjects, enum probe probe, struct 
     return ok;
 }
 
-bool probe_contenders(struct contender *const *contenders, size_t count, struct error *err) {
-    struct subjects subjects = {.contenders = calloc(count, sizeof(struct contender *))};
-    if (!subjects.contenders)
+bool probe_candidates(struct candidate *const *candidates, size_t count, struct error *err) {
+    struct subjects subjects = {.candidates = calloc(count, sizeof(struct candidate *))};
+    if (!subjects.candidates)
         return FAIL(err, "out of memory");
     for (size_t i = 0; i < count; i++)
-        if (probes_were_dropped(contenders[i]))
-            subjects.contenders[subjects.count++] = contenders[i];
-    struct stage *stage = subjects.stage = contenders[0]->entry->stage;
+        if (probes_were_dropped(candidates[i]))
+            subjects.candidates[subjects.count++] = candidates[i];
+    struct workload *workload = subjects.workload = candidates[0]->participant->workload;
     bool ok = true;
-    if (subjects.count > 0 && stage_can_probe(stage)) {
+    if (subjects.count > 0 && workload_can_probe(workload)) {
         for (size_t i = 0; ok && i < sizeof order / sizeof *order; i++)
             ok = run_probe(&subjects, order[i], err);
-        buffers_show(&stage->buffers, 0, stage->inputs.x, stage->inputs.residual);
+        buffers_show(&workload->buffers, 0, workload->inputs.x, workload->inputs.residual);
     }
-    free(subjects.contenders);
+    free(subjects.candidates);
     return ok;
 }

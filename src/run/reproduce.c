@@ -2,7 +2,7 @@
 
 #include "base/shell.h"
 #include "config/keys.h"
-#include "providers/plugin.h"
+#include "providers/plugin/plugin.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,9 +43,9 @@ static char *provider_to_name(const struct row *row) {
     return name;
 }
 
-void reproduce_row(const struct worker *worker, const struct bench_case *c, struct row *row,
+void reproduce_row(const struct runner *runner, const struct bench_case *c, struct row *row,
                    bool timed) {
-    const struct run_options *options = &worker->request->options;
+    const struct run_options *options = &runner->request->options;
     char *flags = case_to_flags(c);
     char *provider = provider_to_name(row);
     char *command = NULL;
@@ -53,7 +53,7 @@ void reproduce_row(const struct worker *worker, const struct bench_case *c, stru
     if (flags)
         text_set(&command, "%s%s %s --device %s",
                  options->program ? options->program : "innorm-bench", verb, flags,
-                 worker->device.flag);
+                 runner->device.flag);
     if (command) {
         add_plugins(&command, c, row);
         if (provider)

@@ -2,10 +2,10 @@
 #ifndef RUN_REPRODUCE_H
 #define RUN_REPRODUCE_H
 
-#include "run/worker.h"
+#include "run/runner.h"
 
 /* Sets `reproduce`. A fault that showed only in or after timing needs a `timed` run. */
-void reproduce_row(const struct worker *worker, const struct bench_case *c, struct row *row,
+void reproduce_row(const struct runner *runner, const struct bench_case *c, struct row *row,
                    bool timed);
 
 #endif

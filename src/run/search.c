@@ -1,7 +1,7 @@
 #include "run/search.h"
 
 #include "result/tunings.h"
-#include "run/entry.h"
+#include "run/participant.h"
 #include "run/sampling.h"
 #include "run/trial.h"
 
@@ -29,53 +29,57 @@ static double least_terms(const struct reference *reference) {
 
 /* Keeps the planner's judged output on the device, and returns the memory that holds it. Another
  * output may differ from it by the error units that it left unspent. */
-static bool anchor(struct entry *entry, struct entry *planner, void **kept, struct error *err) {
-    struct stage *stage = entry->stage;
+static bool anchor(struct participant *participant, struct participant *planner, void **kept,
+                   struct error *err) {
+    struct workload *workload = participant->workload;
     if (!planner)
         return true;
     if (!trial_launch(planner->best, err))
         return false;
-    struct device_span y = region_body(buffers_region(&stage->buffers, TENSOR_Y, 0));
-    *kept = planner->best->status == ROW_OK ? arena_take(&stage->worker->arena, y.bytes) : NULL;
+    struct device_span y = region_body(buffers_region(&workload->buffers, TENSOR_Y, 0));
+    *kept = planner->best->status == ROW_OK ? arena_take(&workload->runner->arena, y.bytes) : NULL;
     if (!*kept)
         return true;
-    stage->device->ops->copy(stage->device, (struct device_span){*kept, y.bytes}, y.data);
-    double unspent = case_tolerance(stage->of, entry->name) - planner->judged.verdict.error_units;
-    entry->anchor = (struct device_nearness){
+    workload->device->ops->copy(workload->device, (struct device_span){*kept, y.bytes}, y.data);
+    double unspent =
+        case_tolerance(workload->of, participant->name) - planner->judged.verdict.error_units;
+    participant->anchor = (struct device_nearness){
         .known = *kept,
-        .elements = (size_t)innorm_stored_elements(&stage->inputs.problem),
-        .dtype = stage->inputs.problem.output_dtype,
-        .absolute = (float)(unspent * 0x1p-24 * least_terms(&stage->reference)),
+        .elements = (size_t)innorm_stored_elements(&workload->inputs.problem),
+        .dtype = workload->inputs.problem.output_dtype,
+        .absolute = (float)(unspent * 0x1p-24 * least_terms(&workload->reference)),
         .relative = (float)(unspent * 0x1p-24),
     };
     return true;
 }
 
-static bool prepare_shape(struct contender **made, struct entry *entry, const char *shape,
-                          struct error *err) {
-    entry->tuning = shape;
-    return contender_prepare(made, entry, NULL, err);
+static bool prepare_shape(struct candidate **made, struct participant *participant,
+                          const char *shape, struct error *err) {
+    participant->tuning = shape;
+    return candidate_prepare(made, participant, NULL, err);
 }
 
-static bool screen(struct entry *entry, struct candidate_result *candidate, struct error *err) {
-    struct contender *contender;
-    bool ok = prepare_shape(&contender, entry, candidate->name, err) &&
-              trial_first(contender, err) && sample_in_turns(&contender, 1, SAMPLE_TO_SCREEN, err);
+static bool screen(struct participant *participant, struct candidate_result *offer,
+                   struct error *err) {
+    struct candidate *candidate;
+    bool ok = prepare_shape(&candidate, participant, offer->name, err) &&
+              trial_first(candidate, err) && sample_in_turns(&candidate, 1, SAMPLE_TO_SCREEN, err);
     if (ok)
-        entry_note_candidate(candidate, contender);
-    contender_free(contender);
+        participant_note_candidate(offer, candidate);
+    candidate_free(candidate);
     return ok;
 }
 
-static bool screen_all(struct entry *entry, struct entry *planner, struct error *err) {
+static bool screen_all(struct participant *participant, struct participant *planner,
+                       struct error *err) {
     void *kept = NULL;
-    bool ok = anchor(entry, planner, &kept, err);
-    for (size_t i = 0; ok && i < entry->row->candidate_count; i++)
-        ok = screen(entry, &entry->row->candidates[i], err);
-    arena_give_back(&entry->stage->worker->arena, kept);
-    entry->anchor.known = NULL;
+    bool ok = anchor(participant, planner, &kept, err);
+    for (size_t i = 0; ok && i < participant->row->candidate_count; i++)
+        ok = screen(participant, &participant->row->candidates[i], err);
+    arena_give_back(&participant->workload->runner->arena, kept);
+    participant->anchor.known = NULL;
     /* What the host judged is worth remembering; what was only found near is not. */
-    entry->judged = planner ? planner->judged : (struct judged){0};
+    participant->judged = planner ? planner->judged : (struct judged){0};
     return ok;
 }
 
@@ -91,49 +95,49 @@ static void rank(struct candidate_result *candidates, size_t count) {
     qsort(candidates, count, sizeof *candidates, by_time);
 }
 
-static bool play_off(struct entry *entry, struct error *err) {
-    struct row *row = entry->row;
-    struct contender *finalists[FINALISTS] = {0};
+static bool play_off(struct participant *participant, struct error *err) {
+    struct row *row = participant->row;
+    struct candidate *finalists[FINALISTS] = {0};
     size_t count = 0;
     bool ok = true;
     rank(row->candidates, row->candidate_count);
     for (; ok && count < FINALISTS && count < row->candidate_count &&
            row->candidates[count].status == ROW_OK;
          count++)
-        ok = prepare_shape(&finalists[count], entry, row->candidates[count].name, err);
+        ok = prepare_shape(&finalists[count], participant, row->candidates[count].name, err);
     ok = ok && (count == 0 || sample_in_turns(finalists, count, SAMPLE_TO_CHOOSE, err));
     for (size_t i = 0; i < count; i++) {
         if (ok)
-            entry_note_candidate(&row->candidates[i], finalists[i]);
-        contender_free(finalists[i]);
+            participant_note_candidate(&row->candidates[i], finalists[i]);
+        candidate_free(finalists[i]);
     }
     rank(row->candidates, count);
     return ok;
 }
 
 /* Goes down the ranking until a shape passes the full check. If none does, a failure stands. */
-static bool judge_winner(struct entry *entry, struct error *err) {
-    struct row *row = entry->row;
+static bool judge_winner(struct participant *participant, struct error *err) {
+    struct row *row = participant->row;
     for (size_t i = 0; i < row->candidate_count; i++) {
-        struct candidate_result *candidate = &row->candidates[i];
-        if (entry->best && candidate->status != ROW_OK)
+        struct candidate_result *offer = &row->candidates[i];
+        if (participant->best && offer->status != ROW_OK)
             continue;
-        contender_free(entry->best);
-        if (!prepare_shape(&entry->best, entry, candidate->name, err) ||
-            !trial_first(entry->best, err))
+        candidate_free(participant->best);
+        if (!prepare_shape(&participant->best, participant, offer->name, err) ||
+            !trial_first(participant->best, err))
             return false;
-        entry_note_candidate(candidate, entry->best);
-        if (entry->best->status == ROW_OK)
+        participant_note_candidate(offer, participant->best);
+        if (participant->best->status == ROW_OK)
             break;
     }
     return true;
 }
 
-static bool leave_to_planner(struct entry *entry, struct error *err) {
-    contender_free(entry->best);
-    entry->best = NULL;
-    entry->tuning = NULL;
-    return entry_choose(entry, err);
+static bool leave_to_planner(struct participant *participant, struct error *err) {
+    candidate_free(participant->best);
+    participant->best = NULL;
+    participant->tuning = NULL;
+    return participant_choose(participant, err);
 }
 
 static bool none_applies(const struct row *row) {
@@ -143,33 +147,34 @@ static bool none_applies(const struct row *row) {
     return true;
 }
 
-bool search_shapes(struct entry *entry, struct entry *planner, struct error *err) {
-    if (!entry_gather(entry, entry->provider->tunings, err))
+bool search_shapes(struct participant *participant, struct participant *planner,
+                   struct error *err) {
+    if (!participant_gather(participant, participant->provider->tunings, err))
         return false;
-    if (entry->row->candidate_count > 0 && !screen_all(entry, planner, err))
+    if (participant->row->candidate_count > 0 && !screen_all(participant, planner, err))
         return false;
-    if (!none_applies(entry->row))
-        return play_off(entry, err) && judge_winner(entry, err);
-    row_drop_candidates(entry->row);
-    row_add_note(entry->row, "there is no launch shape to try, so the planner's choice ran");
-    return leave_to_planner(entry, err);
+    if (!none_applies(participant->row))
+        return play_off(participant, err) && judge_winner(participant, err);
+    row_drop_candidates(participant->row);
+    row_add_note(participant->row, "there is no launch shape to try, so the planner's choice ran");
+    return leave_to_planner(participant, err);
 }
 
-bool search_use_saved(struct entry *entry, struct error *err) {
-    const struct tunings *tunings = entry->stage->options->tunings;
-    if (!tunings || strcmp(tunings->provider, entry->name) != 0)
-        return entry_choose(entry, err);
-    const char *shape = entry->tuning = tunings_find(tunings, entry->stage->of->id);
-    if (!entry_choose(entry, err))
+bool search_use_saved(struct participant *participant, struct error *err) {
+    const struct tunings *tunings = participant->workload->options->tunings;
+    if (!tunings || strcmp(tunings->provider, participant->name) != 0)
+        return participant_choose(participant, err);
+    const char *shape = participant->tuning = tunings_find(tunings, participant->workload->of->id);
+    if (!participant_choose(participant, err))
         return false;
-    bool refused = shape && entry->best->status == ROW_UNSUPPORTED;
+    bool refused = shape && participant->best->status == ROW_UNSUPPORTED;
     char *note = NULL;
     if (refused)
         text_set(&note, "the saved shape no longer fits (%s), so the planner's choice ran",
-                 entry->best->reason.text);
+                 participant->best->reason.text);
     else if (shape)
         text_set(&note, "ran the saved shape %s", shape);
-    row_add_note(entry->row, note ? note : "no shape is saved, so the planner's choice ran");
+    row_add_note(participant->row, note ? note : "no shape is saved, so the planner's choice ran");
     free(note);
-    return !refused || leave_to_planner(entry, err);
+    return !refused || leave_to_planner(participant, err);
 }

@@ -1,15 +1,17 @@
-/* An entry whose launch shape is not its planner's: one that a search finds, or a saved one. */
+/* A participant whose launch shape is not its planner's: one that a search finds, or a saved one.
+ */
 #ifndef RUN_SEARCH_H
 #define RUN_SEARCH_H
 
-#include "run/contender.h"
+#include "run/candidate.h"
 
 /* Checks and times every shape that the provider lists, as the row's candidates, and keeps as
- * `best` the fastest that passes the full check. `planner` is the same provider's entry, already
- * chosen, or NULL. */
-bool search_shapes(struct entry *entry, struct entry *planner, struct error *err);
+ * `best` the fastest that passes the full check. `planner` is the same provider's participant,
+ * already chosen, or NULL. */
+bool search_shapes(struct participant *participant, struct participant *planner, struct error *err);
 
-/* Like entry_choose(), with the shape that the run's tunings file holds for the case, if any. */
-bool search_use_saved(struct entry *entry, struct error *err);
+/* Like participant_choose(), with the shape that the run's tunings file holds for the case, if any.
+ */
+bool search_use_saved(struct participant *participant, struct error *err);
 
 #endif

@@ -7,16 +7,16 @@
 enum { TAIL_BYTES = 64, BRIEF_US = 500, PATIENT_US = 30000 };
 
 /* A thread can finish ahead of a digest of y, but hardly ahead of a glance at y's end. */
-static bool launch_on_cpu(struct contender *contender, int set, struct error *err) {
-    struct stage *stage = contender->entry->stage;
-    struct device *device = stage->device;
-    struct device_span y = region_body(buffers_region(&stage->buffers, TENSOR_Y, set));
+static bool launch_on_cpu(struct candidate *candidate, int set, struct error *err) {
+    struct workload *workload = candidate->participant->workload;
+    struct device *device = workload->device;
+    struct device_span y = region_body(buffers_region(&workload->buffers, TENSOR_Y, set));
     size_t bytes = y.bytes < TAIL_BYTES ? y.bytes : TAIL_BYTES;
     const char *tail = (const char *)y.data + y.bytes - bytes;
     char before[TAIL_BYTES], at_return[TAIL_BYTES];
     uint64_t early, late;
     memcpy(before, tail, bytes);
-    if (!contender_launch_alone(contender, set, err))
+    if (!candidate_launch_alone(candidate, set, err))
         return false;
     memcpy(at_return, tail, bytes);
     if (!device->ops->digest(device, &y, 1, &early, err))
@@ -26,13 +26,13 @@ static bool launch_on_cpu(struct contender *contender, int set, struct error *er
         return false;
     if (early == late && memcmp(at_return, tail, bytes) == 0)
         return true;
-    stage->worker->device_lost = true;
+    workload->runner->device_lost = true;
     return FAIL(err, "`run` returned while a thread of its own was still writing the output");
 }
 
-bool straggler_free_launch(struct contender *contender, int set, struct error *err) {
-    struct device *device = contender->entry->stage->device;
-    return device->kind == INNORM_CPU && contender->entry->plugin
-               ? launch_on_cpu(contender, set, err)
-               : contender_launch_alone(contender, set, err);
+bool straggler_free_launch(struct candidate *candidate, int set, struct error *err) {
+    struct device *device = candidate->participant->workload->device;
+    return device->kind == INNORM_CPU && candidate->participant->plugin
+               ? launch_on_cpu(candidate, set, err)
+               : candidate_launch_alone(candidate, set, err);
 }

@@ -10,24 +10,24 @@
 #define WITH_CUDA(call) (void)0
 #endif
 
-void trace_begin_case(struct worker *worker, const char *id) {
+void trace_begin_case(struct runner *runner, const char *id) {
     (void)id;
-    worker->traced = worker->device.kind == INNORM_CUDA;
-    if (worker->traced) {
+    runner->traced = runner->device.kind == INNORM_CUDA;
+    if (runner->traced) {
         WITH_CUDA(nvtxRangePushA(id));
         WITH_CUDA(nvtxRangePushA("case"));
     }
 }
 
-void trace_step(const struct worker *worker, struct step step, const char *tuning) {
+void trace_step(const struct runner *runner, struct step step, const char *tuning) {
     static const char *const phases[] = {
         [PHASE_SETUP] = "setup", [PHASE_JUDGE] = "judge",     [PHASE_PREPARE] = "prepare",
         [PHASE_CHECK] = "check", [PHASE_TIME] = "time",       [PHASE_RELEASE] = "release",
         [PHASE_LOAD] = "load",   [PHASE_CAPTURE] = "capture",
     };
-    if (!worker->traced)
+    if (!runner->traced)
         return;
-    const struct provider_list *list = worker->request->providers;
+    const struct provider_list *list = runner->request->providers;
     const char *who = step.slot == NO_SLOT              ? "case"
                       : (size_t)step.slot < list->count ? list->choices[step.slot].name
                                                         : "copy";
@@ -37,23 +37,23 @@ void trace_step(const struct worker *worker, struct step step, const char *tunin
     WITH_CUDA(nvtxRangePushA(name));
 }
 
-void trace_end_case(struct worker *worker) {
-    if (worker->traced) {
+void trace_end_case(struct runner *runner) {
+    if (runner->traced) {
         WITH_CUDA(nvtxRangePop());
         WITH_CUDA(nvtxRangePop());
     }
-    worker->traced = false;
+    runner->traced = false;
 }
 
-void trace_begin_launch(const struct worker *worker) {
-    if (worker->traced && worker->request->options.profile) {
+void trace_begin_launch(const struct runner *runner) {
+    if (runner->traced && runner->request->options.profile) {
         WITH_CUDA(cudaProfilerStart());
         WITH_CUDA(nvtxRangePushA("launch"));
     }
 }
 
-void trace_end_launch(const struct worker *worker) {
-    if (worker->traced && worker->request->options.profile) {
+void trace_end_launch(const struct runner *runner) {
+    if (runner->traced && runner->request->options.profile) {
         WITH_CUDA(nvtxRangePop());
         WITH_CUDA(cudaProfilerStop());
     }

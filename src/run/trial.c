@@ -37,8 +37,8 @@ static const char *const trespasses[WATCHED_COUNT] = {
 };
 
 struct trial {
-    struct contender *contender;
-    struct stage *stage;
+    struct candidate *candidate;
+    struct workload *workload;
     int set;
     bool replay;
     const struct reference *reference, *earlier;
@@ -48,13 +48,13 @@ struct trial {
 };
 
 static void list_spans(struct trial *trial) {
-    const struct buffers *buffers = &trial->stage->buffers;
+    const struct buffers *buffers = &trial->workload->buffers;
     struct device_span *next = trial->spans;
     for (int i = 0; i < INPUT_COUNT; i++)
         *next++ = region_whole(buffers_region(buffers, i, trial->set));
     for (int i = INPUT_COUNT; i <= TENSOR_COUNT; i++) {
         struct region guarded =
-            i < TENSOR_COUNT ? buffers_region(buffers, i, trial->set) : trial->contender->workspace;
+            i < TENSOR_COUNT ? buffers_region(buffers, i, trial->set) : trial->candidate->workspace;
         *next++ = region_before(guarded);
         *next++ = region_after(guarded);
     }
@@ -62,30 +62,30 @@ static void list_spans(struct trial *trial) {
         *next++ = region_body(buffers_region(buffers, i, trial->set));
 }
 
-static struct trial trial_of(struct contender *contender, int set) {
-    struct stage *stage = contender->entry->stage;
-    struct trial trial = {.contender = contender,
-                          .stage = stage,
+static struct trial trial_of(struct candidate *candidate, int set) {
+    struct workload *workload = candidate->participant->workload;
+    struct trial trial = {.candidate = candidate,
+                          .workload = workload,
                           .set = set,
-                          .reference = &stage->reference,
-                          .tolerance = case_tolerance(stage->of, contender->entry->name)};
+                          .reference = &workload->reference,
+                          .tolerance = case_tolerance(workload->of, candidate->participant->name)};
     list_spans(&trial);
     return trial;
 }
 
 static bool poison(struct trial *trial, struct error *err) {
-    struct device *device = trial->stage->device;
-    int byte = poisons[trial->contender->trials % 2];
-    buffers_poison(&trial->stage->buffers, trial->set, byte);
-    device->ops->fill(device, region_before(trial->contender->workspace), byte);
-    device->ops->fill(device, region_after(trial->contender->workspace), byte);
+    struct device *device = trial->workload->device;
+    int byte = poisons[trial->candidate->trials % 2];
+    buffers_poison(&trial->workload->buffers, trial->set, byte);
+    device->ops->fill(device, region_before(trial->candidate->workspace), byte);
+    device->ops->fill(device, region_after(trial->candidate->workspace), byte);
     return device->ops->digest(device, trial->spans, WATCHED_COUNT, trial->before, err);
 }
 
-/* An earlier contender may have damaged the first `inputs`, which must not cost this one its
+/* An earlier candidate may have damaged the first `inputs`, which must not cost this one its
  * verdict. */
 static bool set_up(struct trial *trial, int inputs, struct error *err) {
-    struct buffers *buffers = &trial->stage->buffers;
+    struct buffers *buffers = &trial->workload->buffers;
     if (!poison(trial, err))
         return false;
     return memcmp(trial->before, buffers->loaded, inputs * sizeof *buffers->loaded) == 0 ||
@@ -93,24 +93,24 @@ static bool set_up(struct trial *trial, int inputs, struct error *err) {
 }
 
 static bool launch(const struct trial *trial, struct error *err) {
-    struct contender *contender = trial->contender;
-    struct device *device = trial->stage->device;
+    struct candidate *candidate = trial->candidate;
+    struct device *device = trial->workload->device;
     if (trial->replay)
-        return device->ops->replay(device, &contender->recording, err);
-    return straggler_free_launch(contender, trial->set, err);
+        return device->ops->replay(device, &candidate->recording, err);
+    return straggler_free_launch(candidate, trial->set, err);
 }
 
 static bool execute(struct trial *trial, struct error *err) {
-    struct device *device = trial->stage->device;
-    trace_begin_launch(trial->stage->worker);
+    struct device *device = trial->workload->device;
+    trace_begin_launch(trial->workload->runner);
     bool launched = launch(trial, err);
-    trace_end_launch(trial->stage->worker);
+    trace_end_launch(trial->workload->runner);
     return launched && device->ops->digest(device, trial->spans, SPAN_COUNT, trial->after, err);
 }
 
 /* Copies mean and rstd, one after the other, into *stats, which the caller frees. */
 static bool fetch_stats(const struct trial *trial, float **stats, struct error *err) {
-    struct device *device = trial->stage->device;
+    struct device *device = trial->workload->device;
     const struct device_span *spans = &trial->spans[WATCHED_COUNT + 1];
     if (spans[0].bytes == 0)
         return true;
@@ -128,21 +128,22 @@ static bool fetch_stats(const struct trial *trial, float **stats, struct error *
 
 /* The caller frees output->mean, unless this fails. */
 static bool fetch_output(const struct trial *trial, struct output *output, struct error *err) {
-    const struct stage *stage = trial->stage;
-    const struct contender *contender = trial->contender;
-    const innorm_problem *problem = &stage->inputs.problem;
+    const struct workload *workload = trial->workload;
+    const struct candidate *candidate = trial->candidate;
+    const innorm_problem *problem = &workload->inputs.problem;
     float *stats = NULL;
-    const void *y = fetch_stats(trial, &stats, err)
-                        ? stage->device->ops->view(stage->device, trial->spans[WATCHED_COUNT], err)
-                        : NULL;
+    const void *y =
+        fetch_stats(trial, &stats, err)
+            ? workload->device->ops->view(workload->device, trial->spans[WATCHED_COUNT], err)
+            : NULL;
     *output = (struct output){
         .y = y,
         .mean = stats,
         .rstd = stats ? stats + problem->n * problem->c : NULL,
         .tolerance = trial->tolerance,
-        .peer = contender->entry->provider->peer,
-        .has_intermediate = contender->setup.stores_intermediate,
-        .intermediate = contender->setup.stored_dtype,
+        .peer = candidate->participant->provider->peer,
+        .has_intermediate = candidate->setup.stores_intermediate,
+        .intermediate = candidate->setup.stored_dtype,
         .earlier = trial->earlier,
     };
     if (!y)
@@ -151,19 +152,19 @@ static bool fetch_output(const struct trial *trial, struct output *output, struc
 }
 
 static bool judge_on_host(const struct trial *trial, struct judged *judged, struct error *err) {
-    const struct stage *stage = trial->stage;
+    const struct workload *workload = trial->workload;
     struct output output;
     if (!fetch_output(trial, &output, err))
         return false;
-    judge_output(&stage->reference, &output, &judged->verdict);
+    judge_output(&workload->reference, &output, &judged->verdict);
     judged->baseline_difference =
-        stage->baseline && !output.peer
-            ? largest_difference(&stage->reference, output.y, stage->baseline)
+        workload->baseline && !output.peer
+            ? largest_difference(&workload->reference, output.y, workload->baseline)
             : NAN;
     free((void *)output.mean);
-    const char *dump_dir = stage->options->dump_dir;
-    return !dump_dir ||
-           dump_output(&stage->reference, dump_dir, trial->contender->entry->name, output.y, err);
+    const char *dump_dir = workload->options->dump_dir;
+    return !dump_dir || dump_output(&workload->reference, dump_dir,
+                                    trial->candidate->participant->name, output.y, err);
 }
 
 static uint64_t digest_of(const struct trial *trial) {
@@ -171,20 +172,20 @@ static uint64_t digest_of(const struct trial *trial) {
     return trial_digest(outputs[0], outputs[1], outputs[2]);
 }
 
-/* Passes the output if y is near the entry's anchor and the saved statistics are right. */
+/* Passes the output if y is near the participant's anchor and the saved statistics are right. */
 static bool judge_by_anchor(const struct trial *trial, struct judged *judged, struct error *err) {
-    const struct stage *stage = trial->stage;
-    const struct entry *entry = trial->contender->entry;
-    const innorm_problem *problem = &stage->inputs.problem;
+    const struct workload *workload = trial->workload;
+    const struct participant *participant = trial->candidate->participant;
+    const innorm_problem *problem = &workload->inputs.problem;
     struct verdict *verdict = &judged->verdict;
     float *stats = NULL;
-    bool ok = stage->device->ops->compare(stage->device, entry->anchor,
-                                          trial->spans[WATCHED_COUNT].data, &verdict->ok, err) &&
+    bool ok = workload->device->ops->compare(workload->device, participant->anchor,
+                                             trial->spans[WATCHED_COUNT].data, &verdict->ok, err) &&
               fetch_stats(trial, &stats, err);
     if (ok && stats) {
         struct output output = {
             .mean = stats, .rstd = stats + problem->n * problem->c, .tolerance = trial->tolerance};
-        judge_statistics(&stage->reference, &output, verdict);
+        judge_statistics(&workload->reference, &output, verdict);
     }
     free(stats);
     verdict->error_units = NAN;
@@ -192,16 +193,16 @@ static bool judge_by_anchor(const struct trial *trial, struct judged *judged, st
 }
 
 static bool judge(const struct trial *trial, struct error *err) {
-    struct judged *last = &trial->contender->entry->judged;
-    const struct innorm_setup *setup = &trial->contender->setup;
+    struct judged *last = &trial->candidate->participant->judged;
+    const struct innorm_setup *setup = &trial->candidate->setup;
     uint64_t digest = digest_of(trial);
     if (last->exists && last->digest == digest &&
         last->setup.stores_intermediate == setup->stores_intermediate &&
         last->setup.stored_dtype == setup->stored_dtype)
         return true;
-    contender_step(trial->contender, PHASE_JUDGE);
+    candidate_step(trial->candidate, PHASE_JUDGE);
     *last = (struct judged){.exists = true, .digest = digest, .setup = *setup};
-    if (trial->contender->entry->anchor.known && !judge_by_anchor(trial, last, err))
+    if (trial->candidate->participant->anchor.known && !judge_by_anchor(trial, last, err))
         return false;
     return last->verdict.ok || judge_on_host(trial, last, err);
 }
@@ -214,89 +215,89 @@ static const char *first_trespass(const struct trial *trial) {
 }
 
 static const char *first_fault(const struct trial *trial) {
-    const struct contender *contender = trial->contender;
-    const struct judged *now = &contender->entry->judged;
+    const struct candidate *candidate = trial->candidate;
+    const struct judged *now = &candidate->participant->judged;
     if (first_trespass(trial))
         return first_trespass(trial);
     if (!now->verdict.ok)
         return now->verdict.reason;
-    if (contender->trials > 0 && !contender->entry->provider->peer &&
-        now->digest != contender->output.digest)
+    if (candidate->trials > 0 && !candidate->participant->provider->peer &&
+        now->digest != candidate->output.digest)
         return DIFFERENT_BITS;
     return NULL;
 }
 
-static bool run_trial(struct contender *contender, int set, bool replay, struct error *err) {
-    struct trial trial = trial_of(contender, set);
+static bool run_trial(struct candidate *candidate, int set, bool replay, struct error *err) {
+    struct trial trial = trial_of(candidate, set);
     trial.replay = replay;
-    contender_step(contender, PHASE_CHECK);
+    candidate_step(candidate, PHASE_CHECK);
     if (!set_up(&trial, INPUT_COUNT, err) || !execute(&trial, err))
-        return contender_blame(contender, err);
+        return candidate_blame(candidate, err);
     if (!judge(&trial, err))
         return false;
     const char *fault = first_fault(&trial);
-    const char *when = contender->timing.sample_count ? "after timing: "
-                       : contender->trials            ? "on a repeated call: "
+    const char *when = candidate->timing.sample_count ? "after timing: "
+                       : candidate->trials            ? "on a repeated call: "
                                                       : "";
     if (fault)
-        contender_fail(contender, ROW_WRONG, "%s%s", when, fault);
-    contender->output = contender->entry->judged;
-    contender->trials++;
+        candidate_fail(candidate, ROW_WRONG, "%s%s", when, fault);
+    candidate->output = candidate->participant->judged;
+    candidate->trials++;
     return true;
 }
 
 /* A copy that left bytes out would set too low a limit. */
-static bool try_copy(struct contender *contender, struct error *err) {
-    struct device *device = contender->entry->stage->device;
-    innorm_tensors tensors = contender_tensors(contender, 0);
-    size_t bytes = (size_t)contender->job.problem->spatial;
+static bool try_copy(struct candidate *candidate, struct error *err) {
+    struct device *device = candidate->participant->workload->device;
+    innorm_tensors tensors = candidate_tensors(candidate, 0);
+    size_t bytes = (size_t)candidate->job.problem->spatial;
     struct device_span spans[] = {{(void *)tensors.x, bytes}, {tensors.y, bytes}};
     uint64_t digests[2];
-    contender_step(contender, PHASE_CHECK);
+    candidate_step(candidate, PHASE_CHECK);
     device->ops->fill(device, spans[1], poisons[1]);
-    if (!contender_launch(contender, 0, err) ||
+    if (!candidate_launch(candidate, 0, err) ||
         !device->ops->digest(device, spans, 2, digests, err))
-        return contender_blame(contender, err);
+        return candidate_blame(candidate, err);
     if (digests[0] != digests[1])
-        contender_fail(contender, ROW_WRONG, "the copy differs from its source");
+        candidate_fail(candidate, ROW_WRONG, "the copy differs from its source");
     return true;
 }
 
-bool trial_launch(struct contender *contender, struct error *err) {
-    if (contender->status != ROW_OK)
+bool trial_launch(struct candidate *candidate, struct error *err) {
+    if (candidate->status != ROW_OK)
         return true;
-    return contender->entry->is_copy ? try_copy(contender, err)
-                                     : run_trial(contender, 0, false, err);
+    return candidate->participant->is_copy ? try_copy(candidate, err)
+                                           : run_trial(candidate, 0, false, err);
 }
 
-bool trial_first(struct contender *contender, struct error *err) {
-    return trial_launch(contender, err) &&
-           (contender->entry->stage->options->profile || trial_launch(contender, err));
+bool trial_first(struct candidate *candidate, struct error *err) {
+    return trial_launch(candidate, err) &&
+           (candidate->participant->workload->options->profile || trial_launch(candidate, err));
 }
 
-bool trial_graph(struct contender *contender, struct error *err) {
-    return contender->status != ROW_OK || run_trial(contender, 0, true, err);
+bool trial_graph(struct candidate *candidate, struct error *err) {
+    return candidate->status != ROW_OK || run_trial(candidate, 0, true, err);
 }
 
-bool trial_replay(struct contender *contender, struct error *err) {
-    if (contender->status != ROW_OK || contender->entry->is_copy)
+bool trial_replay(struct candidate *candidate, struct error *err) {
+    if (candidate->status != ROW_OK || candidate->participant->is_copy)
         return true;
     /* In place, a replay that comes back to a set normalizes its own output. */
-    const struct stage *stage = contender->entry->stage;
-    int launches = contender->recording.launches, sets = stage->stretch_sets;
-    contender->first_set = 0;
-    bool replay = !stage->buffers.in_place || launches <= sets;
-    return run_trial(contender, (int)innorm_min(launches, sets) - 1, replay, err);
+    const struct workload *workload = candidate->participant->workload;
+    int launches = candidate->recording.launches, sets = workload->stretch_sets;
+    candidate->first_set = 0;
+    bool replay = !workload->buffers.in_place || launches <= sets;
+    return run_trial(candidate, (int)innorm_min(launches, sets) - 1, replay, err);
 }
 
 static void show(const struct trial *trial, const struct reference *values) {
-    const struct buffers *buffers = &trial->stage->buffers;
+    const struct buffers *buffers = &trial->workload->buffers;
     buffers_show(buffers, trial->set, values->inputs->x, values->inputs->residual);
     buffers_reset_set(buffers, trial->set);
 }
 
 static bool execute_probe(struct trial *trial, struct error *err) {
-    struct device *device = trial->stage->device;
+    struct device *device = trial->workload->device;
     if (!set_up(trial, TENSOR_X, err))
         return false;
     if (trial->earlier) {
@@ -316,57 +317,57 @@ static bool judge_probe(const struct trial *trial, bool first_stands_out, struct
     enum { HARMLESS_OUTLIER_SIZE = 2048 };
     const struct reference *reference = trial->reference;
     struct output output;
-    contender_step(trial->contender, PHASE_JUDGE);
+    candidate_step(trial->candidate, PHASE_JUDGE);
     if (!fetch_output(trial, &output, err))
         return false;
     judge_output(reference, &output, verdict);
     if (!verdict->ok && first_stands_out && reference->layout.spatial > HARMLESS_OUTLIER_SIZE)
         verdict->ok = !judge_blames_first_value(reference, &output, verdict);
     free((void *)output.mean);
-    const char *dump_dir = trial->stage->options->dump_dir;
+    const char *dump_dir = trial->workload->options->dump_dir;
     return verdict->ok || !dump_dir ||
            (dump_case(reference, dump_dir, err) &&
-            dump_output(reference, dump_dir, trial->contender->entry->name, output.y, err));
+            dump_output(reference, dump_dir, trial->candidate->participant->name, output.y, err));
 }
 
 /* The row's figures are then those of the output that made it wrong. */
-static void convict(struct contender *contender, enum probe probe, const struct verdict *verdict) {
-    contender->output.verdict = *verdict;
-    contender_fail_probe(contender, probe, verdict->reason);
+static void convict(struct candidate *candidate, enum probe probe, const struct verdict *verdict) {
+    candidate->output.verdict = *verdict;
+    candidate_fail_probe(candidate, probe, verdict->reason);
 }
 
-bool trial_probe(struct contender *contender, enum probe probe, const struct probe_values *values,
+bool trial_probe(struct candidate *candidate, enum probe probe, const struct probe_values *values,
                  const struct reference *earlier, struct error *err) {
-    struct trial trial = trial_of(contender, 0);
+    struct trial trial = trial_of(candidate, 0);
     struct verdict verdict;
     trial.reference = &values->reference;
     trial.earlier = earlier;
     trial.tolerance = probe_tolerance(probe, trial.tolerance);
-    contender->probes |= 1U << probe;
-    contender->running_probe = probe_name(probe);
-    contender_step(contender, PHASE_CHECK);
-    contender->running_probe = NULL;
+    candidate->probes |= 1U << probe;
+    candidate->running_probe = probe_name(probe);
+    candidate_step(candidate, PHASE_CHECK);
+    candidate->running_probe = NULL;
     if (!execute_probe(&trial, err)) {
         error_prefix(err, "probe %s", probe_name(probe));
-        return contender_blame(contender, err);
+        return candidate_blame(candidate, err);
     }
     if (!judge_probe(&trial, values->first_stands_out, &verdict, err))
         return false;
     if (probe == PROBE_FRESH)
-        contender->fresh_digest = digest_of(&trial);
+        candidate->fresh_digest = digest_of(&trial);
     if (first_trespass(&trial))
-        contender_fail_probe(contender, probe, first_trespass(&trial));
+        candidate_fail_probe(candidate, probe, first_trespass(&trial));
     else if (!verdict.ok && probe_is_hard(probe))
-        contender->fragile |= 1U << probe;
+        candidate->fragile |= 1U << probe;
     else if (!verdict.ok)
-        convict(contender, probe, &verdict);
-    contender->trials++;
+        convict(candidate, probe, &verdict);
+    candidate->trials++;
     return true;
 }
 
-bool trial_leftover(struct contender *contender, int set, const struct reference *reference,
+bool trial_leftover(struct candidate *candidate, int set, const struct reference *reference,
                     const struct reference *earlier, struct error *err) {
-    struct trial trial = trial_of(contender, set);
+    struct trial trial = trial_of(candidate, set);
     struct verdict verdict;
     trial.reference = reference;
     trial.earlier = earlier;
@@ -374,8 +375,8 @@ bool trial_leftover(struct contender *contender, int set, const struct reference
     if (!judge_probe(&trial, false, &verdict, err))
         return false;
     if (!verdict.ok)
-        convict(contender, PROBE_TIMED, &verdict);
-    else if (!contender->entry->provider->peer)
-        contender_fail_probe(contender, PROBE_TIMED, DIFFERENT_BITS);
+        convict(candidate, PROBE_TIMED, &verdict);
+    else if (!candidate->participant->provider->peer)
+        candidate_fail_probe(candidate, PROBE_TIMED, DIFFERENT_BITS);
     return true;
 }

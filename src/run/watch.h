@@ -3,24 +3,24 @@
 #ifndef RUN_WATCH_H
 #define RUN_WATCH_H
 
-#include "run/contender.h"
+#include "run/candidate.h"
 
-/* Starts as all zeros but for `stage`. */
+/* Starts as all zeros but for `workload`. */
 struct sample_watch {
-    struct stage *stage;
+    struct workload *workload;
     bool on;
     char *kept;                      /* a GPU's copy of the two inputs, or NULL */
     bool shows_fresh[MAX_COLD_SETS]; /* which input the stretch that starts at this set holds */
     unsigned changes;                /* since the last sample that was not covered */
 };
 
-bool watch_covers(const struct contender *contender);
+bool watch_covers(const struct candidate *candidate);
 
 /* Ahead of the first sample. Without it, the other two do nothing. */
 void watch_begin(struct sample_watch *watch);
 
 /* After each sample, the copy's too. */
-bool watch_sample(struct sample_watch *watch, struct contender *sampled, struct error *err);
+bool watch_sample(struct sample_watch *watch, struct candidate *sampled, struct error *err);
 
 /* Gives the first stretch its own input back, unless the device may be lost. */
 void watch_end(struct sample_watch *watch, bool ok);

@@ -2,7 +2,7 @@
 
 #include "config/config.h"
 #include "problem.h"
-#include "result/standing.h"
+#include "result/rank.h"
 #include "selftest/faulty.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef SELFTEST_SELFTEST_H
 #define SELFTEST_SELFTEST_H
 
-#include "run/run.h"
+#include "worker/run.h"
 
 extern const size_t selftest_scene_count;
 

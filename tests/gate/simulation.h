@@ -3,7 +3,7 @@
 #ifndef GATE_SIMULATION_H
 #define GATE_SIMULATION_H
 
-#include "result/compare.h"
+#include "gate/compare.h"
 
 enum procedure {
     BY_COMPARE,  /* one run of each side */

@@ -2,7 +2,7 @@
 
 #include "device/host.h"
 #include "providers/builtin.h"
-#include "result/standing.h"
+#include "result/rank.h"
 
 enum { OUR_ERROR_UNITS = 16, MAX_SHOWN = 40 };
 

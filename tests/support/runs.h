@@ -4,8 +4,8 @@
 
 #include "classic/variants.h"
 #include "config/config.h"
-#include "run/run.h"
 #include "support/testing.h"
+#include "worker/run.h"
 
 #define NAME_AND_COMMA(variant, ...) #variant ","
 #define OUR_GPU_PROVIDERS CLASSIC_VARIANTS(NAME_AND_COMMA) "tuned"

@@ -1,0 +1,10 @@
+/* Chooses the launch shape for a task, as the candidate with the lowest estimated cost. */
+#ifndef INNORM_TUNED_PLAN_PLANNER_H
+#define INNORM_TUNED_PLAN_PLANNER_H
+
+#include "tuned/plan/launch.h"
+
+/* Turns the task scalar if no vector kernel fits the device. False if nothing can run it. */
+bool planner_choose(struct tuned_task *task, struct tuned_launch *launch);
+
+#endif

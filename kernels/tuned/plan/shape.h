@@ -1,0 +1,28 @@
+/* A launch shape: the choices that the planner makes, and that a user can pin. */
+#ifndef INNORM_TUNED_PLAN_SHAPE_H
+#define INNORM_TUNED_PLAN_SHAPE_H
+
+#include "tuned/parameters.h"
+
+/* Every field is an int, so that one table reads and writes them. Those that a path does not use
+ * are 0. */
+struct launch_shape {
+    int path; /* an enum tuned_path */
+    int threads;
+    int group;    /* planar: threads to an instance, where a block holds several */
+    int lanes;    /* interleaved: vectors taken from each pixel; 0 for a flat slab */
+    int held;     /* vectors that a thread keeps in registers */
+    int parts;    /* ring: blocks to a slab */
+    int per_sm;   /* ring: blocks to a multiprocessor, which then loop; 0 for one to each slab */
+    int prefetch; /* ring: this and the next two are as in slab_parameters */
+    int lead;
+    int relay;
+};
+
+/* "path=ring:threads=256:..." */
+void shape_format(const struct launch_shape *shape, char *text, size_t size);
+
+/* Overwrites the fields that `text` names. Naming the path first resets all the others. */
+innorm_status shape_parse(const char *text, struct launch_shape *shape, innorm_message *why);
+
+#endif

@@ -1,0 +1,152 @@
+/* The statistics, by the textbook's two passes: the mean, then the squared distances from it. */
+#include "op/forward/reference.h"
+
+#include "op/forward/expect.h"
+#include "tensor/fit.h"
+#include "tensor/vector.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define FP32_LARGEST_SUM 1e37
+#define FP32_SMALLEST_VARIANCE 1e-37
+
+struct pass {
+    const struct reference *reference;
+    /* x without its 8-bit scale: sums of whole numbers are exact, so a constant stays one. */
+    struct source x;
+    bool squares;
+    double *partials; /* for each instance, a sum for each of its chunks */
+};
+
+VECTORIZED static void add_values(double *sums, const double *values, int count) {
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        sums[i] += values[i];
+}
+
+VECTORIZED static void add_squares(double *sums, const double *values, const double *means,
+                                   int count) {
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        sums[i] += (values[i] - means[i]) * (values[i] - means[i]);
+}
+
+/* Adds a tile's rows into its first, half of them at a time. */
+static void fold_rows(double *sums, int rows, int width) {
+    for (int kept = (rows + 1) / 2; rows > 1; rows = kept, kept = (rows + 1) / 2)
+        add_values(sums, sums + kept * width, (rows - kept) * width);
+}
+
+static double sum_strip(const struct patch *strip, const void *context) {
+    const struct pass *pass = context;
+    const struct layout *layout = strip->layout;
+    int64_t first = strip->n * layout->c + strip->c;
+    double values[TILE], means[TILE], sums[TILE];
+    memset(sums, 0, sizeof *sums * strip->count);
+    if (pass->squares) {
+        for (int lane = 0; lane < strip->width; lane++)
+            means[lane] = lane < strip->live ? pass->reference->instances[first + lane].mean : 0;
+        repeat_over_tile(strip, means);
+    }
+    for (struct patch tile = {0}; next_tile(strip, &tile);) {
+        source_read(&pass->x, &tile, values);
+        if (pass->squares)
+            add_squares(sums, values, means, tile.count);
+        else
+            add_values(sums, values, tile.count);
+    }
+    fold_rows(sums, strip->count / strip->width, strip->width);
+    int64_t chunk = strip->s / layout->strip_rows;
+    for (int lane = 0; lane < strip->live; lane++)
+        pass->partials[(first + lane) * layout->chunks + chunk] = sums[lane];
+    return 0;
+}
+
+static double average(const struct pass *pass, int64_t instance) {
+    const struct layout *layout = &pass->reference->layout;
+    double sum = 0;
+    for (int64_t chunk = 0; chunk < layout->chunks; chunk++)
+        sum += pass->partials[instance * layout->chunks + chunk];
+    return sum / (double)layout->spatial;
+}
+
+static void find_statistics(struct reference *reference, double *partials) {
+    const struct layout *layout = &reference->layout;
+    int64_t count = layout->n * layout->c;
+    double step = reference->x.scale;
+    struct pass pass = {.reference = reference, .x = reference->x, .partials = partials};
+    pass.x.scale = 1;
+
+    layout_walk(layout, sum_strip, &pass);
+    for (int64_t i = 0; i < count; i++)
+        reference->instances[i].mean = average(&pass, i);
+
+    pass.squares = true;
+    layout_walk(layout, sum_strip, &pass);
+    for (int64_t i = 0; i < count; i++) {
+        struct instance *instance = &reference->instances[i];
+        double variance = average(&pass, i) * step * step;
+        double widened = variance + reference->inputs->problem.epsilon;
+        instance->mean *= step;
+        instance->variance = variance;
+        instance->rstd = 1 / sqrt(widened);
+        instance->judged = !(variance * (double)layout->spatial > FP32_LARGEST_SUM ||
+                             widened < FP32_SMALLEST_VARIANCE);
+        reference->unjudged += !instance->judged;
+        reference->spoiled += isnan(variance) != 0;
+    }
+}
+
+bool reference_make_from(struct reference *reference, const struct inputs *inputs,
+                         const struct source *x, const struct source *residual, struct error *err) {
+    *reference = (struct reference){
+        .inputs = inputs, .layout = layout_of(&inputs->problem), .x = *x, .residual = *residual};
+    size_t count = (size_t)(inputs->problem.n * inputs->problem.c);
+    reference->instances = calloc(count, sizeof *reference->instances);
+    double *partials = calloc(count * reference->layout.chunks, sizeof *partials);
+    bool ok = reference->instances && partials;
+    if (ok)
+        find_statistics(reference, partials);
+    else
+        reference_free(reference);
+    free(partials);
+    return ok || FAIL(err, "no host memory for the statistics of %zu instances", count);
+}
+
+static double measure_strip(const struct patch *strip, const void *context) {
+    const struct reference *reference = context;
+    struct expectation e;
+    double reach = 0;
+    expectation_start(&e, reference, strip);
+    for (struct patch tile = {0}; next_tile(strip, &tile);) {
+        expect_tile(&e, &tile);
+        reach = fit_reach(reference->inputs->problem.output_dtype, &tile, e.value, reach);
+    }
+    return reach;
+}
+
+bool reference_make(struct reference *reference, struct inputs *inputs, struct error *err) {
+    innorm_problem *problem = &inputs->problem;
+    struct source x = source_input(problem, inputs->x);
+    struct source residual = source_input(problem, inputs->residual);
+    if (!reference_make_from(reference, inputs, &x, &residual, err))
+        return false;
+    if (innorm_is_8bit(problem->output_dtype) && !inputs->of->output_scale_given) {
+        double reach = layout_walk(&reference->layout, measure_strip, reference);
+        problem->output_scale = fit_scale(problem->output_dtype, reach);
+    }
+    return true;
+}
+
+void reference_free(struct reference *reference) {
+    free(reference->instances);
+    *reference = (struct reference){0};
+}
+
+size_t reference_host_bytes(const struct bench_case *c) {
+    struct layout layout = layout_of(&c->problem);
+    size_t references = c->files.expected ? 2 : 1;
+    return inputs_bytes(c) + (size_t)(layout.n * layout.c) * (references * sizeof(struct instance) +
+                                                              layout.chunks * sizeof(double));
+}

@@ -1,0 +1,34 @@
+/* A case's input tensors in host memory, generated or read from the user's files. */
+#ifndef OP_INPUTS_H
+#define OP_INPUTS_H
+
+#include "base/error.h"
+#include "config/case.h"
+
+struct inputs {
+    const struct bench_case *of; /* must outlive the inputs */
+    /* The case's problem with its 8-bit scales fitted: give this one to providers. output_scale
+     * depends on the answer, so it is final only after reference_make(). */
+    innorm_problem problem;
+    void *x, *residual;  /* as stored, with junk in the padding; residual may be NULL */
+    float *scale, *bias; /* C values each; NULL without `affine` */
+};
+
+/* On failure there is nothing to free. */
+bool inputs_make(struct inputs *inputs, const struct bench_case *c, struct error *err);
+
+/* Likewise, with the scale and bias of `other`, a case of the same shape. */
+bool inputs_make_beside(struct inputs *inputs, const struct bench_case *c,
+                        const struct inputs *other, struct error *err);
+
+/* Also takes inputs that are all zeros. */
+void inputs_free(struct inputs *inputs);
+
+/* The host memory that inputs_make() takes. */
+size_t inputs_bytes(const struct bench_case *c);
+
+/* The bytes of x or the residual, and of y, padding included. */
+size_t stored_input_bytes(const innorm_problem *problem);
+size_t stored_output_bytes(const innorm_problem *problem);
+
+#endif

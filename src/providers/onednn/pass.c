@@ -1,0 +1,174 @@
+#include "providers/onednn/pass.h"
+
+#include <math.h>
+
+/* What a pass is made from. After a failure, which `status` keeps, further steps do nothing. */
+struct draft {
+    struct pass *pass;
+    dnnl_status_t status;
+    dnnl_memory_desc_t x, y, scalar;
+    dnnl_post_ops_t post_ops;
+    dnnl_primitive_attr_t attributes;
+};
+
+#define STEP(draft, call) ((draft)->status = (draft)->status ? (draft)->status : (call))
+
+struct eltwise {
+    dnnl_alg_kind_t algorithm;
+    float alpha, beta;
+};
+
+static struct eltwise activation_of(const innorm_problem *p) {
+    const struct eltwise activations[] = {
+        [INNORM_IDENTITY] = {dnnl_alg_kind_undef, 0, 0},
+        [INNORM_RELU] = {dnnl_eltwise_relu, 0, 0},
+        [INNORM_LEAKY_RELU] = {dnnl_eltwise_relu, p->alpha, 0},
+        [INNORM_CLAMP] = {dnnl_eltwise_clip, p->min, p->max},
+        [INNORM_SIGMOID] = {dnnl_eltwise_logistic, 0, 0},
+        [INNORM_SILU] = {dnnl_eltwise_swish, 1, 0},
+        [INNORM_WSILU] = {dnnl_eltwise_swish, 4, 0},
+        [INNORM_GELU] = {dnnl_eltwise_gelu_erf, 0, 0},
+    };
+    return activations[p->activation];
+}
+
+static struct draft start(struct pass *pass, const innorm_problem *p) {
+    static const dnnl_data_type_t types[] = {
+        [INNORM_FP32] = dnnl_f32, [INNORM_FP16] = dnnl_f16, [INNORM_BF16] = dnnl_bf16,
+        [INNORM_INT8] = dnnl_s8,  [INNORM_UINT8] = dnnl_u8,
+    };
+    dnnl_dims_t dims = {p->n, p->c, p->spatial};
+    dnnl_format_tag_t tag = p->format == INNORM_NCHW ? dnnl_ncw : dnnl_nwc;
+    struct draft d = {.pass = pass};
+    STEP(&d, dnnl.memory_desc_create_with_tag(&d.x, 3, dims, types[p->dtype], tag));
+    STEP(&d, dnnl.memory_desc_create_with_tag(&d.y, 3, dims, types[p->output_dtype], tag));
+    STEP(&d, dnnl.memory_desc_create_with_tag(&d.scalar, 1, (dnnl_dims_t){1}, dnnl_f32, dnnl_x));
+    STEP(&d, dnnl.post_ops_create(&d.post_ops));
+    STEP(&d, dnnl.primitive_attr_create(&d.attributes));
+    STEP(&d, dnnl.primitive_attr_set_scratchpad_mode(d.attributes, dnnl_scratchpad_mode_user));
+    return d;
+}
+
+static void bind(struct draft *d, int argument, enum operand operand,
+                 const_dnnl_memory_desc_t descriptor) {
+    struct pass *pass = d->pass;
+    dnnl_memory_t memory = NULL;
+    STEP(d, dnnl.memory_create(&memory, descriptor, dnnl.engine, DNNL_MEMORY_NONE));
+    if (d->status)
+        return;
+    pass->operands[pass->count] = operand;
+    pass->arguments[pass->count++] = (dnnl_exec_arg_t){argument, memory};
+}
+
+/* Binds an argument in the shape that the primitive asks for, unless it asks for none. */
+static size_t bind_if_used(struct draft *d, int argument, enum operand operand) {
+    if (d->status)
+        return 0;
+    const_dnnl_memory_desc_t descriptor =
+        dnnl.primitive_desc_query_md(d->pass->descriptor, dnnl_query_exec_arg_md, argument);
+    size_t bytes = dnnl.memory_desc_get_size(descriptor);
+    if (bytes)
+        bind(d, argument, operand, descriptor);
+    return bytes;
+}
+
+static dnnl_status_t conclude(struct draft *d) {
+    struct pass *pass = d->pass;
+    bind(d, DNNL_ARG_DST, OPERAND_Y, d->y);
+    pass->scratchpad_bytes = bind_if_used(d, DNNL_ARG_SCRATCHPAD, OPERAND_SCRATCHPAD);
+    STEP(d, dnnl.primitive_desc_query(pass->descriptor, dnnl_query_impl_info_str, 0, &pass->name));
+    STEP(d, dnnl.primitive_create(&pass->primitive, pass->descriptor));
+    dnnl.primitive_attr_destroy(d->attributes);
+    dnnl.post_ops_destroy(d->post_ops);
+    dnnl.memory_desc_destroy(d->scalar);
+    dnnl.memory_desc_destroy(d->y);
+    dnnl.memory_desc_destroy(d->x);
+    return d->status;
+}
+
+static void append(struct draft *d, struct eltwise op) {
+    if (op.algorithm != dnnl_alg_kind_undef)
+        STEP(d, dnnl.post_ops_append_eltwise(d->post_ops, op.algorithm, op.alpha, op.beta));
+}
+
+/* A post-op's operand takes no scale, so the sum is made in the units of an 8-bit residual. */
+static void append_residual(struct draft *d, const innorm_problem *p) {
+    if (innorm_is_8bit(p->dtype))
+        append(d, (struct eltwise){dnnl_eltwise_linear, 1 / p->input_scale, 0});
+    int index = d->status ? 0 : dnnl.post_ops_len(d->post_ops);
+    STEP(d, dnnl.post_ops_append_binary(d->post_ops, dnnl_binary_add, d->x));
+    bind(d, DNNL_ARG_ATTR_MULTIPLE_POST_OP(index) | DNNL_ARG_SRC_1, OPERAND_RESIDUAL, d->x);
+    if (innorm_is_8bit(p->dtype))
+        append(d, (struct eltwise){dnnl_eltwise_linear, p->input_scale, 0});
+}
+
+static void end_with_activation(struct draft *d, const innorm_problem *p) {
+    append(d, activation_of(p));
+    STEP(d, dnnl.primitive_attr_set_post_ops(d->attributes, d->post_ops));
+}
+
+dnnl_status_t pass_normalize(struct pass *pass, const innorm_problem *p, const innorm_tensors *t) {
+    struct draft d = start(pass, p);
+    if (t->residual)
+        append_residual(&d, p);
+    end_with_activation(&d, p);
+    if (innorm_is_8bit(p->output_dtype)) {
+        STEP(&d, dnnl.primitive_attr_set_scales_mask(d.attributes, DNNL_ARG_DST, 0));
+        bind(&d, DNNL_ARG_ATTR_SCALES | DNNL_ARG_DST, OPERAND_OUTPUT_SCALE, d.scalar);
+    }
+    /* oneDNN's source scale multiplies the normalized value. Ours cancels, but for epsilon. */
+    float epsilon = (float)(p->epsilon / pow(input_unit(p), 2));
+    bool saves = t->mean || t->rstd;
+    unsigned flags = (t->scale ? dnnl_use_scale : 0) | (t->bias ? dnnl_use_shift : 0);
+    STEP(&d,
+         dnnl.group_normalization_forward_primitive_desc_create(
+             &pass->descriptor, dnnl.engine, saves ? dnnl_forward_training : dnnl_forward_inference,
+             d.x, d.y, p->c, epsilon, flags, d.attributes));
+    bind(&d, DNNL_ARG_SRC, OPERAND_X, d.x);
+    if (t->scale)
+        bind_if_used(&d, DNNL_ARG_SCALE, OPERAND_SCALE);
+    if (t->bias)
+        bind_if_used(&d, DNNL_ARG_SHIFT, OPERAND_BIAS);
+    if (saves) {
+        bind_if_used(&d, DNNL_ARG_MEAN, OPERAND_MEAN);
+        bind_if_used(&d, DNNL_ARG_VARIANCE, OPERAND_VARIANCE);
+    }
+    return conclude(&d);
+}
+
+dnnl_status_t pass_epilogue(struct pass *pass, const innorm_problem *p, const innorm_tensors *t) {
+    struct draft d = start(pass, p);
+    struct eltwise op = activation_of(p);
+    if (t->residual) {
+        end_with_activation(&d, p);
+        STEP(&d, dnnl.binary_primitive_desc_create(&pass->descriptor, dnnl.engine, dnnl_binary_add,
+                                                   d.y, d.x, d.y, d.attributes));
+        bind(&d, DNNL_ARG_SRC_1, OPERAND_RESIDUAL, d.x);
+    } else {
+        STEP(&d, dnnl.eltwise_forward_primitive_desc_create(
+                     &pass->descriptor, dnnl.engine, dnnl_forward_inference, op.algorithm, d.y, d.y,
+                     op.alpha, op.beta, d.attributes));
+    }
+    bind(&d, DNNL_ARG_SRC, OPERAND_Y, d.y);
+    return conclude(&d);
+}
+
+dnnl_status_t pass_run(const struct pass *pass, const void *const data[OPERANDS]) {
+    for (int i = 0; i < pass->count; i++) {
+        dnnl_status_t status =
+            dnnl.memory_set_data_handle(pass->arguments[i].memory, (void *)data[pass->operands[i]]);
+        if (status)
+            return status;
+    }
+    dnnl_status_t status =
+        dnnl.primitive_execute(pass->primitive, dnnl.stream, pass->count, pass->arguments);
+    return status ? status : dnnl.stream_wait(dnnl.stream);
+}
+
+void pass_release(struct pass *pass) {
+    for (int i = 0; i < pass->count; i++)
+        dnnl.memory_destroy(pass->arguments[i].memory);
+    dnnl.primitive_destroy(pass->primitive);
+    dnnl.primitive_desc_destroy(pass->descriptor);
+    *pass = (struct pass){0};
+}

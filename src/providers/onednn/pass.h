@@ -1,0 +1,49 @@
+/* One oneDNN primitive with its arguments, made once and then pointed at each call's tensors. */
+#ifndef PROVIDERS_ONEDNN_PASS_H
+#define PROVIDERS_ONEDNN_PASS_H
+
+#include "providers/onednn/library.h"
+
+enum operand {
+    OPERAND_X,
+    OPERAND_Y,
+    OPERAND_RESIDUAL,
+    OPERAND_SCALE,
+    OPERAND_BIAS,
+    OPERAND_MEAN,
+    OPERAND_VARIANCE,
+    OPERAND_OUTPUT_SCALE,
+    OPERAND_SCRATCHPAD,
+    OPERANDS
+};
+
+struct pass {
+    dnnl_primitive_desc_t descriptor;
+    dnnl_primitive_t primitive;
+    const char *name; /* of the implementation */
+    size_t scratchpad_bytes;
+    int count;
+    dnnl_exec_arg_t arguments[OPERANDS];
+    enum operand operands[OPERANDS];
+};
+
+/* A pass starts as zeros, and needs pass_release even if making it fails. `p` is nchw or nhwc, and
+ * of `t` it matters only which tensors there are. */
+
+/* The whole problem: group normalization with the residual and the activation as post-ops. */
+dnnl_status_t pass_normalize(struct pass *pass, const innorm_problem *p, const innorm_tensors *t);
+
+/* The residual and the activation alone, in place on a floating-point y. */
+dnnl_status_t pass_epilogue(struct pass *pass, const innorm_problem *p, const innorm_tensors *t);
+
+dnnl_status_t pass_run(const struct pass *pass, const void *const data[OPERANDS]);
+
+/* Leaves it as zeros. */
+void pass_release(struct pass *pass);
+
+/* What an 8-bit x is multiplied by; otherwise 1. oneDNN normalizes the stored values. */
+static inline double input_unit(const innorm_problem *p) {
+    return innorm_is_8bit(p->dtype) ? p->input_scale : 1;
+}
+
+#endif

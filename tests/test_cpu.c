@@ -1,6 +1,7 @@
 /* libinnorm's CPU backend through its public API, on every instruction set that this machine has.
  */
 #include "check/judge.h"
+#include "config/case.h"
 #include "support/testing.h"
 #include "tensor/dtype.h"
 

@@ -22,25 +22,39 @@ static void known_values(void **state) {
     }
 }
 
+static int encode(double value, innorm_dtype dtype) {
+    uint16_t stored;
+    dtype_store(dtype, &stored, 0, value);
+    return stored;
+}
+
+static double decode(int bits, innorm_dtype dtype) {
+    return dtype_load(dtype, &(uint16_t){(uint16_t)bits}, 0);
+}
+
 static void every_16_bit_value_and_tie(void **state) {
     (void)state;
-    for (int fraction = 7; fraction <= 10; fraction += 3) {
-        int infinity = float16_encode(INFINITY, fraction);
+    for (innorm_dtype dtype = INNORM_FP16; dtype <= INNORM_BF16; dtype++) {
+        int infinity = encode(INFINITY, dtype);
         double step = 0;
         for (int bits = 0; bits < infinity; bits++) {
-            double value = float16_decode(bits, fraction);
+            double value = decode(bits, dtype);
+            int fraction = dtype == INNORM_FP16 ? 10 : 7, exponent = bits >> fraction;
+            int digits = (bits & ((1 << fraction) - 1)) + (exponent ? 1 << fraction : 0);
+            int lowest = dtype == INNORM_FP16 ? -24 : -133;
+            assert_true(value == ldexp(digits, lowest + (exponent ? exponent - 1 : 0)));
             if (bits + 1 < infinity)
-                step = float16_decode(bits + 1, fraction) - value;
+                step = decode(bits + 1, dtype) - value;
             double tie = value + step / 2;
-            assert_int_equal(float16_encode(value, fraction), bits);
-            assert_int_equal(float16_encode(-value, fraction), bits | 0x8000);
-            assert_int_equal(float16_encode(nextafter(tie, 0), fraction), bits);
-            assert_int_equal(float16_encode(tie, fraction), bits + (bits & 1));
-            assert_int_equal(float16_encode(nextafter(tie, INFINITY), fraction), bits + 1);
+            assert_int_equal(encode(value, dtype), bits);
+            assert_int_equal(encode(-value, dtype), bits | 0x8000);
+            assert_int_equal(encode(nextafter(tie, 0), dtype), bits);
+            assert_int_equal(encode(tie, dtype), bits + (bits & 1));
+            assert_int_equal(encode(nextafter(tie, INFINITY), dtype), bits + 1);
         }
-        assert_int_equal(float16_encode(1e300, fraction), infinity);
-        assert_int_equal(float16_encode(1e-320, fraction), 0);
-        assert_true(isnan(float16_decode(float16_encode(NAN, fraction), fraction)));
+        assert_int_equal(encode(1e300, dtype), infinity);
+        assert_int_equal(encode(1e-320, dtype), 0);
+        assert_true(isnan(decode(encode(NAN, dtype), dtype)));
     }
 }
 

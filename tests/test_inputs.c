@@ -2,7 +2,6 @@
 #include "support/host_case.h"
 #include "support/sandbox.h"
 #include "tensor/dtype.h"
-#include "tensor/pack.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -46,33 +45,6 @@ static void strips_reach_past_32_bits(void **state) {
     struct layout layout = layout_of(&problem);
     struct patch last = layout_strip(&layout, layout.strips - 1);
     assert_int_equal(last.offset + last.rows * last.width, 4300800000);
-}
-
-static void assert_packs_as_one_element_does(innorm_dtype dtype, double value) {
-    uint16_t fast, plain;
-    pack_values(dtype, 1, -127, &value, &fast, 1);
-    dtype_store(dtype, &plain, 0, value);
-    if (isnan(value))
-        assert_true(isnan(dtype_load(dtype, &fast, 0)));
-    else
-        assert_int_equal(fast, plain);
-}
-
-static void packing_agrees_on_every_16_bit_value_and_tie(void **state) {
-    (void)state;
-    for (innorm_dtype dtype = INNORM_FP16; dtype <= INNORM_BF16; dtype++) {
-        for (unsigned bits = 0; bits <= UINT16_MAX; bits++) {
-            const uint16_t pair[] = {bits, bits + 1};
-            double value, plain = dtype_load(dtype, pair, 0);
-            unpack_values(dtype, 1, pair, &value, 1);
-            assert_true(value == plain || (isnan(value) && isnan(plain)));
-            double tie = (plain + dtype_load(dtype, pair, 1)) / 2;
-            const double tries[] = {plain, tie, nextafter(tie, 0), tie * (1 + 0x1p-50),
-                                    plain * 3e30};
-            for (size_t i = 0; i < sizeof tries / sizeof *tries; i++)
-                assert_packs_as_one_element_does(dtype, tries[i]);
-        }
-    }
 }
 
 static void every_format_and_thread_count_sees_the_same_values(void **state) {
@@ -212,7 +184,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_walk_visits_each_element_once),
         cmocka_unit_test(strips_reach_past_32_bits),
-        cmocka_unit_test(packing_agrees_on_every_16_bit_value_and_tie),
         cmocka_unit_test(every_format_and_thread_count_sees_the_same_values),
         cmocka_unit_test(each_kind_has_its_distribution),
         cmocka_unit_test(a_checkerboard_alternates_along_every_axis),

@@ -58,8 +58,8 @@ static void the_summary_weighs_by_count(void **state) {
     assert_int_equal(tuned->wins, 2);
     assert_true(isnan(graph->total_us));
     assert_near(geomean_value(&graph->vs_copy), 3);
-    assert_near(geomean_value(&nhwc->classic_ratio), 1);
-    assert_int_equal(summary.groups[1].classic_ratio.count, 0);
+    assert_near(geomean_value(&nhwc->rival_ratio), 1);
+    assert_int_equal(summary.groups[1].rival_ratio.count, 0);
     summary_free(&summary);
 }
 

@@ -150,7 +150,7 @@ static void the_fastest_correct_candidate_stands(void **state) {
 static void our_outputs_are_compared_with_the_baseline(void **state) {
     (void)state;
     const struct row *rows =
-        run_case("cpu,ours:nudged,peer:sound," PROVIDER_BASELINE, checking, small_case(3));
+        run_case("cpu,ours:nudged,peer:sound,baseline", checking, small_case(3));
     assert_true(fabs(rows[0].max_diff_vs_cudnn / 0x1p-20 - 1) < 0.3);
     assert_true(rows[1].max_diff_vs_cudnn == 0);
     assert_true(isnan(rows[2].max_diff_vs_cudnn));

@@ -78,7 +78,7 @@ static void every_shape_is_checked_and_the_winner_in_full(void **state) {
     assert_true(best->error_units <= 16 && best->timing.sample_count >= 7);
     /* The runner-up differs from the planner's nudged bits, and passed without the host. */
     assert_int_equal(best->candidates[1].status, ROW_OK);
-    assert_true(isnan(best->candidates[1].error_units));
+    assert_true(best->candidates[1].error_units <= 16);
     assert_contains(candidate(best, "wrong")->reason, "1 of 150 elements is wrong");
     assert_contains(candidate(best, "wavers")->reason, "different bits");
     assert_contains(candidate(best, "overruns")->reason, "past the end");
@@ -142,7 +142,7 @@ static void every_gpu_shape_passes(void **state) {
         const struct row *best = case_find_row(&result.cases[i], "tuned:best");
         assert_int_equal(best->status, ROW_OK);
         assert_true(best->candidate_count > 1);
-        assert_true(isnan(best->candidates[1].error_units)); /* it passed on the device */
+        assert_true(best->candidates[1].error_units <= 16);
     }
     result_free(&result);
 }

@@ -110,7 +110,8 @@ enum { MISCOUNTS = 6 };
 /* Not at all, left out or counted twice; in the variance alone, or in the mean too. */
 static bool first_value_miscounted(struct terms *t, const struct guess *guess) {
     const struct layout *l = &t->of->layout;
-    double x = source_value(&t->of->x, l, guess->instance / l->c, guess->instance % l->c, 0);
+    double x = source_value(&t->of->sources[TENSOR_X], l, guess->instance / l->c,
+                            guess->instance % l->c, 0);
     double share = (guess->variant % 3 - 1) / (double)l->spatial;
     t->variance += share * (x - t->mean) * (x - t->mean);
     t->mean += guess->variant < 3 ? 0 : share * x;

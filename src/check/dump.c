@@ -1,6 +1,6 @@
 #include "check/dump.h"
 
-#include "op/forward/expect.h"
+#include "config/case.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -42,7 +42,7 @@ static bool write_tensor(struct folder *folder, const char *name, struct source 
     int rank = case_dims(c, dims);
     struct npy_writer writer;
     if (!choose_file(folder, name, ".npy", err) ||
-        !npy_create(&writer, folder->path, stored ? npy_type_of(stored->dtype) : NPY_FLOAT64, rank,
+        !npy_create(&writer, folder->path, stored ? dtypes[stored->dtype].npy : NPY_FLOAT64, rank,
                     dims, err))
         return false;
     if (stored)
@@ -63,23 +63,20 @@ static bool write_tensor(struct folder *folder, const char *name, struct source 
     return npy_finish(&writer, err);
 }
 
-static bool write_input(struct folder *folder, const char *name, const void *stored,
-                        struct error *err) {
-    struct source source = source_input(&folder->reference->inputs->problem, stored);
-    return !stored || write_tensor(folder, name, &source, err);
-}
-
-static bool write_channels(struct folder *folder, const char *name, const float *values,
-                           struct error *err) {
-    const int64_t *count = &folder->reference->layout.c;
+static bool write_input(struct folder *folder, enum tensor tensor, struct error *err) {
+    const struct inputs *inputs = folder->reference->inputs;
+    struct tensor_form form = tensor_form(inputs->of, tensor);
+    struct source source = folder->reference->sources[tensor];
+    if (form.large)
+        return write_tensor(folder, tensor_name(tensor), &source, err);
+    int64_t dims[CASE_MAX_RANK];
+    int rank = tensor_dims(inputs->of, tensor, dims);
     struct npy_writer writer;
-    if (!values)
-        return true;
-    if (!choose_file(folder, name, ".npy", err) ||
-        !npy_create(&writer, folder->path, NPY_FLOAT32, 1, count, err))
+    if (!choose_file(folder, tensor_name(tensor), ".npy", err) ||
+        !npy_create(&writer, folder->path, NPY_FLOAT32, rank, dims, err))
         return false;
-    for (int64_t i = 0; i < *count; i++)
-        npy_append(&writer, &(double){values[i]}, 1);
+    for (int64_t i = 0; i < form.count; i++)
+        npy_append(&writer, &(double){((const float *)inputs->tensor[tensor])[i]}, 1);
     return npy_finish(&writer, err);
 }
 
@@ -89,10 +86,11 @@ static char *replay_text(const struct inputs *inputs) {
     replay.problem = inputs->problem;
     replay.input_scale_given = innorm_is_8bit(replay.problem.dtype);
     replay.output_scale_given = innorm_is_8bit(replay.problem.output_dtype);
-    replay.files = (struct case_files){.x = "x.npy",
-                                       .scale = inputs->scale ? "scale.npy" : NULL,
-                                       .bias = inputs->bias ? "bias.npy" : NULL,
-                                       .residual = inputs->residual ? "residual.npy" : NULL};
+    char names[TENSOR_COUNT][NAME_MAX];
+    FOR_EACH_TENSOR (t) {
+        snprintf(names[t], sizeof names[t], "%s.npy", tensor_name(t));
+        replay.files.tensor[t] = inputs->tensor[t] ? names[t] : NULL;
+    }
     cJSON *json = case_to_json(&replay);
     char *text = cJSON_Print(json);
     cJSON_Delete(json);
@@ -115,11 +113,10 @@ static bool write_replay(struct folder *folder, struct error *err) {
 bool dump_case(const struct reference *reference, const char *directory, struct error *err) {
     const struct inputs *inputs = reference->inputs;
     struct folder folder = {.reference = reference, .directory = directory};
-    return make_folders(&folder, err) && write_input(&folder, "x", inputs->x, err) &&
-           write_input(&folder, "residual", inputs->residual, err) &&
-           write_channels(&folder, "scale", inputs->scale, err) &&
-           write_channels(&folder, "bias", inputs->bias, err) &&
-           write_tensor(&folder, "reference", NULL, err) && write_replay(&folder, err);
+    bool ok = make_folders(&folder, err);
+    FOR_EACH_TENSOR (t)
+        ok = ok && (!inputs->tensor[t] || write_input(&folder, t, err));
+    return ok && write_tensor(&folder, "reference", NULL, err) && write_replay(&folder, err);
 }
 
 bool dump_output(const struct reference *reference, const char *directory, const char *provider,

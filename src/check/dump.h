@@ -2,7 +2,7 @@
 #ifndef CHECK_DUMP_H
 #define CHECK_DUMP_H
 
-#include "op/forward/reference.h"
+#include "op/reference.h"
 
 /* Makes the folders, and writes the inputs, reference.npy and a case.json that replays them. */
 bool dump_case(const struct reference *reference, const char *directory, struct error *err);

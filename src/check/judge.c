@@ -106,29 +106,25 @@ static void judge_tensor(const struct reference *reference, const struct referen
     add_notes(v, reference, t.weakness * rule->tolerance);
 }
 
-enum statistic { SAVED_MEAN, SAVED_RSTD };
-
-static double true_statistic(const struct instance *instance, enum statistic which) {
-    return which == SAVED_MEAN ? instance->mean : instance->rstd;
-}
-
-static double statistic_units(const struct instance *instance, enum statistic which, double got) {
-    if (!instance->judged || isnan(instance->rstd))
+static double small_units(struct truth truth, double got) {
+    if (isnan(truth.unit))
         return 0;
     if (!isfinite(got))
         return INFINITY;
-    double truth = true_statistic(instance, which), mean = fabs(instance->mean), r = instance->rstd;
-    double unit = 0x1p-24 * (which == SAVED_MEAN ? mean + 1 / r : r * (1 + mean * r));
-    struct rounding fp32 = rounding_of(INNORM_FP32, 1);
-    return (fabs(got - truth) - half_step(&fp32, truth)) / unit;
+    return (fabs(got - truth.value) - half_step(&dtypes[INNORM_FP32].rounding, truth.value)) /
+           truth.unit;
 }
 
-static void judge_statistic(const struct reference *r, enum statistic which, const float *saved,
-                            double tolerance, struct verdict *v) {
-    int64_t count = r->layout.n * r->layout.c, wrong = 0, worst = 0;
+static void judge_small(const struct reference *r, enum tensor tensor, const float *got,
+                        double tolerance, struct verdict *v) {
+    const struct op_tensor *row = &op_of(r->inputs->of)->tensors[tensor];
+    int64_t dims[CASE_MAX_RANK];
+    int rank = tensor_dims(r->inputs->of, tensor, dims);
+    int64_t columns = dims[rank - 1], count = rank > 1 ? dims[0] * columns : columns;
+    int64_t wrong = 0, worst = 0;
     double most = 0;
-    for (int64_t i = 0; saved && i < count; i++) {
-        double units = statistic_units(&r->instances[i], which, saved[i]);
+    for (int64_t i = 0; i < count; i++) {
+        double units = small_units(row->truth(r, i), got[i]);
         wrong += units > tolerance;
         if (units > most) {
             most = units;
@@ -140,11 +136,10 @@ static void judge_statistic(const struct reference *r, enum statistic which, con
         return;
     v->ok = false;
     ADD_CLAUSE(v->reason,
-               "the saved %s is wrong in %" PRId64 " of %" PRId64 " instances, worst at n=%" PRId64
+               "%s is wrong in %" PRId64 " of %" PRId64 " instances, worst at n=%" PRId64
                " c=%" PRId64 ": got %.9g, expected %.9g",
-               which == SAVED_MEAN ? "mean" : "rstd", wrong, count, worst / r->layout.c,
-               worst % r->layout.c, printed(saved[worst]),
-               true_statistic(&r->instances[worst], which));
+               row->noun, wrong, count, worst / columns, worst % columns, printed(got[worst]),
+               row->truth(r, worst).value);
 }
 
 static struct rule rule_for(struct source y, double tolerance, bool peer) {
@@ -156,14 +151,9 @@ static struct rule rule_for(struct source y, double tolerance, bool peer) {
     return rule;
 }
 
-void judge_statistics(const struct reference *reference, const struct output *output,
-                      struct verdict *verdict) {
-    judge_statistic(reference, SAVED_MEAN, output->mean, output->tolerance, verdict);
-    judge_statistic(reference, SAVED_RSTD, output->rstd, output->tolerance, verdict);
-}
-
 static struct rule rule_of(const struct reference *reference, const struct output *output) {
-    struct rule rule = rule_for(source_output(&reference->inputs->problem, output->y),
+    const void *stored = output->tensor[op_of(reference->inputs->of)->output];
+    struct rule rule = rule_for(source_output(&reference->inputs->problem, stored),
                                 output->tolerance, output->peer);
     if (output->has_intermediate)
         rule.intermediate = rounding_of(output->intermediate, 1);
@@ -174,7 +164,9 @@ void judge_output(const struct reference *reference, const struct output *output
                   struct verdict *verdict) {
     struct rule rule = rule_of(reference, output);
     judge_tensor(reference, output->earlier, &rule, verdict);
-    judge_statistics(reference, output, verdict);
+    FOR_EACH_TENSOR (t)
+        if (output->tensor[t] && op_of(reference->inputs->of)->tensors[t].truth)
+            judge_small(reference, t, output->tensor[t], output->tolerance, verdict);
 }
 
 bool judge_blames_first_value(const struct reference *reference, const struct output *output,
@@ -195,16 +187,16 @@ const char *judge_blindness(const struct reference *reference) {
                  "variance up to 1e37 and variance + epsilon from 1e-37";
 }
 
-static bool judge_files(const struct reference *stored, const struct npy_array *x_file,
-                        const struct npy_array *residual_file, const struct npy_array *expected,
+static bool judge_files(const struct reference *stored, const struct npy_array files[TENSOR_COUNT],
                         struct verdict *verdict, struct error *err) {
     const struct inputs *inputs = stored->inputs;
-    double step = inputs->problem.input_scale;
-    struct source x = x_file->data ? source_file(x_file, step) : stored->x;
-    struct source residual =
-        residual_file->data ? source_file(residual_file, step) : stored->residual;
+    const struct npy_array *expected = &files[op_of(inputs->of)->output];
+    struct source sources[TENSOR_COUNT];
+    FOR_EACH_TENSOR (t)
+        sources[t] = files[t].data ? source_file(&files[t], inputs->problem.input_scale)
+                                   : stored->sources[t];
     struct reference unrounded;
-    if (!reference_make_from(&unrounded, inputs, &x, &residual, err))
+    if (!reference_make_from(&unrounded, inputs, sources, err))
         return false;
     struct rule rule = rule_for(source_file(expected, inputs->problem.output_scale),
                                 inputs->of->tolerance.units, true);
@@ -224,15 +216,15 @@ static bool judge_files(const struct reference *stored, const struct npy_array *
 bool judge_expected(const struct reference *reference, struct verdict *verdict, struct error *err) {
     const struct bench_case *c = reference->inputs->of;
     *verdict = (struct verdict){.ok = true};
-    if (!c->files.expected)
+    if (!c->files.tensor[op_of(c)->output])
         return true;
-    struct npy_array x = {0}, residual = {0}, expected = {0};
-    bool ok = source_open(&x, c->files.x, case_elements(c), err) &&
-              source_open(&residual, c->files.residual, case_elements(c), err) &&
-              source_open(&expected, c->files.expected, case_elements(c), err) &&
-              judge_files(reference, &x, &residual, &expected, verdict, err);
-    npy_close(&x);
-    npy_close(&residual);
-    npy_close(&expected);
+    struct npy_array files[TENSOR_COUNT] = {0};
+    bool ok = true;
+    FOR_EACH_TENSOR (t)
+        if (tensor_form(c, t).large)
+            ok = ok && source_open(&files[t], c->files.tensor[t], case_elements(c), err);
+    ok = ok && judge_files(reference, files, verdict, err);
+    FOR_EACH_TENSOR (t)
+        npy_close(&files[t]);
     return ok;
 }

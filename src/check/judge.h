@@ -2,14 +2,13 @@
 #ifndef CHECK_JUDGE_H
 #define CHECK_JUDGE_H
 
-#include "op/forward/reference.h"
+#include "op/reference.h"
 
 /* What a provider wrote, in host memory, and the terms on which it is judged. */
 struct output {
-    const void *y;            /* as stored */
-    const float *mean, *rstd; /* N * C each, or NULL if they are not to be judged */
-    double tolerance;         /* error units */
-    bool peer;                /* its padding is not judged, and it may saturate int8 at -128 */
+    TENSOR_POINTERS(const void, const float); /* as stored; NULL if not to be judged */
+    double tolerance;                         /* error units */
+    bool peer; /* its padding is not judged, and it may saturate int8 at -128 */
     /* It stores scale * x^ + bias as `intermediate`, a float type, before a separate pass. */
     bool has_intermediate;
     innorm_dtype intermediate;
@@ -40,10 +39,6 @@ bool judge_blames_first_value(const struct reference *reference, const struct ou
 
 /* Why no output could show anything of a kernel on this reference, or NULL. */
 const char *judge_blindness(const struct reference *reference);
-
-/* Adds the saved mean and rstd alone to a verdict on y. */
-void judge_statistics(const struct reference *reference, const struct output *output,
-                      struct verdict *verdict);
 
 /* The largest difference between two stored outputs, in real units, over the judged instances. It
  * is infinite where only one of them is NaN. */

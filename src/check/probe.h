@@ -4,7 +4,7 @@
 #ifndef CHECK_PROBE_H
 #define CHECK_PROBE_H
 
-#include "op/forward/reference.h"
+#include "op/reference.h"
 
 enum probe {
     PROBE_FRESH,

@@ -9,16 +9,6 @@
 static const struct tally NOTHING = {
     .n = {INT64_MAX, -1}, .c = {INT64_MAX, -1}, .s = {INT64_MAX, -1}};
 
-struct rounding rounding_of(innorm_dtype dtype, double step) {
-    const struct rounding types[] = {
-        [INNORM_FP32] = {0x1p-24, 0x1p-150, 0x1p128 - 0x1p103, -INFINITY, INFINITY},
-        [INNORM_FP16] = {0x1p-11, 0x1p-25, 65520, -INFINITY, INFINITY},
-        [INNORM_BF16] = {0x1p-8, 0x1p-134, 0x1p128 - 0x1p119, -INFINITY, INFINITY},
-        [INNORM_INT8] = {0, step / 2, INFINITY, -127 * step, 127 * step},
-        [INNORM_UINT8] = {0, step / 2, INFINITY, 0, 255 * step}};
-    return types[dtype];
-}
-
 INLINED double half_step_of(double relative, double least, double value) {
     return at_least(relative * power_of_two_in(value), least);
 }

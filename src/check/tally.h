@@ -3,17 +3,7 @@
 #define CHECK_TALLY_H
 
 #include "check/judge.h"
-#include "op/forward/expect.h"
-
-/* How a type rounds. Half a step at v is max(relative * 2^floor(log2 |v|), least). */
-struct rounding {
-    double relative, least;
-    double overflow;  /* the least magnitude that rounds to infinity */
-    double low, high; /* the range to which values are held; infinite for a float */
-};
-
-/* `step` is for the 8-bit types. */
-struct rounding rounding_of(innorm_dtype dtype, double step);
+#include "op/reference.h"
 
 double half_step(const struct rounding *rounding, double value);
 

@@ -3,6 +3,7 @@
 #include "cli/gate.h"
 #include "cli/output.h"
 #include "gate/outcome.h"
+#include "providers/registry.h"
 #include "report/page.h"
 #include "report/table_compare.h"
 #include "result/conditions.h"
@@ -74,7 +75,8 @@ enum exit_code baseline_load(struct baseline *baseline, const struct options *op
         return cli_fail(EXIT_USAGE, &err);
     if (!path)
         return EXIT_OK;
-    if (!output_spares(options->output, path, &err) || !result_load(&baseline->run, path, &err))
+    if (!output_spares(options->output, path, &err) ||
+        !result_load_marked(&baseline->run, path, &err))
         return cli_fail(EXIT_USAGE, &err);
     if (config->case_count == 0) {
         cli_say("cannot compare: this shard has no cases; use fewer shards");

@@ -2,6 +2,7 @@
 #include "cli/gate.h"
 #include "cli/output.h"
 #include "cli/verdict.h"
+#include "providers/registry.h"
 #include "report/form.h"
 #include "result/file.h"
 
@@ -53,7 +54,7 @@ static bool load(struct compare *compare, const struct options *options, struct 
         return false;
     for (size_t i = 0; i < files->count; i++)
         if (!output_spares(options->output, files->items[i], err) ||
-            !result_load(&compare->runs[i], files->items[i], err))
+            !result_load_marked(&compare->runs[i], files->items[i], err))
             return false;
     if (versus && !check_providers(compare->runs, versus, err))
         return FAIL_IN(err, "--versus");

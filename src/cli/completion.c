@@ -53,7 +53,7 @@ static void list_keys(FILE *out) {
 static void list_values_of_key(FILE *out, const struct key *key) {
     if (key->words)
         list_words(out, key->words);
-    if (key->type == TYPE_BOOL || key->type == TYPE_RESIDUAL)
+    if (key->type == TYPE_BOOL || key->type == TYPE_OPTIONAL)
         fputs(" true false", out);
 }
 

@@ -2,6 +2,7 @@
 #include "result/merge.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "providers/registry.h"
 #include "report/page.h"
 #include "result/file.h"
 
@@ -15,7 +16,7 @@ static enum exit_code merge_files(struct result *merged, struct result *parts,
                                   const struct options *options, struct error *err) {
     const struct words *files = &options->operands;
     for (size_t i = 0; i < files->count; i++)
-        if (!result_load(&parts[i], files->items[i], err))
+        if (!result_load_marked(&parts[i], files->items[i], err))
             return EXIT_USAGE;
     for (size_t i = 1; i < files->count; i++) {
         if (!results_comparable(parts, &parts[i], err)) {

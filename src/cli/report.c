@@ -1,6 +1,7 @@
 /* `report`: saved results, in a form to read. */
 #include "cli/command.h"
 #include "cli/output.h"
+#include "providers/registry.h"
 #include "report/form.h"
 #include "result/file.h"
 
@@ -37,7 +38,7 @@ static bool load_report(struct report *report, const struct options *options, st
     for (; report->count < files->count; report->count++) {
         const char *file = files->items[report->count];
         if (!output_spares(options->output, file, err) ||
-            !result_load(&report->results[report->count], file, err))
+            !result_load_marked(&report->results[report->count], file, err))
             return false;
     }
     struct runs runs = runs_of(report);

@@ -1,7 +1,7 @@
 #include "config/assemble.h"
 
 #include "config/write.h"
-#include "problem.h"
+#include "op/op.h"
 
 #include <inttypes.h>
 
@@ -66,27 +66,19 @@ static bool check_per_channel(const struct bench_case *c, const struct tensor_fi
 
 static bool settle_files(struct bench_case *c, const struct value *const chosen[KEY_TOTAL],
                          struct error *err) {
-    /* The order is part of the hash, and so of ids. */
-    static const struct {
-        enum key_index key;
-        bool (*check)(const struct bench_case *, const struct tensor_file *, struct error *);
-    } files[] = {
-        {KEY_X, check_like_x},        {KEY_SCALE, check_per_channel}, {KEY_BIAS, check_per_channel},
-        {KEY_RESIDUAL, check_like_x}, {KEY_EXPECTED, check_like_x},
-    };
     if (chosen[KEY_EXPECTED] && !chosen[KEY_X])
         return FAIL(err, "key \"expected\" needs the \"x\" that it was computed from");
-    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
-        const struct key *key = &keys[files[i].key];
-        const struct value *value = chosen[files[i].key];
-        if (!value || !value->file || !key_in_use(key, c))
-            continue;
-        if (!files[i].check(c, value->file, err))
-            return FAIL_IN(err, "key \"%s\"", key->name);
-        c->files.hash = hash_add(hash_add(c->files.hash, i + 1), value->file->hash);
+    FOR_EACH_TENSOR (t) {
+        for (int k = 0; k < KEY_TOTAL; k++) {
+            const struct tensor_file *file = chosen[k] ? chosen[k]->file : NULL;
+            if (!file || keys[k].tensor != t || !key_in_use(&keys[k], c))
+                continue;
+            if (!(tensor_form(c, t).large ? check_like_x : check_per_channel)(c, file, err))
+                return FAIL_IN(err, "key \"%s\"", keys[k].name);
+            c->files.tensor[t] = file->path;
+            c->files.hash = hash_add(hash_add(c->files.hash, t + 1), file->hash);
+        }
     }
-    if (chosen[KEY_RESIDUAL] && chosen[KEY_RESIDUAL]->file)
-        c->files.residual = chosen[KEY_RESIDUAL]->file->path;
     return true;
 }
 

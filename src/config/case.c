@@ -39,19 +39,6 @@ void case_finish(struct bench_case *c) {
     case_write_id(c);
 }
 
-int case_dims(const struct bench_case *c, int64_t dims[CASE_MAX_RANK]) {
-    const int64_t space[] = {c->d, c->h, c->w};
-    dims[0] = c->problem.n;
-    dims[1] = c->problem.c;
-    for (int axis = 2; axis < c->rank; axis++)
-        dims[axis] = space[3 - c->rank + axis];
-    return c->rank;
-}
-
-int64_t case_elements(const struct bench_case *c) {
-    return c->problem.n * c->problem.c * c->problem.spatial;
-}
-
 double case_tolerance(const struct bench_case *c, const char *provider) {
     char name[256];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(provider, ":"), provider);

@@ -112,10 +112,10 @@ bool expand_layers(const struct layer layers[LAYER_TOTAL], struct case_list *lis
     }
     struct bench_case plain;
     case_init(&plain);
-    unsigned dtypes = overruled_words(layers, KEY_DTYPE, (int)plain.problem.dtype);
+    unsigned written_dtypes = overruled_words(layers, KEY_DTYPE, (int)plain.problem.dtype);
     unsigned formats = overruled_words(layers, KEY_FORMAT, (int)plain.problem.format);
     for (size_t i = first; i < list->count; i++) {
-        list->cases[i].written_dtypes = dtypes;
+        list->cases[i].written_dtypes = written_dtypes;
         list->cases[i].written_formats = formats;
     }
     return true;

@@ -3,7 +3,7 @@
 #include "base/suggest.h"
 #include "config/config.h"
 #include "config/scalar.h"
-#include "problem.h"
+#include "op/op.h"
 
 #include <ctype.h>
 #include <float.h>
@@ -44,7 +44,7 @@ static bool is_affine(const struct bench_case *c) {
 }
 
 static bool has_expected(const struct bench_case *c) {
-    return c->files.expected;
+    return c->files.tensor[op_of(c)->output];
 }
 
 static bool has_threshold(const struct bench_case *c) {
@@ -54,18 +54,20 @@ static bool has_threshold(const struct bench_case *c) {
 #define FIELD(key_type, member)                                                                    \
     .type = (key_type), .offset = offsetof(struct bench_case, member),                             \
     .size = sizeof(((struct bench_case *)0)->member)
+#define FILE_OF(which) FIELD(TYPE_PATH, files.tensor[which]), .tensor = (which)
 #define RANGE(low, high, text) .min = (low), .max = (high), .expected = (text)
 #define EXTENT(member)                                                                             \
-    FIELD(TYPE_WHOLE, member), RANGE(1, CASE_MAX_ELEMENTS, "a whole number from 1 to 2^40")
+    FIELD(TYPE_WHOLE, member), RANGE(1, CASE_MAX_ELEMENTS, "a whole number from 1 to 2^40"),       \
+        .in_shape = true
 #define NOT_NEGATIVE RANGE(0, FLT_MAX, "a number, 0 or more, within fp32's range")
 #define POSITIVE RANGE(FLT_MIN, FLT_MAX, "a number above 0, within fp32's range")
 #define ANY_NUMBER "a number within fp32's range"
 
 // clang-format off
 const struct key keys[KEY_TOTAL] = {
-    [KEY_NAME] = {"name", FIELD(TYPE_TEXT, name), .synonym = "label",
+    [KEY_NAME] = {"name", FIELD(TYPE_TEXT, name), .label = true, .synonym = "label",
         .help = "a label, which --filter also matches"},
-    [KEY_SHAPE] = {"shape", .type = TYPE_SHAPE, .synonym = "dims",
+    [KEY_SHAPE] = {"shape", .type = TYPE_SHAPE, .synonym = "dims", .in_shape = true,
         .help = "NxCxW, NxCxHxW or NxCxDxHxW, in place of the next five"},
     [KEY_N] = {"N", EXTENT(problem.n), .fallback = "1", .synonym = "batch", .help = "samples"},
     [KEY_C] = {"C", EXTENT(problem.c), .synonym = "channels", .help = "channels; required"},
@@ -74,9 +76,9 @@ const struct key keys[KEY_TOTAL] = {
     [KEY_W] = {"W", EXTENT(w), .fallback = "1", .synonym = "width",
         .help = "width; give at least one of D, H and W"},
     [KEY_DTYPE] = {"dtype", FIELD(TYPE_WORD, problem.dtype), .words = dtype_words,
-        .fallback = "fp16", .synonym = "precision"},
+        .fallback = "fp16", .synonym = "precision", .in_shape = true},
     [KEY_FORMAT] = {"format", FIELD(TYPE_WORD, problem.format), .words = format_words,
-        .fallback = "nchw", .synonym = "layout"},
+        .fallback = "nchw", .synonym = "layout", .in_shape = true},
     [KEY_OUTPUT_DTYPE] = {"output_dtype", FIELD(TYPE_WORD, problem.output_dtype),
         .words = dtype_words, .tag = "to_",
         .help = "dtype, unless 8-bit from fp16 or fp16 from 8-bit"},
@@ -84,7 +86,8 @@ const struct key keys[KEY_TOTAL] = {
         .fallback = "1e-5", .tag = "eps", .help = "added to the variance; 0 or more"},
     [KEY_AFFINE] = {"affine", FIELD(TYPE_BOOL, affine), .fallback = "true", .tag = "noaffine",
         .help = "false: no scale or bias"},
-    [KEY_RESIDUAL] = {"residual", FIELD(TYPE_RESIDUAL, residual), .fallback = "false",
+    [KEY_RESIDUAL] = {"residual", FIELD(TYPE_OPTIONAL, residual), .tensor = TENSOR_RESIDUAL,
+        .fallback = "false",
         .tag = "residual", .help = "true, or a .npy path: add a tensor before the activation"},
     [KEY_ACTIVATION] = {"activation", FIELD(TYPE_WORD, problem.activation),
         .words = activation_words, .fallback = "none", .tag = ""},
@@ -117,13 +120,13 @@ const struct key keys[KEY_TOTAL] = {
         .tag = "std", .in_use = is_generated, .synonym = "std", .help = "of the generated x"},
     [KEY_SEED] = {"seed", FIELD(TYPE_SEED, seed), .fallback = "2016", .tag = "seed",
         .help = "of everything generated"},
-    [KEY_X] = {"x", FIELD(TYPE_PATH, files.x), .synonym = "input",
+    [KEY_X] = {"x", FILE_OF(TENSOR_X), .synonym = "input",
         .help = ".npy input; supplies the shape, and the dtype unless one is given"},
-    [KEY_SCALE] = {"scale", FIELD(TYPE_PATH, files.scale), .in_use = is_affine,
+    [KEY_SCALE] = {"scale", FILE_OF(TENSOR_SCALE), .in_use = is_affine,
         .synonym = "gamma", .help = ".npy of C values"},
-    [KEY_BIAS] = {"bias", FIELD(TYPE_PATH, files.bias), .in_use = is_affine, .synonym = "beta",
+    [KEY_BIAS] = {"bias", FILE_OF(TENSOR_BIAS), .in_use = is_affine, .synonym = "beta",
         .help = ".npy of C values"},
-    [KEY_EXPECTED] = {"expected", FIELD(TYPE_PATH, files.expected), .synonym = "output",
+    [KEY_EXPECTED] = {"expected", FILE_OF(TENSOR_Y), .synonym = "output",
         .help = ".npy output for x, to judge against the reference"},
     [KEY_EXPECTED_TOLERANCE] = {"expected_tolerance", FIELD(TYPE_DOUBLE, expected_tolerance),
         NOT_NEGATIVE, .fallback = "0", .in_use = has_expected, .synonym = "atol",
@@ -132,10 +135,10 @@ const struct key keys[KEY_TOTAL] = {
         RANGE(0, DBL_MAX, "error units (0 or more), or an object from provider name to units"),
         .fallback = "128", .help = "error units, or an object from provider name to units"},
     [KEY_THRESHOLD] = {"threshold", FIELD(TYPE_DOUBLE, threshold),
-        RANGE(0, DBL_MAX, "a percentage, 0 or more"), .in_use = has_threshold,
+        RANGE(0, DBL_MAX, "a percentage, 0 or more"), .label = true, .in_use = has_threshold,
         .help = "percent, for the gate, in place of --threshold"},
     [KEY_COUNT] = {"count", FIELD(TYPE_WHOLE, count),
-        RANGE(1, 1e9, "a whole number from 1 to 1e9"), .fallback = "1",
+        RANGE(1, 1e9, "a whole number from 1 to 1e9"), .label = true, .fallback = "1",
         .help = "how often the layer occurs in its model"},
 };
 // clang-format on
@@ -177,7 +180,7 @@ const char *key_expected(const struct key *key, char buffer[KEY_EXPECTED_SIZE]) 
         [TYPE_BOOL] = "true or false",
         [TYPE_TEXT] = "text",
         [TYPE_PATH] = "the path of a .npy file",
-        [TYPE_RESIDUAL] = "true, false or the path of a .npy file",
+        [TYPE_OPTIONAL] = "true, false or the path of a .npy file",
         [TYPE_SHAPE] = "NxCxW, NxCxHxW or NxCxDxHxW, each a whole number from 1 to 2^40",
     };
     if (!key->words)

@@ -60,7 +60,7 @@ enum key_type {
     TYPE_WORD,      /* an enum */
     TYPE_TEXT,      /* const char * */
     TYPE_PATH,      /* const char * */
-    TYPE_RESIDUAL,  /* bool; a path goes to files.residual */
+    TYPE_OPTIONAL,  /* bool: whether the case has a tensor; or the path of that tensor's file */
     TYPE_SHAPE,     /* no field of its own */
     TYPE_TOLERANCE, /* struct case_tolerance */
 };
@@ -72,9 +72,12 @@ struct key {
     const char *fallback;     /* the default, as --set would give it; NULL if there is none */
     double min, max;          /* of a number */
     const struct word *words; /* of a TYPE_WORD */
+    enum tensor tensor;       /* of a TYPE_PATH or a TYPE_OPTIONAL */
     const char *expected;     /* what is allowed, where the type or the words do not say it */
+    bool in_shape;            /* --shape, --dtype or --format gives it, and the start of an id */
     const char *tag;          /* comes before the value in an id; NULL keeps the key out of ids */
     bool (*in_use)(const struct bench_case *c); /* NULL for always */
+    bool label;                                 /* it has no bearing on how the case runs */
     const char *synonym;                        /* not accepted, but points to this key */
     const char *help;
 };
@@ -91,7 +94,7 @@ const struct key *key_find(const char *name);
 bool key_unknown(const char *name, const char *const *others, struct error *err);
 
 static inline bool key_in_data(const struct key *key) {
-    return key >= &keys[KEY_KIND] && key <= &keys[KEY_STD];
+    return strncmp(key->name, DATA_PREFIX, strlen(DATA_PREFIX)) == 0;
 }
 
 static inline bool key_in_use(const struct key *key, const struct bench_case *c) {

@@ -36,7 +36,7 @@ static const char *const value_schemas[] = {
     [TYPE_WORD] = "{'enum': []}",
     [TYPE_TEXT] = "{'type': ['string', 'number', 'null']}",
     [TYPE_PATH] = "{'type': ['string', 'null'], 'minLength': 1}",
-    [TYPE_RESIDUAL] = "{'type': ['boolean', 'string', 'null'], 'minLength': 1}",
+    [TYPE_OPTIONAL] = "{'type': ['boolean', 'string', 'null'], 'minLength': 1}",
     [TYPE_SHAPE] = ("{'type': ['string', 'array', 'null'],"
                     " 'pattern': '^[1-9][0-9]*(x[1-9][0-9]*){2,4}$',"
                     " 'minItems': 3, 'maxItems': 5, 'items': {'type': 'integer', 'minimum': 1}}"),

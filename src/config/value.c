@@ -123,7 +123,7 @@ static bool read_path(const struct reading *r) {
     return describe_file(file, r->err);
 }
 
-static bool read_residual(const struct reading *r) {
+static bool read_optional(const struct reading *r) {
     if (scalar_bool(r->json, &r->value->as.truth))
         return true;
     bool ok = read_path(r);
@@ -218,7 +218,7 @@ bool value_read(const struct key *key, const cJSON *json, const struct value_rea
         [TYPE_DOUBLE] = read_double,       [TYPE_FLOAT] = read_float,
         [TYPE_BOOL] = read_bool,           [TYPE_WORD] = read_word,
         [TYPE_TEXT] = read_text,           [TYPE_PATH] = read_path,
-        [TYPE_RESIDUAL] = read_residual,   [TYPE_SHAPE] = read_shape,
+        [TYPE_OPTIONAL] = read_optional,   [TYPE_SHAPE] = read_shape,
         [TYPE_TOLERANCE] = read_tolerance,
     };
     memset(value, 0, sizeof *value);

@@ -51,10 +51,10 @@ static const char *key_text(const struct key *key, const struct bench_case *c,
         return real_text(value.as.real, false, buffer);
     case TYPE_FLOAT:
         return real_text(value.as.single, true, buffer);
-    case TYPE_RESIDUAL:
+    case TYPE_OPTIONAL:
     case TYPE_BOOL:
-        if (key->type == TYPE_RESIDUAL && c->files.residual)
-            return c->files.residual;
+        if (key->type == TYPE_OPTIONAL && c->files.tensor[key->tensor])
+            return c->files.tensor[key->tensor];
         return value.as.truth ? "true" : "false";
     case TYPE_WORD:
         return key->words[value.as.word].name;
@@ -86,7 +86,7 @@ void case_write_id(struct bench_case *c) {
                          format_name(c->problem.format));
     for (const struct key *key = keys; key < keys + KEY_TOTAL; key++) {
         char buffer[NUMBER_SIZE];
-        bool tag_says_all = key->type == TYPE_BOOL || key->type == TYPE_RESIDUAL;
+        bool tag_says_all = key->type == TYPE_BOOL || key->type == TYPE_OPTIONAL;
         if (key->tag && differs(key, c))
             length += sprintf(id + length, "-%s%s", key->tag,
                               tag_says_all ? "" : key_text(key, c, buffer));
@@ -128,9 +128,10 @@ static cJSON *key_to_json(const struct key *key, const struct bench_case *c, con
     case TYPE_TEXT:
     case TYPE_PATH:
         return cJSON_CreateString(text);
-    case TYPE_RESIDUAL:
-        return c->files.residual ? cJSON_CreateString(text) : cJSON_CreateBool(c->residual);
+    case TYPE_OPTIONAL:
     case TYPE_BOOL:
+        if (key->type == TYPE_OPTIONAL && c->files.tensor[key->tensor])
+            return cJSON_CreateString(text);
         return cJSON_CreateBool(*(const bool *)key_field(key, c));
     case TYPE_SEED: /* JSON readers keep only 15 digits for certain */
         return strlen(text) > 15 ? cJSON_CreateString(text) : number_to_json(text);
@@ -187,8 +188,8 @@ char *case_to_flags(const struct bench_case *c) {
     char *flags = NULL;
     text_set(&flags, "--shape %s --dtype %s --format %s", case_shape_text(c).text,
              dtype_name(c->problem.dtype), format_name(c->problem.format));
-    for (int k = KEY_OUTPUT_DTYPE; flags && k <= KEY_TOLERANCE; k++)
-        if (differs(&keys[k], c))
-            append_setting(&flags, &keys[k], c);
+    for (const struct key *key = keys; flags && key < keys + KEY_TOTAL; key++)
+        if (!key->in_shape && !key->label && differs(key, c))
+            append_setting(&flags, key, c);
     return flags;
 }

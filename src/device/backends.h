@@ -11,12 +11,10 @@ extern "C" {
 
 void device_open_cpu(struct device *device);
 
-/* These three exist only with INNORM_WITH_CUDA. */
+/* These two exist only with INNORM_WITH_CUDA. */
 bool device_open_cuda(struct device *device, int index, struct error *err);
 /* Enqueues adding each span's digest to `sums`, on the device. Returns a cudaError_t. */
 int device_digest_cuda(const struct device_span *spans, int count, uint64_t *sums, void *stream);
-/* Enqueues setting *far, on the device, if any element is not near. Returns a cudaError_t. */
-int device_nearness_cuda(struct device_nearness rule, const void *y, uint64_t *far, void *stream);
 
 void device_get_ready(const struct device_recording *recording);
 

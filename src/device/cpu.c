@@ -2,7 +2,6 @@
 #include "device/backends.h"
 #include "device/digest.h"
 #include "device/host.h"
-#include "device/nearness.h"
 #include "tensor/vector.h"
 
 #include <stdio.h>
@@ -99,18 +98,6 @@ static bool cpu_digest(struct device *device, const struct device_span *spans, i
     return true;
 }
 
-static bool cpu_compare(struct device *device, struct device_nearness rule, const void *y,
-                        bool *near, struct error *err) {
-    (void)device;
-    (void)err;
-    size_t far = 0;
-#pragma omp parallel for firstprivate(rule) reduction(+ : far) if (rule.elements > PARALLEL_WORDS)
-    for (size_t i = 0; i < rule.elements; i++)
-        far += !nearness_holds(rule, y, i);
-    *near = far == 0;
-    return true;
-}
-
 static bool cpu_wait(struct device *device, struct error *err) {
     (void)device;
     (void)err;
@@ -141,7 +128,6 @@ static const struct device_ops cpu_ops = {
     .copy = cpu_copy,
     .view = cpu_view,
     .digest = cpu_digest,
-    .compare = cpu_compare,
     .wait = cpu_wait,
     .replay = cpu_replay,
     .time = cpu_time,

@@ -156,18 +156,6 @@ static bool cuda_digest(struct device *device, const struct device_span *spans, 
     return cuda_wait(device, err);
 }
 
-static bool cuda_compare(struct device *device, struct device_nearness rule, const void *y,
-                         bool *near, struct error *err) {
-    struct gpu *gpu = device->state;
-    uint64_t far = 1;
-    cuda_fill(device, (struct device_span){gpu->sums, sizeof far}, 0);
-    keep(device, (cudaError_t)device_nearness_cuda(rule, y, gpu->sums, device->stream));
-    cuda_copy(device, (struct device_span){&far, sizeof far}, gpu->sums);
-    bool ok = cuda_wait(device, err);
-    *near = !far;
-    return ok;
-}
-
 /* A card without persisting lines refuses these calls, and has nothing to undo. */
 static void cuda_unpin_cache(struct device *device) {
     const struct gpu *gpu = device->state;
@@ -192,7 +180,6 @@ static const struct device_ops cuda_ops = {
     .copy = cuda_copy,
     .view = cuda_view,
     .digest = cuda_digest,
-    .compare = cuda_compare,
     .wait = cuda_wait,
     .unpin_cache = cuda_unpin_cache,
     .record = cuda_record,

@@ -7,7 +7,7 @@
 
 #include <cjson/cJSON.h>
 
-enum { DEVICE_ALIGNMENT = 256, DEVICE_MAX_SPANS = 16 };
+enum { DEVICE_ALIGNMENT = 256, DEVICE_MAX_SPANS = 256 };
 
 enum device_wanted { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA };
 
@@ -40,15 +40,6 @@ struct device_recording {
     bool whole_device;
 };
 
-/* An element is near the known one if the two are equal, both NaN, neighbours in their dtype, or
- * (if that is a float type) at most `absolute + relative * |known|` apart. */
-struct device_nearness {
-    const void *known; /* on the device */
-    size_t elements;
-    innorm_dtype dtype;
-    float absolute, relative;
-};
-
 struct device;
 
 /* `fill`, `copy` and `replay` are ordered on the stream and may return early; a failure
@@ -72,9 +63,6 @@ struct device_ops {
      * bytes at the same alignment; a change within one 8-byte word always shows. */
     bool (*digest)(struct device *device, const struct device_span *spans, int count,
                    uint64_t *digests, struct error *err);
-    /* Waits, and says whether every element of `y` is near the known one. */
-    bool (*compare)(struct device *device, struct device_nearness rule, const void *y, bool *near,
-                    struct error *err);
     bool (*wait)(struct device *device, struct error *err);
 
     /* Optional. Undoes whatever a provider has set to keep its data in the cache. */

@@ -179,7 +179,7 @@ bool machine_peers_disagree(const struct machine *machine, struct case_pair pair
     for (size_t i = 0; i < pair.base_case->row_count; i++) {
         const struct row *peer = &pair.base_case->rows[i];
         double ratio = row_time(case_find_row(pair.new_case, peer->provider)) / row_time(peer);
-        if (!row_is_peer(peer) || isnan(ratio))
+        if (!peer->peer || isnan(ratio))
             continue;
         if (ratio - 1 > (copy_scale(machine, copy) - 1) / 4)
             return false;

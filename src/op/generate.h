@@ -2,7 +2,7 @@
 #ifndef OP_GENERATE_H
 #define OP_GENERATE_H
 
-#include "config/case.h"
+#include "op/case.h"
 #include "tensor/layout.h"
 
 enum { OUTLIER_DEVIATIONS = 1000 };

@@ -2,7 +2,6 @@
 
 #include "op/generate.h"
 #include "tensor/fit.h"
-#include "tensor/pack.h"
 #include "tensor/source.h"
 
 #include <math.h>
@@ -29,8 +28,10 @@ size_t stored_output_bytes(const innorm_problem *problem) {
 }
 
 size_t inputs_bytes(const struct bench_case *c) {
-    return stored_input_bytes(&c->problem) * (c->residual ? 2 : 1) +
-           2 * sizeof(float) * c->problem.c;
+    size_t bytes = 0;
+    FOR_EACH_TENSOR (t)
+        bytes += tensor_form(c, t).read ? tensor_form(c, t).bytes : 0;
+    return bytes;
 }
 
 static bool holds_steps(const struct filling *f) {
@@ -80,8 +81,11 @@ static double measure_strip(const struct patch *strip, const void *context) {
 static void store(const struct filling *f, const struct patch *tile, const double *values) {
     const innorm_problem *problem = &f->inputs->problem;
     char *first = (char *)f->stored + tile->offset * innorm_dtype_bytes(problem->dtype);
-    int lowest = holds_steps(f) ? -128 : -127; /* a user's own int8 values are kept */
-    pack_values(problem->dtype, problem->input_scale, lowest, values, first, tile->count);
+    dtypes[problem->dtype].pack(values, problem->input_scale, first, tile->count);
+    /* A user's own -128 is kept. */
+    for (int i = 0; problem->dtype == INNORM_INT8 && holds_steps(f) && i < tile->count; i++)
+        if (values[i] < -127.5 * problem->input_scale)
+            first[i] = (char)INT8_MIN;
 }
 
 static double store_strip(const struct patch *strip, const void *context) {
@@ -102,14 +106,15 @@ static double store_strip(const struct patch *strip, const void *context) {
     return 0;
 }
 
-/* A generated residual has no say, so that adding one does not change x. */
-static void fit_input_scale(innorm_problem *problem, const struct filling *x,
-                            const struct filling *residual) {
+/* Another input has a say only if it is a file, so that adding a generated one does not change x.
+ */
+static void fit_input_scale(innorm_problem *problem, const struct filling fillings[TENSOR_COUNT]) {
     struct layout layout = layout_of(problem);
-    double reach = layout_walk(&layout, measure_strip, x);
-    if (residual->file.data && !holds_steps(residual))
-        reach = fmax(reach, layout_walk(&layout, measure_strip, residual));
-    problem->input_scale = fit_scale(fitted_as(x), reach);
+    double reach = 0;
+    FOR_EACH_TENSOR (t)
+        if (t == TENSOR_X || (fillings[t].file.data && !holds_steps(&fillings[t])))
+            reach = fmax(reach, layout_walk(&layout, measure_strip, &fillings[t]));
+    problem->input_scale = fit_scale(fitted_as(&fillings[TENSOR_X]), reach);
 }
 
 static bool fill(const struct filling *from, void **stored, struct error *err) {
@@ -127,70 +132,65 @@ static bool fill(const struct filling *from, void **stored, struct error *err) {
     return true;
 }
 
-static bool make_tensors(struct inputs *inputs, struct error *err) {
+static bool make_large(struct inputs *inputs, struct error *err) {
     const struct bench_case *c = inputs->of;
-    struct filling x = {.inputs = inputs, .stream = STREAM_X};
-    struct filling residual = {.inputs = inputs, .stream = STREAM_RESIDUAL};
-    bool ok = source_open(&x.file, c->files.x, case_elements(c), err) &&
-              source_open(&residual.file, c->files.residual, case_elements(c), err);
-    if (ok && innorm_is_8bit(c->problem.dtype) && !c->input_scale_given && !holds_steps(&x))
-        fit_input_scale(&inputs->problem, &x, &residual);
-    ok = ok && fill(&x, &inputs->x, err) &&
-         (!c->residual || fill(&residual, &inputs->residual, err));
-    npy_close(&x.file);
-    npy_close(&residual.file);
+    struct filling fillings[TENSOR_COUNT] = {0};
+    bool ok = true;
+    FOR_EACH_TENSOR (t) {
+        if (!tensor_form(c, t).read || !tensor_form(c, t).large)
+            continue;
+        fillings[t] = (struct filling){.inputs = inputs, .stream = op_of(c)->tensors[t].stream};
+        ok = ok && source_open(&fillings[t].file, c->files.tensor[t], case_elements(c), err);
+    }
+    if (ok && innorm_is_8bit(c->problem.dtype) && !c->input_scale_given &&
+        !holds_steps(&fillings[TENSOR_X]))
+        fit_input_scale(&inputs->problem, fillings);
+    FOR_EACH_TENSOR (t) {
+        ok = ok && (!fillings[t].inputs || fill(&fillings[t], &inputs->tensor[t], err));
+        npy_close(&fillings[t].file);
+    }
     return ok;
 }
 
-static bool make_affine(const struct bench_case *c, enum stream stream, const char *path,
-                        float **values, struct error *err) {
+static bool make_small(struct inputs *inputs, enum tensor tensor, const float *given,
+                       struct error *err) {
+    const struct bench_case *c = inputs->of;
+    const struct op *op = op_of(c);
+    struct tensor_form form = tensor_form(c, tensor);
     struct npy_array file = {0};
-    *values = malloc(sizeof **values * c->problem.c);
-    if (!*values)
-        return FAIL(err, "no host memory for the scale and bias");
-    bool ok = source_open(&file, path, c->problem.c, err);
+    float *values = inputs->tensor[tensor] = malloc(form.bytes);
+    if (!values)
+        return FAIL(err, "no host memory for %s", op->tensors[tensor].noun);
+    bool ok = source_open(&file, c->files.tensor[tensor], form.count, err);
     /* An `expected` file cannot have been computed from values that are generated here. */
-    float neutral = stream == STREAM_SCALE ? 1 : 0;
-    for (int64_t i = 0; ok && i < c->problem.c; i++)
-        (*values)[i] = path                ? (float)npy_get(&file, i)
-                       : c->files.expected ? neutral
-                                           : generate_affine(c->seed, stream, i);
+    for (int64_t i = 0; ok && i < form.count; i++)
+        values[i] = given       ? given[i]
+                    : file.data ? (float)npy_get(&file, i)
+                    : c->files.tensor[op->output]
+                        ? op->tensors[tensor].neutral
+                        : generate_affine(c->seed, op->tensors[tensor].stream, i);
     npy_close(&file);
     return ok;
-}
-
-bool inputs_make(struct inputs *inputs, const struct bench_case *c, struct error *err) {
-    *inputs = (struct inputs){.of = c, .problem = c->problem};
-    bool ok = make_tensors(inputs, err) &&
-              (!c->affine || (make_affine(c, STREAM_SCALE, c->files.scale, &inputs->scale, err) &&
-                              make_affine(c, STREAM_BIAS, c->files.bias, &inputs->bias, err)));
-    if (!ok)
-        inputs_free(inputs);
-    return ok;
-}
-
-static bool copy_affine(const float *from, int64_t count, float **values, struct error *err) {
-    *values = from ? malloc(sizeof *from * count) : NULL;
-    if (*values)
-        memcpy(*values, from, sizeof *from * count);
-    return !from || *values || FAIL(err, "no host memory for the scale and bias");
 }
 
 bool inputs_make_beside(struct inputs *inputs, const struct bench_case *c,
                         const struct inputs *other, struct error *err) {
     *inputs = (struct inputs){.of = c, .problem = c->problem};
-    bool ok = make_tensors(inputs, err) &&
-              copy_affine(other->scale, c->problem.c, &inputs->scale, err) &&
-              copy_affine(other->bias, c->problem.c, &inputs->bias, err);
+    bool ok = make_large(inputs, err);
+    FOR_EACH_TENSOR (t)
+        if (tensor_form(c, t).read && !tensor_form(c, t).large)
+            ok = ok && make_small(inputs, t, other->tensor[t], err);
     if (!ok)
         inputs_free(inputs);
     return ok;
 }
 
+bool inputs_make(struct inputs *inputs, const struct bench_case *c, struct error *err) {
+    return inputs_make_beside(inputs, c, &(struct inputs){0}, err);
+}
+
 void inputs_free(struct inputs *inputs) {
-    free(inputs->x);
-    free(inputs->residual);
-    free(inputs->scale);
-    free(inputs->bias);
+    FOR_EACH_TENSOR (t)
+        free(inputs->tensor[t]);
     *inputs = (struct inputs){0};
 }

@@ -3,21 +3,20 @@
 #define OP_INPUTS_H
 
 #include "base/error.h"
-#include "config/case.h"
+#include "op/op.h"
 
 struct inputs {
     const struct bench_case *of; /* must outlive the inputs */
     /* The case's problem with its 8-bit scales fitted: give this one to providers. output_scale
      * depends on the answer, so it is final only after reference_make(). */
     innorm_problem problem;
-    void *x, *residual;  /* as stored, with junk in the padding; residual may be NULL */
-    float *scale, *bias; /* C values each; NULL without `affine` */
+    TENSOR_POINTERS(void, float); /* as stored, with junk in the padding; NULL if not read */
 };
 
 /* On failure there is nothing to free. */
 bool inputs_make(struct inputs *inputs, const struct bench_case *c, struct error *err);
 
-/* Likewise, with the scale and bias of `other`, a case of the same shape. */
+/* Likewise, with the small tensors of `other`, a case of the same shape. */
 bool inputs_make_beside(struct inputs *inputs, const struct bench_case *c,
                         const struct inputs *other, struct error *err);
 

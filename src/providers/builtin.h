@@ -1,25 +1,27 @@
-/* The tables that registry.c lists. Each is defined in its provider's file. */
+/* The built-in providers. Each table is defined in its provider's file. */
 #ifndef PROVIDERS_BUILTIN_H
 #define PROVIDERS_BUILTIN_H
 
 #include "classic/variants.h"
 #include "providers/innorm_provider.h"
 
-#define DECLARE_CLASSIC(variant, ...) extern const struct innorm_provider provider_##variant;
-CLASSIC_VARIANTS(DECLARE_CLASSIC)
+/* In the order of a case's rows. X(name) stands for the table provider_NAME. */
+#define BUILTIN_PROVIDERS(X)                                                                       \
+    CLASSIC_VARIANTS(X) X(tuned, ) X(cudnn_bn, ) X(cudnn_graph, ) X(cpu, ) X(onednn, )
 
-extern const struct innorm_provider provider_tuned, provider_cpu;
-extern const struct innorm_provider provider_cudnn_bn, provider_cudnn_graph, provider_onednn;
+#define DECLARE_PROVIDER(name, ...) extern const struct innorm_provider provider_##name;
+BUILTIN_PROVIDERS(DECLARE_PROVIDER)
 extern const struct innorm_provider provider_copy_cpu, provider_copy_cuda;
 
 /* What a peer's table shares with its stand-in in absent.c. */
 #define CUDNN_BN                                                                                   \
     .size = sizeof(struct innorm_provider), .name = "cudnn-bn",                                    \
-    .summary = "cuDNN batch norm used as instance norm", .device = INNORM_CUDA, .peer = true
+    .summary = "cuDNN batch norm used as instance norm", .device = INNORM_CUDA, .peer = true,      \
+    .role = INNORM_ROLE_BASELINE
 #define CUDNN_GRAPH                                                                                \
     .size = sizeof(struct innorm_provider), .name = "cudnn-graph",                                 \
     .summary = "cuDNN's own instance norm, through the graph API", .device = INNORM_CUDA,          \
-    .peer = true, .takes_options = true
+    .peer = true, .takes_options = true, .role = INNORM_ROLE_VENDOR
 #define ONEDNN                                                                                     \
     .size = sizeof(struct innorm_provider), .name = "onednn",                                      \
     .summary = "oneDNN group norm with one channel to a group", .device = INNORM_CPU, .peer = true

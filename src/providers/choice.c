@@ -106,7 +106,7 @@ bool provider_list_to_search(struct provider_list *list, const struct provider_t
         if (plugin_of(provider) ? provider->opt_in : !provider->tunings)
             continue;
         if (!add(list, provider, NULL, false, err) ||
-            (provider->tunings && !add(list, provider, &PROVIDER_BEST[1], false, err))) {
+            (provider->tunings && !add(list, provider, &ROW_BEST[1], false, err))) {
             provider_list_free(list);
             return false;
         }

@@ -39,6 +39,7 @@ static void release(void *state) {
         .name = #variant,                                                                          \
         .summary = "classic kernel: " what,                                                        \
         .device = INNORM_CUDA,                                                                     \
+        .role = (is_default) ? INNORM_ROLE_RIVAL : INNORM_ROLE_VARIANT,                            \
         .opt_in = !(is_default),                                                                   \
         FUNCTIONS,                                                                                 \
     };

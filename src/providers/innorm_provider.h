@@ -53,6 +53,16 @@ struct innorm_setup {
 /* The tool copies `text`. */
 typedef void innorm_offer(const char *text, void *context);
 
+/* What a provider is to a run's summary. */
+typedef enum innorm_role {
+    INNORM_ROLE_NONE,
+    INNORM_ROLE_LEAD,    /* it is set against the best peer, unless a plugin has a time */
+    INNORM_ROLE_RIVAL,   /* a variant; the first two rivals are also set against each other */
+    INNORM_ROLE_VARIANT, /* one of those that a report maps the winner of */
+    INNORM_ROLE_VENDOR,  /* speed-ups are over the fastest of these */
+    INNORM_ROLE_BASELINE /* a vendor's, with whose output the others' are compared */
+} innorm_role;
+
 /* Every field after `run` is optional. `why` is never NULL. */
 struct innorm_provider {
     size_t size;      /* sizeof(struct innorm_provider) */
@@ -100,6 +110,11 @@ struct innorm_provider {
     /* The library behind it, such as "cudnn", whose version the environment records. */
     const char *library;
     void (*library_version)(char *text, size_t size);
+
+    /* A bit for each addition to the operation that it knows of. It is never called for a case that
+     * uses another. */
+    uint32_t understands;
+    innorm_role role;
 };
 
 struct innorm_plugin {

@@ -49,7 +49,7 @@ static bool check_cpu_options(const char *options, innorm_message *why) {
 
 #define LIBINNORM                                                                                  \
     .size = sizeof(struct innorm_provider), .takes_options = true, .prepare = prepare, .run = run, \
-    .describe = describe, .release = release, .tunings = tunings
+    .describe = describe, .release = release, .tunings = tunings, .role = INNORM_ROLE_LEAD
 
 const struct innorm_provider provider_tuned = {
     .name = "tuned",

@@ -4,12 +4,9 @@
 
 #include "base/error.h"
 #include "providers/innorm_provider.h"
+#include "result/result.h"
 
-/* The provider that the others' outputs are compared with. */
-#define PROVIDER_BASELINE "cudnn-bn"
-
-/* Follows a provider's name in the row of the best launch shape that a search found. */
-#define PROVIDER_BEST ":best"
+#include <string.h>
 
 struct provider_table {
     const struct innorm_provider *const *providers;
@@ -28,6 +25,10 @@ const char *provider_unavailable(const struct innorm_provider *provider);
 
 bool provider_is_default(const struct innorm_provider *provider);
 
+/* result_load(), and then the marks of built-ins for rows that an older release, or another
+ * program, wrote without them. */
+bool result_load_marked(struct result *result, const char *path, struct error *err);
+
 struct provider_choice {
     const struct innorm_provider *provider;
     char *name;          /* of its row: "tuned", or "tuned:KEY=VALUE" */
@@ -35,6 +36,12 @@ struct provider_choice {
     bool named;          /* by the user: it gets a row even on a device that is not its own */
     bool searches;       /* for the best of the provider's `tunings` */
 };
+
+/* With options, a provider is one more row and no more, unless it is a vendor's. */
+static inline enum row_role provider_role(const struct innorm_provider *provider, const char *row) {
+    bool vendor = provider->role >= INNORM_ROLE_VENDOR;
+    return !strchr(row, ':') ? (enum row_role)provider->role : vendor ? ROLE_VENDOR : ROLE_NONE;
+}
 
 /* In a run on `device`. */
 bool provider_has_row(const struct provider_choice *choice, innorm_device device);

@@ -55,7 +55,7 @@ static struct band measure_band(const struct result *result, const struct group_
         double peer = share_of_copy(record, case_best_peer(record));
         geomean_add(&all, ours);
         for (size_t j = 0; ours > 0 && j < record->row_count; j++)
-            band.peer_failed |= row_is_peer(&record->rows[j]) && row_is_faulty(&record->rows[j]);
+            band.peer_failed |= record->rows[j].peer && row_is_faulty(&record->rows[j]);
         if (ours > 0 && peer > 0) {
             geomean_add(&band.ours, ours);
             geomean_add(&band.peer, peer);

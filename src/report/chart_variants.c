@@ -1,5 +1,4 @@
 /* Which classic reduction variant is fastest, over channels and instance size. */
-#include "classic/variants.h"
 #include "report/charts.h"
 #include "report/svg.h"
 #include "result/rank.h"
@@ -8,10 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const VARIANTS[] = {CLASSIC_VARIANTS(CLASSIC_NAME)};
 static const double TIE = 1.02; /* a lead under this is not called a win */
 
-enum { VARIANT_COUNT = sizeof VARIANTS / sizeof *VARIANTS, BIN_LIMIT = 12 };
+enum { BIN_LIMIT = 12 };
 enum { LEFT = 62, TOP = 44, FOOT = 44, CELL_WIDTH = 72, CELL_HEIGHT = 42, GAP = 3 };
 
 /* One side of the map: each value that occurs, or where those are too many, ranges of them. */
@@ -24,10 +22,10 @@ struct bins {
 
 struct map {
     const struct group_summary *group;
-    const struct series *variants[VARIANT_COUNT]; /* those that the group timed */
+    const struct series *variants[SERIES_LIMIT]; /* those that the group timed */
     int variant_count;
     struct bins channels, sizes;
-    struct geomean times[BIN_LIMIT][BIN_LIMIT][VARIANT_COUNT];
+    struct geomean times[BIN_LIMIT][BIN_LIMIT][SERIES_LIMIT];
 };
 
 /* The last bin that starts at or under `value`, or -1. */
@@ -76,12 +74,13 @@ static bool on_map(const struct map *map, const struct case_result *record) {
 }
 
 static void find_variants(struct map *map, const struct series_set *timed) {
-    for (int v = 0; v < VARIANT_COUNT; v++) {
-        int index = series_index(timed, VARIANTS[v]);
-        for (size_t i = 0; i < map->group->provider_count && index >= 0; i++) {
+    for (const struct series *series = timed->items; series < timed->items + timed->count;
+         series++) {
+        bool is_variant = series->role == ROLE_RIVAL || series->role == ROLE_VARIANT;
+        for (size_t i = 0; i < map->group->provider_count && is_variant; i++) {
             const struct provider_summary *entry = &map->group->providers[i];
-            if (entry->cases && strcmp(entry->provider, VARIANTS[v]) == 0)
-                map->variants[map->variant_count++] = &timed->items[index];
+            if (entry->cases && strcmp(entry->provider, series->provider) == 0)
+                map->variants[map->variant_count++] = series;
         }
     }
 }

@@ -5,14 +5,12 @@
 #include <math.h>
 #include <string.h>
 
-/* Providers of different devices never meet, so they can share a look. */
+/* The order of the series, and the first look that each takes if it is free. */
 static const struct {
-    const char *provider;
+    enum row_role role;
     int look;
-} built_in[] = {
-    {"tuned", 0}, {"cpu", 0},      {"16x2", 1},   {"8x4", 2},         {"tree16", 3},
-    {"tree8", 4}, {"cudnn-bn", 5}, {"onednn", 5}, {"cudnn-graph", 6},
-};
+} roles[] = {{ROLE_LEAD, 0},     {ROLE_RIVAL, 1},  {ROLE_VARIANT, 3},
+             {ROLE_BASELINE, 5}, {ROLE_VENDOR, 6}, {ROLE_NONE, 7}};
 
 int series_index(const struct series_set *set, const char *provider) {
     for (int i = 0; i < set->count; i++)
@@ -38,17 +36,13 @@ void series_collect(struct series_set *set, const struct result *result, enum se
             if ((kind == SERIES_ALL || !isnan(row_ranked_time(row))) &&
                 series_index(&met, row->provider) < 0)
                 met.items[met.count++] =
-                    (struct series){row->provider, row->peer, 0, row->plugin != NULL};
+                    (struct series){row->provider, row->peer, 0, row->plugin != NULL, row->role};
         }
     }
     bool taken[SERIES_LIMIT] = {0};
     set->count = 0;
-    for (size_t i = 0; i < sizeof built_in / sizeof *built_in; i++) {
-        int index = series_index(&met, built_in[i].provider);
-        if (index >= 0)
-            add_with_look(set, met.items[index], built_in[i].look, taken);
-    }
-    for (int i = 0; i < met.count; i++)
-        if (series_index(set, met.items[i].provider) < 0)
-            add_with_look(set, met.items[i], 7, taken);
+    for (size_t r = 0; r < sizeof roles / sizeof *roles; r++)
+        for (int i = 0; i < met.count; i++)
+            if (met.items[i].role == roles[r].role)
+                add_with_look(set, met.items[i], roles[r].look, taken);
 }

@@ -11,9 +11,10 @@ struct series {
     bool peer;
     int look; /* under SERIES_LIMIT, and no other series' */
     bool plugin;
+    enum row_role role;
 };
 
-/* The built-in providers come first, ours before the peers. Any past the limit are left out. */
+/* The lead comes first, then variants, vendors and the rest. Any past the limit are left out. */
 struct series_set {
     struct series items[SERIES_LIMIT];
     int count;

@@ -24,14 +24,15 @@ static void print_provider(const struct page *page, const struct group_summary *
     page_end_line(page);
 }
 
-static void print_classic_duel(const struct page *page, const struct group_summary *group) {
-    double ratio = geomean_value(&group->classic_ratio);
+static void print_rivals(const struct page *page, const struct group_summary *group) {
+    const char *const *names = group->rivals;
+    double ratio = geomean_value(&group->rival_ratio);
     if (!isnan(ratio))
-        page_paragraph(page, STYLE_PLAIN, 4,
-                       "16x2 against 8x4: %s is %.2fx as fast overall; 16x2 wins %zu case%s and "
-                       "8x4 wins %zu",
-                       ratio < 1 ? "16x2" : "8x4", fmax(ratio, 1 / ratio), group->wins_16x2,
-                       plural(group->wins_16x2), group->wins_8x4);
+        page_paragraph(
+            page, STYLE_PLAIN, 4,
+            "%s against %s: %s is %.2fx as fast overall; %s wins %zu case%s and %s wins %zu",
+            names[0], names[1], names[ratio >= 1], fmax(ratio, 1 / ratio), names[0],
+            group->rival_wins[0], plural(group->rival_wins[0]), names[1], group->rival_wins[1]);
 }
 
 static void print_group(const struct page *page, const struct group_summary *group, bool speedups) {
@@ -50,7 +51,7 @@ static void print_group(const struct page *page, const struct group_summary *gro
     page_figure(page, FIGURE_TIME, group->copy_total_us,
                 CASES_WIDTH + WINS_WIDTH + RATIO_WIDTH + speedup_width + TOTAL_WIDTH);
     page_end_line(page);
-    print_classic_duel(page, group);
+    print_rivals(page, group);
 }
 
 static void print_peer_duel(const struct page *page, const char *subject,

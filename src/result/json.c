@@ -11,6 +11,7 @@ enum field_type {
     FIELD_NAMES,   /* text joined with ", ", as a list */
     FIELD_FLAG,    /* written only when true */
     FIELD_STATUS,  /* required */
+    FIELD_ROLE,    /* one that is unknown reads as none */
     FIELD_COUNT,   /* a double, kept whole */
     FIELD_MEASURE, /* a double of 0 or more, kept to five digits */
     FIELD_OBJECT,  /* a cJSON *, kept as it is */
@@ -40,6 +41,7 @@ static const struct field case_fields[] = {
 static const struct field verdict_fields[] = {
     FIELD(row, provider, TEXT),
     FIELD(row, peer, FLAG),
+    FIELD(row, role, ROLE),
     FIELD(row, plugin, TEXT),
     FIELD(row, status, STATUS),
     FIELD(row, reason, TEXT),
@@ -70,6 +72,8 @@ static const struct field candidate_fields[] = {
     FIELD(candidate_result, reason, TEXT),       FIELD(candidate_result, error_units, MEASURE),
     FIELD(candidate_result, median_us, MEASURE), {0},
 };
+
+static const char *const role_names[] = {NULL, "lead", "rival", "variant", "vendor", "baseline"};
 
 /* JSON has no infinity, and an infinite error must not read as "not measured". */
 static const double largest_measure = 1e308;
@@ -103,6 +107,7 @@ static bool write_field(cJSON *object, const struct field *field, const void *me
     const char *key = field->key;
     const char *const *text = member;
     const double *number = member;
+    const enum row_role *role = member;
     const cJSON *const *json = member;
     const struct timing *timing = member;
     switch (field->type) {
@@ -115,6 +120,8 @@ static bool write_field(cJSON *object, const struct field *field, const void *me
     case FIELD_STATUS:
         return cJSON_AddStringToObject(object, key,
                                        row_status_name(*(const enum row_status *)member));
+    case FIELD_ROLE:
+        return !*role || cJSON_AddStringToObject(object, key, role_names[*role]);
     case FIELD_COUNT:
         return isnan(*number) || cJSON_AddNumberToObject(object, key, *number);
     case FIELD_MEASURE:
@@ -227,6 +234,11 @@ static bool read_field(const cJSON *item, enum field_type type, void *member, st
         return cJSON_IsBool(item) || FAIL(err, "expected true or false");
     case FIELD_STATUS:
         return read_status(item, member, err);
+    case FIELD_ROLE:
+        for (enum row_role role = ROLE_LEAD; cJSON_IsString(item) && role <= ROLE_BASELINE; role++)
+            if (strcmp(item->valuestring, role_names[role]) == 0)
+                *(enum row_role *)member = role;
+        return true;
     case FIELD_COUNT:
     case FIELD_MEASURE:
         return read_number(item, member, err);

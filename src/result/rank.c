@@ -1,7 +1,6 @@
 #include "result/rank.h"
 
 #include <math.h>
-#include <string.h>
 
 bool row_is_faulty(const struct row *row) {
     return row->status == ROW_WRONG || row->status == ROW_CRASHED || row->status == ROW_TIMEOUT;
@@ -15,12 +14,12 @@ bool row_is_fragile(const struct row *row) {
     return row->status == ROW_OK && row->fragile && row->fragile[0];
 }
 
-static bool row_is_cudnn(const struct row *row) {
-    return !row->plugin && strncmp(row->provider, "cudnn", strlen("cudnn")) == 0;
+static bool row_is_vendor(const struct row *row) {
+    return row->role >= ROLE_VENDOR;
 }
 
-bool row_is_peer(const struct row *row) {
-    return row->peer || row_is_cudnn(row) || strcmp(row->provider, "onednn") == 0;
+static bool row_is_peer(const struct row *row) {
+    return row->peer;
 }
 
 double row_time(const struct row *row) {
@@ -59,5 +58,5 @@ const struct row *case_best_built_in(const struct case_result *record) {
 }
 
 double case_speedup(const struct case_result *record, const struct row *row) {
-    return row_time(fastest(record, row_is_cudnn)) / row_ranked_time(row);
+    return row_time(fastest(record, row_is_vendor)) / row_ranked_time(row);
 }

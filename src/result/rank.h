@@ -12,9 +12,6 @@ bool candidate_is_faulty(const struct candidate_result *candidate);
 /* Correct, but it gave out on a probe's hard data. */
 bool row_is_fragile(const struct row *row);
 
-/* By its mark, or by its name in a file that another program wrote without marks. */
-bool row_is_peer(const struct row *row);
-
 /* The median of a correct row. NAN for any other, and for NULL. */
 double row_time(const struct row *row);
 
@@ -30,7 +27,7 @@ const struct row *case_best_peer(const struct case_result *record);
 /* The fastest correct row that is no plugin's, or NULL. */
 const struct row *case_best_built_in(const struct case_result *record);
 
-/* The time of the fastest correct cuDNN row over that of `row`, or NAN. */
+/* The time of the fastest correct vendor's row over that of `row`, or NAN. */
 double case_speedup(const struct case_result *record, const struct row *row);
 
 #endif

@@ -14,10 +14,16 @@
 
 enum { RESULT_SCHEMA = 1 };
 
+/* Follows a provider's name in the row of the best launch shape that a search found. */
+#define ROW_BEST ":best"
+
 enum row_status { ROW_OK, ROW_WRONG, ROW_UNSUPPORTED, ROW_SKIPPED, ROW_CRASHED, ROW_TIMEOUT };
 enum { ROW_STATUS_COUNT = ROW_TIMEOUT + 1 };
 
 const char *row_status_name(enum row_status status);
+
+/* A provider's innorm_role, which innorm_provider.h explains. */
+enum row_role { ROLE_NONE, ROLE_LEAD, ROLE_RIVAL, ROLE_VARIANT, ROLE_VENDOR, ROLE_BASELINE };
 
 struct timing {
     double median_us;   /* NAN if not timed */
@@ -37,7 +43,8 @@ struct candidate_result {
 /* One provider on one case. */
 struct row {
     char *provider;
-    bool peer;    /* somebody else's: it fails a run only under --strict */
+    bool peer; /* somebody else's: it fails a run only under --strict */
+    enum row_role role;
     char *plugin; /* the library that it came from, as --plugin gave it */
     enum row_status status;
     char *reason;    /* for every status but ok */

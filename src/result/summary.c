@@ -40,17 +40,27 @@ static struct provider_summary *entry_for(struct group_summary *group, const cha
     return &entries[group->provider_count++];
 }
 
+static void add_rivals(struct group_summary *group, const struct case_result *record) {
+    const char **rivals = group->rivals;
+    for (const struct row *row = record->rows; row < record->rows + record->row_count; row++)
+        if (row->role == ROLE_RIVAL && !rivals[1] &&
+            !(rivals[0] && strcmp(rivals[0], row->provider) == 0))
+            rivals[rivals[0] != NULL] = row->provider;
+    if (!rivals[1])
+        return;
+    double ratio = row_ranked_time(case_find_row(record, rivals[0])) /
+                   row_ranked_time(case_find_row(record, rivals[1]));
+    geomean_add(&group->rival_ratio, ratio);
+    group->rival_wins[0] += ratio < 1;
+    group->rival_wins[1] += ratio > 1;
+}
+
 static bool add_case(struct group_summary *group, const struct case_result *record) {
     double count = case_number(record, "count", 1);
     group->cases++;
     group->copy_total_us += count * record->copy.timing.median_us;
 
-    double ratio = row_ranked_time(case_find_row(record, "16x2")) /
-                   row_ranked_time(case_find_row(record, "8x4"));
-    geomean_add(&group->classic_ratio, ratio);
-    group->wins_16x2 += ratio < 1;
-    group->wins_8x4 += ratio > 1;
-
+    add_rivals(group, record);
     for (size_t i = 0; i < record->row_count; i++) {
         const struct row *row = &record->rows[i];
         struct provider_summary *entry = entry_for(group, row->provider);
@@ -112,11 +122,15 @@ static bool add_plugin_row(struct summary *summary, const struct case_result *re
 }
 
 static const char *subject_of(const struct result *result) {
+    const char *lead = "";
     for (const struct case_result *c = result->cases; c < result->cases + result->case_count; c++)
-        for (const struct row *row = c->rows; row < c->rows + c->row_count; row++)
+        for (const struct row *row = c->rows; row < c->rows + c->row_count; row++) {
             if (row->plugin && !isnan(row_ranked_time(row)))
                 return row->provider;
-    return "tuned";
+            if (row->role == ROLE_LEAD && !isnan(row_ranked_time(row)))
+                lead = row->provider;
+        }
+    return lead;
 }
 
 bool summary_make(struct summary *summary, const struct result *result) {

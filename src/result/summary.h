@@ -26,8 +26,9 @@ struct group_summary {
     double copy_total_us;
     struct provider_summary *providers;
     size_t provider_count;
-    struct geomean classic_ratio; /* 16x2's time over 8x4's */
-    size_t wins_16x2, wins_8x4;   /* of one over the other */
+    const char *rivals[2];      /* the first two with that role */
+    struct geomean rival_ratio; /* the first one's time over the second's */
+    size_t rival_wins[2];       /* of one over the other */
     struct peer_duel peers;
 };
 
@@ -51,7 +52,7 @@ struct summary {
     size_t plugin_count;
     struct row_counts rows;
     size_t mismatches, matches; /* of `expected` files */
-    const char *subject;        /* the first plugin with a rank, or else `tuned` */
+    const char *subject;        /* the first plugin with a rank, or else the lead */
     bool several_models;        /* it is a merge of different configs, and so has no totals */
     bool several_peers;         /* in some case */
     struct peer_duel peers;     /* over all the groups */

@@ -1,6 +1,5 @@
 #include "result/tunings.h"
 
-#include "providers/registry.h"
 #include "result/file.h"
 
 #include <stdlib.h>
@@ -13,7 +12,7 @@ struct tuned_pair tuned_pair_of(const struct case_result *record) {
     for (size_t i = 0; i < record->row_count; i++) {
         const char *name = record->rows[i].provider;
         size_t length = strcspn(name, ":");
-        if (strcmp(name + length, PROVIDER_BEST) != 0)
+        if (strcmp(name + length, ROW_BEST) != 0)
             continue;
         char planner[64];
         snprintf(planner, sizeof planner, "%.*s", (int)length, name);

@@ -40,51 +40,34 @@ static size_t copy_bytes(const struct buffers *buffers) {
     return (buffers->moved_bytes + 1) / 2;
 }
 
-static size_t place(struct buffers *buffers, enum tensor tensor, size_t at) {
-    buffers->offsets[tensor] = at;
-    return at + buffers->regions[tensor].size;
-}
-
-/* The inputs of a set, and its output, each span at least what the copy limit moves. */
-static size_t leave_room_to_copy(const struct buffers *buffers, enum tensor first, size_t at) {
-    size_t end = buffers->offsets[first] + whole_bands(copy_bytes(buffers));
-    return end > at ? end : at;
+/* Lays out one kind of tensor from `at` on, and returns where they end. */
+static size_t place(struct buffers *buffers, bool large, bool written, size_t at) {
+    size_t start = at;
+    FOR_EACH_TENSOR (t) {
+        if (buffers->forms[t].large != large || buffers->forms[t].written != written)
+            continue;
+        buffers->offsets[t] = at;
+        at += buffers->regions[t].size;
+    }
+    /* The inputs of a set, and its outputs, each span at least what the copy limit moves. */
+    size_t least = large ? start + whole_bands(copy_bytes(buffers)) : 0;
+    return least > at ? least : at;
 }
 
 void buffers_plan(struct buffers *buffers, struct device *device, const struct bench_case *c) {
-    const innorm_problem *problem = &c->problem;
-    size_t in = stored_input_bytes(problem);
-    size_t out = stored_output_bytes(problem);
-    size_t residual = c->residual ? in : 0;
-    size_t per_channel = c->affine ? (size_t)problem->c * sizeof(float) : 0;
-    size_t per_instance = c->save_stats ? (size_t)(problem->n * problem->c) * sizeof(float) : 0;
-    *buffers = (struct buffers){
-        .device = device,
-        .in_place = c->in_place,
-        .regions =
-            {
-                [TENSOR_SCALE] = region_of(per_channel, 0),
-                [TENSOR_BIAS] = region_of(per_channel, 0),
-                [TENSOR_X] =
-                    region_of(in, (size_t)(c->offset * innorm_dtype_bytes(problem->dtype))),
-                [TENSOR_RESIDUAL] = region_of(residual, 0),
-                [TENSOR_Y] =
-                    region_of(out, (size_t)(c->offset * innorm_dtype_bytes(problem->output_dtype))),
-                [TENSOR_MEAN] = region_of(per_instance, 0),
-                [TENSOR_RSTD] = region_of(per_instance, 0),
-            },
-        .moved_bytes = in + residual + out,
-        .touched_bytes = in + residual + (c->in_place ? 0 : out),
-        .sets = 1,
-    };
-    size_t at = place(buffers, TENSOR_SCALE, 0);
-    at = place(buffers, TENSOR_BIAS, at);
-    at = place(buffers, TENSOR_MEAN, at);
-    at = place(buffers, TENSOR_RSTD, at);
-    at = place(buffers, TENSOR_X, at);
-    at = leave_room_to_copy(buffers, TENSOR_X, place(buffers, TENSOR_RESIDUAL, at));
-    at = leave_room_to_copy(buffers, TENSOR_Y, place(buffers, TENSOR_Y, at));
-    buffers->stride = at - buffers->offsets[TENSOR_X];
+    *buffers =
+        (struct buffers){.device = device, .op = op_of(c), .in_place = c->in_place, .sets = 1};
+    FOR_EACH_TENSOR (t) {
+        struct tensor_form form = buffers->forms[t] = tensor_form(c, t);
+        int64_t shift = buffers->op->tensors[t].shifted ? c->offset : 0;
+        buffers->regions[t] = region_of(form.bytes, (size_t)shift * innorm_dtype_bytes(form.dtype));
+        buffers->moved_bytes += form.large ? form.bytes : 0;
+    }
+    buffers->touched_bytes =
+        buffers->moved_bytes - (c->in_place ? buffers->forms[buffers->op->output].bytes : 0);
+    buffers->inputs_at = place(buffers, false, true, place(buffers, false, false, 0));
+    buffers->outputs_at = place(buffers, true, false, buffers->inputs_at);
+    buffers->stride = place(buffers, true, true, buffers->outputs_at) - buffers->inputs_at;
 }
 
 int buffers_cold_sets(const struct buffers *buffers) {
@@ -94,11 +77,11 @@ int buffers_cold_sets(const struct buffers *buffers) {
 }
 
 size_t buffers_bytes(const struct buffers *buffers, int sets) {
-    return buffers->offsets[TENSOR_X] + (size_t)sets * buffers->stride;
+    return buffers->inputs_at + (size_t)sets * buffers->stride;
 }
 
 struct region buffers_region(const struct buffers *buffers, enum tensor tensor, int set) {
-    bool in_a_set = tensor >= TENSOR_X && tensor <= TENSOR_Y;
+    bool in_a_set = buffers->forms[tensor].large;
     struct region region = buffers->regions[tensor];
     region.start =
         buffers->base + buffers->offsets[tensor] + (in_a_set ? (size_t)set * buffers->stride : 0);
@@ -107,6 +90,10 @@ struct region buffers_region(const struct buffers *buffers, enum tensor tensor, 
 
 static struct device_span body(const struct buffers *buffers, enum tensor tensor, int set) {
     return region_body(buffers_region(buffers, tensor, set));
+}
+
+struct device_span buffers_output(const struct buffers *buffers, int set) {
+    return body(buffers, buffers->op->output, set);
 }
 
 static void repeat_first_set(const struct buffers *buffers) {
@@ -121,39 +108,36 @@ static void repeat_first_set(const struct buffers *buffers) {
 
 bool buffers_load(struct buffers *buffers, struct error *err) {
     struct device *device = buffers->device;
-    const struct inputs *inputs = buffers->inputs;
-    const void *host[INPUT_COUNT] = {
-        [TENSOR_SCALE] = inputs->scale,
-        [TENSOR_BIAS] = inputs->bias,
-        [TENSOR_X] = inputs->x,
-        [TENSOR_RESIDUAL] = inputs->residual,
-    };
-    struct device_span spans[INPUT_COUNT];
+    struct device_span spans[TENSOR_COUNT] = {0};
     device->ops->fill(device, (struct device_span){buffers->base, buffers_bytes(buffers, 1)},
                       AROUND_INPUTS);
-    for (int i = 0; i < INPUT_COUNT; i++) {
-        device->ops->copy(device, body(buffers, i, 0), host[i]);
-        spans[i] = region_whole(buffers_region(buffers, i, 0));
+    FOR_EACH_TENSOR (t) {
+        if (!buffers->forms[t].read)
+            continue;
+        device->ops->copy(device, body(buffers, t, 0), buffers->inputs->tensor[t]);
+        spans[t] = region_whole(buffers_region(buffers, t, 0));
     }
     repeat_first_set(buffers);
-    return device->ops->digest(device, spans, INPUT_COUNT, buffers->loaded, err);
+    return device->ops->digest(device, spans, TENSOR_COUNT, buffers->loaded, err);
 }
 
-void buffers_show(const struct buffers *buffers, int set, const void *x, const void *residual) {
-    buffers->device->ops->copy(buffers->device, body(buffers, TENSOR_X, set), x);
-    buffers->device->ops->copy(buffers->device, body(buffers, TENSOR_RESIDUAL, set), residual);
+void buffers_show(const struct buffers *buffers, int set, void *const from[TENSOR_COUNT]) {
+    FOR_EACH_TENSOR (t)
+        if (buffers->forms[t].read && buffers->forms[t].large)
+            buffers->device->ops->copy(buffers->device, body(buffers, t, set), from[t]);
 }
 
 void buffers_reset_set(const struct buffers *buffers, int set) {
     if (buffers->in_place)
-        buffers->device->ops->copy(buffers->device, body(buffers, TENSOR_Y, set),
-                                   body(buffers, TENSOR_X, set).data);
+        buffers->device->ops->copy(buffers->device, buffers_output(buffers, set),
+                                   body(buffers, buffers->op->overwritten, set).data);
 }
 
 void buffers_poison(const struct buffers *buffers, int set, int byte) {
     struct device *device = buffers->device;
-    for (int i = INPUT_COUNT; i < TENSOR_COUNT; i++)
-        device->ops->fill(device, region_whole(buffers_region(buffers, i, set)), byte);
+    FOR_EACH_TENSOR (t)
+        if (buffers->forms[t].written)
+            device->ops->fill(device, region_whole(buffers_region(buffers, t, set)), byte);
     buffers_reset_set(buffers, set);
 }
 
@@ -165,16 +149,12 @@ void buffers_reset(const struct buffers *buffers) {
 }
 
 innorm_tensors buffers_tensors(const struct buffers *buffers, int set) {
-    return (innorm_tensors){
-        .size = sizeof(innorm_tensors),
-        .x = body(buffers, buffers->in_place ? TENSOR_Y : TENSOR_X, set).data,
-        .y = body(buffers, TENSOR_Y, set).data,
-        .scale = body(buffers, TENSOR_SCALE, set).data,
-        .bias = body(buffers, TENSOR_BIAS, set).data,
-        .residual = body(buffers, TENSOR_RESIDUAL, set).data,
-        .mean = body(buffers, TENSOR_MEAN, set).data,
-        .rstd = body(buffers, TENSOR_RSTD, set).data,
-    };
+    innorm_tensors tensors = {.size = sizeof tensors};
+    FOR_EACH_TENSOR (t)
+        tensor_bind(&tensors, t, body(buffers, t, set).data);
+    if (buffers->in_place)
+        tensor_bind(&tensors, buffers->op->overwritten, buffers_output(buffers, set).data);
+    return tensors;
 }
 
 innorm_problem buffers_copy_problem(const struct buffers *buffers) {
@@ -193,7 +173,7 @@ innorm_problem buffers_copy_problem(const struct buffers *buffers) {
 innorm_tensors buffers_copy_tensors(const struct buffers *buffers, int set) {
     return (innorm_tensors){
         .size = sizeof(innorm_tensors),
-        .x = buffers_region(buffers, TENSOR_X, set).start,
-        .y = buffers_region(buffers, TENSOR_Y, set).start,
+        .x = buffers->base + buffers->inputs_at + (size_t)set * buffers->stride,
+        .y = buffers->base + buffers->outputs_at + (size_t)set * buffers->stride,
     };
 }

@@ -1,6 +1,6 @@
 /* A case's tensors on the device, each between guard bands:
  *
- *     scale | bias | mean | rstd | set 0 | set 1 | ...        a set is  x | residual | y
+ *     the small tensors | set 0 | set 1 | ...        a set is  its large inputs | its large outputs
  *
  * In place, a provider is given y for x too, and x keeps the values that y is reset to. */
 #ifndef RUN_BUFFERS_H
@@ -13,17 +13,6 @@ enum { GUARD_BYTES = 4096 };
 
 /* Cold launches rotate over this many times the last-level cache. */
 enum { COLD_CACHE_MULTIPLE = 6, MIN_COLD_SETS = 2, MAX_COLD_SETS = 256, MIN_GPU_LAUNCHES = 6 };
-
-enum tensor {
-    TENSOR_SCALE,
-    TENSOR_BIAS,
-    TENSOR_X,
-    TENSOR_RESIDUAL,
-    TENSOR_Y,
-    TENSOR_MEAN,
-    TENSOR_RSTD
-};
-enum { INPUT_COUNT = TENSOR_Y, TENSOR_COUNT = TENSOR_RSTD + 1 };
 
 /* A guard band, the body, and another band. All zeros for a tensor that is not in use. */
 struct region {
@@ -40,9 +29,12 @@ struct device_span region_after(struct region region);
 
 struct buffers {
     struct device *device;
+    const struct op *op;
     bool in_place;
+    struct tensor_form forms[TENSOR_COUNT];
     struct region regions[TENSOR_COUNT]; /* with no `start` */
     size_t offsets[TENSOR_COUNT];        /* from `base`, in set 0 */
+    size_t inputs_at, outputs_at;        /* likewise, of the first large one of each kind */
     size_t stride;                       /* from one set to the next */
     size_t moved_bytes;                  /* that a launch reads and writes */
     size_t touched_bytes;                /* the same, counting x and y once in place */
@@ -50,7 +42,7 @@ struct buffers {
 
     char *base; /* buffers_bytes() of device memory, which the caller provides */
     const struct inputs *inputs;
-    uint64_t loaded[INPUT_COUNT]; /* the digests of the inputs' whole regions */
+    uint64_t loaded[TENSOR_COUNT]; /* the digests of the inputs' whole regions */
 };
 
 /* Lays out one set. */
@@ -64,8 +56,8 @@ size_t buffers_bytes(const struct buffers *buffers, int sets);
 /* Fills every set with the inputs. */
 bool buffers_load(struct buffers *buffers, struct error *err);
 
-/* Gives the set another x and residual, from the host or the device. In place, y is not reset. */
-void buffers_show(const struct buffers *buffers, int set, const void *x, const void *residual);
+/* Gives the set other large inputs, from the host or the device. In place, y is not reset. */
+void buffers_show(const struct buffers *buffers, int set, void *const from[TENSOR_COUNT]);
 
 /* In place, gives y the set's x. */
 void buffers_reset_set(const struct buffers *buffers, int set);
@@ -77,6 +69,8 @@ void buffers_poison(const struct buffers *buffers, int set, int byte);
 void buffers_reset(const struct buffers *buffers);
 
 struct region buffers_region(const struct buffers *buffers, enum tensor tensor, int set);
+struct device_span buffers_output(const struct buffers *buffers,
+                                  int set); /* the operation's main one */
 innorm_tensors buffers_tensors(const struct buffers *buffers, int set);
 
 /* What the copy limit moves: half of `moved_bytes`, from the set's inputs to its output. */

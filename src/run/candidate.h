@@ -12,7 +12,7 @@
 /* The last output of a provider that the host judged. An identical one is not judged again. */
 struct judged {
     bool exists;
-    uint64_t digest;
+    uint64_t digests[TENSOR_COUNT];
     struct innorm_setup setup; /* its terms */
     struct verdict verdict;
     double baseline_difference;
@@ -26,8 +26,6 @@ struct participant {
     struct plugin *plugin; /* NULL for a built-in */
     const char *name, *options;
     const char *tuning; /* in place of `options` for the next candidate, or NULL */
-    /* Where `known` is set, an output that is near it passes without the host's judgement. */
-    struct device_nearness anchor;
     bool is_copy, searches, dies_in_capture;
     struct row *row;
     struct judged judged;
@@ -56,8 +54,8 @@ struct candidate {
     unsigned probes, fragile;  /* those that ran, and that it gave out on: 1 << probe each */
     const char *failed_probe;  /* the name of the one that made it wrong */
     const char *running_probe; /* for the row of a crash */
-    uint64_t fresh_digest;     /* of its output for `fresh` */
-    unsigned wavered;          /* samples that left other bits than those judged */
+    uint64_t fresh_digests[TENSOR_COUNT]; /* of its output for `fresh` */
+    unsigned wavered;                     /* samples that left other bits than those judged */
 
     struct timing timing;
     double spent_us; /* on the samples in `timing` */

@@ -21,9 +21,10 @@ struct case_run {
     size_t count;
 };
 
-static void rule_out(struct row *row, const struct innorm_provider *provider,
-                     innorm_device device) {
+static void rule_out(struct row *row, const struct innorm_provider *provider, innorm_device device,
+                     const struct bench_case *c) {
     const char *unavailable = provider_unavailable(provider);
+    const char *unknown = op_addition_beyond(c, provider->understands);
     if (plugin_is_broken(provider))
         row_fail(row, plugin_of(provider)->survey == ISOLATED_TIMEOUT ? ROW_TIMEOUT : ROW_CRASHED,
                  "%s", unavailable);
@@ -32,6 +33,8 @@ static void rule_out(struct row *row, const struct innorm_provider *provider,
     else if (provider->device != device)
         row_fail(row, ROW_UNSUPPORTED, "it runs only with --device %s",
                  provider->device == INNORM_CPU ? "cpu" : "cuda");
+    else if (unknown)
+        row_fail(row, ROW_UNSUPPORTED, "it does not know of %s", unknown);
 }
 
 static void enter(struct case_run *run, struct participant participant,
@@ -49,12 +52,14 @@ static void enter(struct case_run *run, struct participant participant,
 static bool add_row(struct case_result *record, const struct provider_choice *choice) {
     const struct plugin *plugin = plugin_of(choice->provider);
     struct row *row = case_result_add_row(record, choice->name, choice->provider->peer && !plugin);
+    if (row)
+        row->role = provider_role(choice->provider, choice->name);
     if (row && plugin)
         text_set(&row->plugin, "%s", plugin->given);
     return row;
 }
 
-static bool make_rows(struct case_run *run, const struct runner *runner,
+static bool make_rows(struct case_run *run, const struct runner *runner, const struct bench_case *c,
                       const struct crash *crashes, struct case_result *record) {
     const struct provider_list *list = runner->request->providers;
     for (size_t i = 0; i < list->count; i++) {
@@ -67,7 +72,7 @@ static bool make_rows(struct case_run *run, const struct runner *runner,
         const struct provider_choice *choice = &list->choices[i];
         if (!provider_has_row(choice, runner->device.kind))
             continue;
-        rule_out(row, choice->provider, runner->device.kind);
+        rule_out(row, choice->provider, runner->device.kind, c);
         struct participant participant = {
             .slot = (int)i,
             .provider = choice->provider,
@@ -119,20 +124,12 @@ static bool judge_expected_file(const struct workload *workload, struct case_res
     struct verdict verdict;
     if (!judge_expected(&workload->reference, &verdict, err))
         return false;
-    record->expected_matches = workload->of->files.expected && verdict.ok;
+    const char *file = workload->of->files.tensor[op_of(workload->of)->output];
+    record->expected_matches = file && verdict.ok;
     if (!verdict.ok)
-        text_set(&record->mismatch, "the \"expected\" file %s is not the reference: %s",
-                 workload->of->files.expected, verdict.reason);
+        text_set(&record->mismatch, "the \"expected\" file %s is not the reference: %s", file,
+                 verdict.reason);
     return true;
-}
-
-/* A participant that searches follows its planner's, unless that one is out of the case. */
-static bool choose(struct case_run *run, struct participant *participant, struct error *err) {
-    if (!participant->searches)
-        return search_use_saved(participant, err);
-    bool follows =
-        participant != run->participants && participant[-1].provider == participant->provider;
-    return search_shapes(participant, follows ? participant - 1 : NULL, err);
 }
 
 /* The baseline goes first, so that the others can be compared with it. */
@@ -140,8 +137,8 @@ static bool choose_candidates(struct case_run *run, struct error *err) {
     for (int baselines = 1; baselines >= 0; baselines--) {
         for (size_t i = 0; i < run->count; i++) {
             struct participant *participant = &run->participants[i];
-            if ((strcmp(participant->name, PROVIDER_BASELINE) == 0) == baselines &&
-                !choose(run, participant, err))
+            if ((participant->row->role == ROLE_BASELINE) == baselines &&
+                !(participant->searches ? search_shapes : search_use_saved)(participant, err))
                 return false;
         }
     }
@@ -259,7 +256,7 @@ bool runner_run_case(struct runner *runner, const struct bench_case *c, const st
     case_result_init(record, keys_of(c));
     struct case_run run = {
         .participants = calloc(runner->request->providers->count + 1, sizeof *run.participants)};
-    bool ok = (record->keys && run.participants && make_rows(&run, runner, crashes, record)) ||
+    bool ok = (record->keys && run.participants && make_rows(&run, runner, c, crashes, record)) ||
               FAIL(err, "out of memory");
     ok = ok && load_plugins(&run, runner, err) &&
          (run.count == 0 || run_participants(&run, runner, c, record, err));

@@ -91,7 +91,7 @@ bool participant_choose(struct participant *participant, struct error *err) {
     }
 
     /* The dump and the baseline take the output of the candidate that stands. */
-    bool is_baseline = strcmp(participant->name, PROVIDER_BASELINE) == 0;
+    bool is_baseline = participant->row->role == ROLE_BASELINE;
     if (count > 1 && !profile && (is_baseline || participant->workload->options->dump_dir) &&
         !trial_launch(participant->best, err))
         return false;

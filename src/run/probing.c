@@ -80,7 +80,7 @@ bool probe_candidates(struct candidate *const *candidates, size_t count, struct 
     if (subjects.count > 0 && workload_can_probe(workload)) {
         for (size_t i = 0; ok && i < sizeof order / sizeof *order; i++)
             ok = run_probe(&subjects, order[i], err);
-        buffers_show(&workload->buffers, 0, workload->inputs.x, workload->inputs.residual);
+        buffers_show(&workload->buffers, 0, workload->inputs.tensor);
     }
     free(subjects.candidates);
     return ok;

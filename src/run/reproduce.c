@@ -38,7 +38,7 @@ static char *provider_to_name(const struct row *row) {
     char *name = NULL;
     if (row->tuning)
         text_set(&name, "%.*s:%s", (int)stem, row->provider, row->tuning);
-    else if (strcmp(row->provider + stem, PROVIDER_BEST) != 0)
+    else if (strcmp(row->provider + stem, ROW_BEST) != 0)
         text_set(&name, "%s", row->provider);
     return name;
 }

@@ -41,7 +41,7 @@ struct runner {
 
     struct device device;
     struct arena arena;
-    struct device_span baseline; /* host memory for the output of PROVIDER_BASELINE */
+    struct device_span baseline; /* host memory for the baseline's output */
     bool device_lost;            /* the step's provider left the device unusable */
     bool traced;                 /* a case's NVTX ranges are open */
 };

@@ -54,7 +54,7 @@ static void undo_lead_in(void *context) {
     const struct buffers *buffers = &candidate->participant->workload->buffers;
     int set = candidate->first_set +
               (int)(candidate->timing.sample_count % (size_t)candidate_replay_sets(candidate));
-    struct device_span y = region_body(buffers_region(buffers, TENSOR_Y, set));
+    struct device_span y = buffers_output(buffers, set);
     size_t bytes = (size_t)innorm_min((int64_t)y.bytes / 2, WIPED_BYTES);
     if (buffers->in_place)
         buffers_reset(buffers);

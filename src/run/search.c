@@ -12,47 +12,6 @@
 /* The first timing is too brief to tell the fastest few apart, so they are timed again in turns. */
 enum { FINALISTS = 4 };
 
-/* The least, over the judged instances, of the terms of an error unit that no element lacks. */
-static double least_terms(const struct reference *reference) {
-    const struct inputs *inputs = reference->inputs;
-    double least = INFINITY;
-    for (int64_t i = 0; i < inputs->problem.n * inputs->problem.c; i++) {
-        const struct instance *instance = &reference->instances[i];
-        int64_t c = i % inputs->problem.c;
-        double scale = inputs->scale ? fabsf(inputs->scale[c]) : 1;
-        double bias = inputs->bias ? fabsf(inputs->bias[c]) : 0;
-        if (instance->judged)
-            least = fmin(least, scale * (1 + fabs(instance->mean) * instance->rstd) + bias);
-    }
-    return isfinite(least) ? least : 0;
-}
-
-/* Keeps the planner's judged output on the device, and returns the memory that holds it. Another
- * output may differ from it by the error units that it left unspent. */
-static bool anchor(struct participant *participant, struct participant *planner, void **kept,
-                   struct error *err) {
-    struct workload *workload = participant->workload;
-    if (!planner)
-        return true;
-    if (!trial_launch(planner->best, err))
-        return false;
-    struct device_span y = region_body(buffers_region(&workload->buffers, TENSOR_Y, 0));
-    *kept = planner->best->status == ROW_OK ? arena_take(&workload->runner->arena, y.bytes) : NULL;
-    if (!*kept)
-        return true;
-    workload->device->ops->copy(workload->device, (struct device_span){*kept, y.bytes}, y.data);
-    double unspent =
-        case_tolerance(workload->of, participant->name) - planner->judged.verdict.error_units;
-    participant->anchor = (struct device_nearness){
-        .known = *kept,
-        .elements = (size_t)innorm_stored_elements(&workload->inputs.problem),
-        .dtype = workload->inputs.problem.output_dtype,
-        .absolute = (float)(unspent * 0x1p-24 * least_terms(&workload->reference)),
-        .relative = (float)(unspent * 0x1p-24),
-    };
-    return true;
-}
-
 static bool prepare_shape(struct candidate **made, struct participant *participant,
                           const char *shape, struct error *err) {
     participant->tuning = shape;
@@ -67,19 +26,6 @@ static bool screen(struct participant *participant, struct candidate_result *off
     if (ok)
         participant_note_candidate(offer, candidate);
     candidate_free(candidate);
-    return ok;
-}
-
-static bool screen_all(struct participant *participant, struct participant *planner,
-                       struct error *err) {
-    void *kept = NULL;
-    bool ok = anchor(participant, planner, &kept, err);
-    for (size_t i = 0; ok && i < participant->row->candidate_count; i++)
-        ok = screen(participant, &participant->row->candidates[i], err);
-    arena_give_back(&participant->workload->runner->arena, kept);
-    participant->anchor.known = NULL;
-    /* What the host judged is worth remembering; what was only found near is not. */
-    participant->judged = planner ? planner->judged : (struct judged){0};
     return ok;
 }
 
@@ -147,12 +93,12 @@ static bool none_applies(const struct row *row) {
     return true;
 }
 
-bool search_shapes(struct participant *participant, struct participant *planner,
-                   struct error *err) {
+bool search_shapes(struct participant *participant, struct error *err) {
     if (!participant_gather(participant, participant->provider->tunings, err))
         return false;
-    if (participant->row->candidate_count > 0 && !screen_all(participant, planner, err))
-        return false;
+    for (size_t i = 0; i < participant->row->candidate_count; i++)
+        if (!screen(participant, &participant->row->candidates[i], err))
+            return false;
     if (!none_applies(participant->row))
         return play_off(participant, err) && judge_winner(participant, err);
     row_drop_candidates(participant->row);

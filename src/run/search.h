@@ -6,9 +6,8 @@
 #include "run/candidate.h"
 
 /* Checks and times every shape that the provider lists, as the row's candidates, and keeps as
- * `best` the fastest that passes the full check. `planner` is the same provider's participant,
- * already chosen, or NULL. */
-bool search_shapes(struct participant *participant, struct participant *planner, struct error *err);
+ * `best` the fastest correct one. */
+bool search_shapes(struct participant *participant, struct error *err);
 
 /* Like participant_choose(), with the shape that the run's tunings file holds for the case, if any.
  */

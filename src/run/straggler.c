@@ -10,7 +10,7 @@ enum { TAIL_BYTES = 64, BRIEF_US = 500, PATIENT_US = 30000 };
 static bool launch_on_cpu(struct candidate *candidate, int set, struct error *err) {
     struct workload *workload = candidate->participant->workload;
     struct device *device = workload->device;
-    struct device_span y = region_body(buffers_region(&workload->buffers, TENSOR_Y, set));
+    struct device_span y = buffers_output(&workload->buffers, set);
     size_t bytes = y.bytes < TAIL_BYTES ? y.bytes : TAIL_BYTES;
     const char *tail = (const char *)y.data + y.bytes - bytes;
     char before[TAIL_BYTES], at_return[TAIL_BYTES];

@@ -13,27 +13,14 @@
 /* In turn. The first is NaN in every float type. Any 8-bit value may be right, but not both. */
 static const int poisons[] = {0xff, 0x7b};
 
-/* The spans of a trial: the inputs, then the guard bands, then the outputs. */
-enum {
-    OUTPUT_COUNT = TENSOR_COUNT - INPUT_COUNT,
-    WATCHED_COUNT = INPUT_COUNT + 2 * (OUTPUT_COUNT + 1),
-    SPAN_COUNT = WATCHED_COUNT + OUTPUT_COUNT
-};
-_Static_assert((int)SPAN_COUNT <= (int)DEVICE_MAX_SPANS, "one digest call takes every span");
-
-static const char *const trespasses[WATCHED_COUNT] = {
-    [TENSOR_SCALE] = "changed scale, or wrote beside it",
-    [TENSOR_BIAS] = "changed bias, or wrote beside it",
-    [TENSOR_X] = "changed its input x, or wrote beside it",
-    [TENSOR_RESIDUAL] = "changed the residual, or wrote beside it",
-    "wrote before the start of its output",
-    "wrote past the end of its output",
-    "wrote before the start of the saved mean",
-    "wrote past the end of the saved mean",
-    "wrote before the start of the saved rstd",
-    "wrote past the end of the saved rstd",
-    "wrote before the start of its workspace",
-    "wrote past the end of its workspace",
+/* What a trial takes digests of. Each tensor has a span of each kind, empty where that does not
+ * apply; so has the workspace, after them. */
+enum { WORKSPACE = TENSOR_COUNT, SLOTS };
+enum span_kind {
+    SPAN_BEFORE, /* the guard band ahead of an output; or an input, with both its bands */
+    SPAN_AFTER,  /* the band behind an output */
+    SPAN_OUTPUT,
+    SPAN_KINDS
 };
 
 struct trial {
@@ -43,23 +30,30 @@ struct trial {
     bool replay;
     const struct reference *reference, *earlier;
     double tolerance;
-    struct device_span spans[SPAN_COUNT];
-    uint64_t before[WATCHED_COUNT], after[SPAN_COUNT];
+    struct device_span spans[SPAN_KINDS][SLOTS];
+    uint64_t before[SPAN_OUTPUT][SLOTS], after[SPAN_KINDS][SLOTS];
 };
 
 static void list_spans(struct trial *trial) {
     const struct buffers *buffers = &trial->workload->buffers;
-    struct device_span *next = trial->spans;
-    for (int i = 0; i < INPUT_COUNT; i++)
-        *next++ = region_whole(buffers_region(buffers, i, trial->set));
-    for (int i = INPUT_COUNT; i <= TENSOR_COUNT; i++) {
-        struct region guarded =
-            i < TENSOR_COUNT ? buffers_region(buffers, i, trial->set) : trial->candidate->workspace;
-        *next++ = region_before(guarded);
-        *next++ = region_after(guarded);
+    for (int slot = 0; slot < SLOTS; slot++) {
+        struct region region = slot == WORKSPACE ? trial->candidate->workspace
+                                                 : buffers_region(buffers, slot, trial->set);
+        bool read = slot != WORKSPACE && buffers->forms[slot].read;
+        trial->spans[SPAN_BEFORE][slot] = read ? region_whole(region) : region_before(region);
+        if (!read)
+            trial->spans[SPAN_AFTER][slot] = region_after(region);
+        if (!read && slot != WORKSPACE)
+            trial->spans[SPAN_OUTPUT][slot] = region_body(region);
     }
-    for (int i = INPUT_COUNT; i < TENSOR_COUNT; i++)
-        *next++ = region_body(buffers_region(buffers, i, trial->set));
+}
+
+/* Of the first `kinds`. */
+static bool take_digests(const struct trial *trial, int kinds, uint64_t digests[][SLOTS],
+                         struct error *err) {
+    struct device *device = trial->workload->device;
+    return device->ops->digest(device, (const struct device_span *)trial->spans, kinds * SLOTS,
+                               (uint64_t *)digests, err);
 }
 
 static struct trial trial_of(struct candidate *candidate, int set) {
@@ -79,17 +73,19 @@ static bool poison(struct trial *trial, struct error *err) {
     buffers_poison(&trial->workload->buffers, trial->set, byte);
     device->ops->fill(device, region_before(trial->candidate->workspace), byte);
     device->ops->fill(device, region_after(trial->candidate->workspace), byte);
-    return device->ops->digest(device, trial->spans, WATCHED_COUNT, trial->before, err);
+    return take_digests(trial, SPAN_OUTPUT, trial->before, err);
 }
 
-/* An earlier candidate may have damaged the first `inputs`, which must not cost this one its
- * verdict. */
-static bool set_up(struct trial *trial, int inputs, struct error *err) {
+/* An earlier candidate may have damaged an input, which must not cost this one its verdict. */
+static bool set_up(struct trial *trial, bool large_inputs_too, struct error *err) {
     struct buffers *buffers = &trial->workload->buffers;
     if (!poison(trial, err))
         return false;
-    return memcmp(trial->before, buffers->loaded, inputs * sizeof *buffers->loaded) == 0 ||
-           (buffers_load(buffers, err) && poison(trial, err));
+    FOR_EACH_TENSOR (t)
+        if (buffers->forms[t].read && (large_inputs_too || !buffers->forms[t].large) &&
+            trial->before[SPAN_BEFORE][t] != buffers->loaded[t])
+            return buffers_load(buffers, err) && poison(trial, err);
+    return true;
 }
 
 static bool launch(const struct trial *trial, struct error *err) {
@@ -101,128 +97,101 @@ static bool launch(const struct trial *trial, struct error *err) {
 }
 
 static bool execute(struct trial *trial, struct error *err) {
-    struct device *device = trial->workload->device;
     trace_begin_launch(trial->workload->runner);
     bool launched = launch(trial, err);
     trace_end_launch(trial->workload->runner);
-    return launched && device->ops->digest(device, trial->spans, SPAN_COUNT, trial->after, err);
+    return launched && take_digests(trial, SPAN_KINDS, trial->after, err);
 }
 
-/* Copies mean and rstd, one after the other, into *stats, which the caller frees. */
-static bool fetch_stats(const struct trial *trial, float **stats, struct error *err) {
-    struct device *device = trial->workload->device;
-    const struct device_span *spans = &trial->spans[WATCHED_COUNT + 1];
-    if (spans[0].bytes == 0)
-        return true;
-    *stats = malloc(2 * spans[0].bytes);
-    if (!*stats)
-        return FAIL(err, "out of memory");
-    for (size_t i = 0; i < 2; i++) {
-        const void *host = device->ops->view(device, spans[i], err);
-        if (!host)
-            return false;
-        memcpy((char *)*stats + i * spans[0].bytes, host, spans[i].bytes);
-    }
-    return true;
+static void release_output(const struct trial *trial, const struct output *output) {
+    FOR_EACH_TENSOR (t)
+        if (t != trial->workload->buffers.op->output)
+            free((void *)output->tensor[t]);
 }
 
-/* The caller frees output->mean, unless this fails. */
+/* A view lasts only until the next, so all but the main output are copied. */
 static bool fetch_output(const struct trial *trial, struct output *output, struct error *err) {
-    const struct workload *workload = trial->workload;
+    struct device *device = trial->workload->device;
     const struct candidate *candidate = trial->candidate;
-    const innorm_problem *problem = &workload->inputs.problem;
-    float *stats = NULL;
-    const void *y =
-        fetch_stats(trial, &stats, err)
-            ? workload->device->ops->view(workload->device, trial->spans[WATCHED_COUNT], err)
-            : NULL;
+    const struct device_span *spans = trial->spans[SPAN_OUTPUT];
+    enum tensor main = trial->workload->buffers.op->output;
     *output = (struct output){
-        .y = y,
-        .mean = stats,
-        .rstd = stats ? stats + problem->n * problem->c : NULL,
         .tolerance = trial->tolerance,
         .peer = candidate->participant->provider->peer,
         .has_intermediate = candidate->setup.stores_intermediate,
         .intermediate = candidate->setup.stored_dtype,
         .earlier = trial->earlier,
     };
-    if (!y)
-        free(stats);
-    return y;
-}
-
-static bool judge_on_host(const struct trial *trial, struct judged *judged, struct error *err) {
-    const struct workload *workload = trial->workload;
-    struct output output;
-    if (!fetch_output(trial, &output, err))
-        return false;
-    judge_output(&workload->reference, &output, &judged->verdict);
-    judged->baseline_difference =
-        workload->baseline && !output.peer
-            ? largest_difference(&workload->reference, output.y, workload->baseline)
-            : NAN;
-    free((void *)output.mean);
-    const char *dump_dir = workload->options->dump_dir;
-    return !dump_dir || dump_output(&workload->reference, dump_dir,
-                                    trial->candidate->participant->name, output.y, err);
-}
-
-static uint64_t digest_of(const struct trial *trial) {
-    const uint64_t *outputs = &trial->after[WATCHED_COUNT];
-    return trial_digest(outputs[0], outputs[1], outputs[2]);
-}
-
-/* Passes the output if y is near the participant's anchor and the saved statistics are right. */
-static bool judge_by_anchor(const struct trial *trial, struct judged *judged, struct error *err) {
-    const struct workload *workload = trial->workload;
-    const struct participant *participant = trial->candidate->participant;
-    const innorm_problem *problem = &workload->inputs.problem;
-    struct verdict *verdict = &judged->verdict;
-    float *stats = NULL;
-    bool ok = workload->device->ops->compare(workload->device, participant->anchor,
-                                             trial->spans[WATCHED_COUNT].data, &verdict->ok, err) &&
-              fetch_stats(trial, &stats, err);
-    if (ok && stats) {
-        struct output output = {
-            .mean = stats, .rstd = stats + problem->n * problem->c, .tolerance = trial->tolerance};
-        judge_statistics(&workload->reference, &output, verdict);
+    bool ok = true;
+    FOR_EACH_TENSOR (t) {
+        if (!ok || t == main || !spans[t].bytes)
+            continue;
+        void *copy = malloc(spans[t].bytes);
+        const void *host = device->ops->view(device, spans[t], err);
+        output->tensor[t] = copy;
+        ok = host &&
+             (copy ? memcpy(copy, host, spans[t].bytes) != NULL : FAIL(err, "out of memory"));
     }
-    free(stats);
-    verdict->error_units = NAN;
-    return ok;
+    output->tensor[main] = ok ? device->ops->view(device, spans[main], err) : NULL;
+    if (!output->tensor[main])
+        release_output(trial, output);
+    return output->tensor[main];
+}
+
+static bool dump(const struct trial *trial, const struct output *output, struct error *err) {
+    const char *folder = trial->workload->options->dump_dir;
+    return !folder || dump_output(trial->reference, folder, trial->candidate->participant->name,
+                                  output->tensor[trial->workload->buffers.op->output], err);
 }
 
 static bool judge(const struct trial *trial, struct error *err) {
+    const struct workload *workload = trial->workload;
     struct judged *last = &trial->candidate->participant->judged;
     const struct innorm_setup *setup = &trial->candidate->setup;
-    uint64_t digest = digest_of(trial);
-    if (last->exists && last->digest == digest &&
+    if (last->exists &&
+        memcmp(last->digests, trial->after[SPAN_OUTPUT], sizeof last->digests) == 0 &&
         last->setup.stores_intermediate == setup->stores_intermediate &&
         last->setup.stored_dtype == setup->stored_dtype)
         return true;
     candidate_step(trial->candidate, PHASE_JUDGE);
-    *last = (struct judged){.exists = true, .digest = digest, .setup = *setup};
-    if (trial->candidate->participant->anchor.known && !judge_by_anchor(trial, last, err))
+    *last = (struct judged){.exists = true, .setup = *setup, .baseline_difference = NAN};
+    memcpy(last->digests, trial->after[SPAN_OUTPUT], sizeof last->digests);
+    struct output output;
+    if (!fetch_output(trial, &output, err))
         return false;
-    return last->verdict.ok || judge_on_host(trial, last, err);
+    judge_output(trial->reference, &output, &last->verdict);
+    if (workload->baseline && !output.peer)
+        last->baseline_difference = largest_difference(
+            trial->reference, output.tensor[workload->buffers.op->output], workload->baseline);
+    bool ok = dump(trial, &output, err);
+    release_output(trial, &output);
+    return ok;
 }
 
-static const char *first_trespass(const struct trial *trial) {
-    for (int i = 0; i < WATCHED_COUNT; i++)
-        if (trial->before[i] != trial->after[i])
-            return trespasses[i];
-    return NULL;
+static bool find_trespass(const struct trial *trial, struct error *fault) {
+    const struct buffers *buffers = &trial->workload->buffers;
+    for (int slot = 0; slot < SLOTS; slot++) {
+        const char *noun = slot == WORKSPACE ? "its workspace" : buffers->op->tensors[slot].noun;
+        if (trial->before[SPAN_AFTER][slot] != trial->after[SPAN_AFTER][slot])
+            return !FAIL(fault, "wrote past the end of %s", noun);
+        if (trial->before[SPAN_BEFORE][slot] == trial->after[SPAN_BEFORE][slot])
+            continue;
+        return slot != WORKSPACE && buffers->forms[slot].read
+                   ? !FAIL(fault, "changed %s, or wrote beside it", noun)
+                   : !FAIL(fault, "wrote before the start of %s", noun);
+    }
+    return false;
 }
 
-static const char *first_fault(const struct trial *trial) {
+static const char *first_fault(const struct trial *trial, struct error *trespass) {
     const struct candidate *candidate = trial->candidate;
     const struct judged *now = &candidate->participant->judged;
-    if (first_trespass(trial))
-        return first_trespass(trial);
+    if (find_trespass(trial, trespass))
+        return trespass->text;
     if (!now->verdict.ok)
         return now->verdict.reason;
     if (candidate->trials > 0 && !candidate->participant->provider->peer &&
-        now->digest != candidate->output.digest)
+        memcmp(now->digests, candidate->output.digests, sizeof now->digests) != 0)
         return DIFFERENT_BITS;
     return NULL;
 }
@@ -231,11 +200,12 @@ static bool run_trial(struct candidate *candidate, int set, bool replay, struct 
     struct trial trial = trial_of(candidate, set);
     trial.replay = replay;
     candidate_step(candidate, PHASE_CHECK);
-    if (!set_up(&trial, INPUT_COUNT, err) || !execute(&trial, err))
+    if (!set_up(&trial, true, err) || !execute(&trial, err))
         return candidate_blame(candidate, err);
     if (!judge(&trial, err))
         return false;
-    const char *fault = first_fault(&trial);
+    struct error trespass;
+    const char *fault = first_fault(&trial, &trespass);
     const char *when = candidate->timing.sample_count ? "after timing: "
                        : candidate->trials            ? "on a repeated call: "
                                                       : "";
@@ -292,13 +262,13 @@ bool trial_replay(struct candidate *candidate, struct error *err) {
 
 static void show(const struct trial *trial, const struct reference *values) {
     const struct buffers *buffers = &trial->workload->buffers;
-    buffers_show(buffers, trial->set, values->inputs->x, values->inputs->residual);
+    buffers_show(buffers, trial->set, values->inputs->tensor);
     buffers_reset_set(buffers, trial->set);
 }
 
 static bool execute_probe(struct trial *trial, struct error *err) {
     struct device *device = trial->workload->device;
-    if (!set_up(trial, TENSOR_X, err))
+    if (!set_up(trial, false, err))
         return false;
     if (trial->earlier) {
         show(trial, trial->earlier);
@@ -306,8 +276,7 @@ static bool execute_probe(struct trial *trial, struct error *err) {
             return false;
     }
     show(trial, trial->reference);
-    return device->ops->digest(device, trial->spans, INPUT_COUNT, trial->before, err) &&
-           execute(trial, err);
+    return take_digests(trial, SPAN_AFTER, trial->before, err) && execute(trial, err);
 }
 
 /* A failure is dumped, since the values are in no other file. */
@@ -323,11 +292,11 @@ static bool judge_probe(const struct trial *trial, bool first_stands_out, struct
     judge_output(reference, &output, verdict);
     if (!verdict->ok && first_stands_out && reference->layout.spatial > HARMLESS_OUTLIER_SIZE)
         verdict->ok = !judge_blames_first_value(reference, &output, verdict);
-    free((void *)output.mean);
-    const char *dump_dir = trial->workload->options->dump_dir;
-    return verdict->ok || !dump_dir ||
-           (dump_case(reference, dump_dir, err) &&
-            dump_output(reference, dump_dir, trial->candidate->participant->name, output.y, err));
+    const char *folder = trial->workload->options->dump_dir;
+    bool ok =
+        verdict->ok || !folder || (dump_case(reference, folder, err) && dump(trial, &output, err));
+    release_output(trial, &output);
+    return ok;
 }
 
 /* The row's figures are then those of the output that made it wrong. */
@@ -354,9 +323,10 @@ bool trial_probe(struct candidate *candidate, enum probe probe, const struct pro
     if (!judge_probe(&trial, values->first_stands_out, &verdict, err))
         return false;
     if (probe == PROBE_FRESH)
-        candidate->fresh_digest = digest_of(&trial);
-    if (first_trespass(&trial))
-        candidate_fail_probe(candidate, probe, first_trespass(&trial));
+        memcpy(candidate->fresh_digests, trial.after[SPAN_OUTPUT], sizeof candidate->fresh_digests);
+    struct error trespass;
+    if (find_trespass(&trial, &trespass))
+        candidate_fail_probe(candidate, probe, trespass.text);
     else if (!verdict.ok && probe_is_hard(probe))
         candidate->fragile |= 1U << probe;
     else if (!verdict.ok)

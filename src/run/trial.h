@@ -26,9 +26,4 @@ bool trial_probe(struct candidate *candidate, enum probe probe, const struct pro
 bool trial_leftover(struct candidate *candidate, int set, const struct reference *reference,
                     const struct reference *earlier, struct error *err);
 
-/* What a `judged` keeps of the digests of y, mean and rstd. */
-static inline uint64_t trial_digest(uint64_t y, uint64_t mean, uint64_t rstd) {
-    return 9 * y + 3 * mean + rstd;
-}
-
 #endif

@@ -13,28 +13,31 @@ static const struct reference *reference_of(const struct workload *workload, boo
     return fresh ? &workload->fresh.reference : &workload->reference;
 }
 
-/* Where a GPU has no room, the inputs come from the host each time. */
-static void keep_on_device(struct sample_watch *watch) {
+/* Where a GPU has no room for the two inputs, they come from the host each time. */
+static void find_inputs(struct sample_watch *watch) {
     struct workload *workload = watch->workload;
-    size_t x = workload->buffers.regions[TENSOR_X].bytes;
-    size_t residual = workload->buffers.regions[TENSOR_RESIDUAL].bytes;
-    char *at = watch->kept = arena_take(&workload->runner->arena, 2 * (x + residual));
-    for (int fresh = 0; watch->kept && fresh < 2; fresh++, at += x + residual) {
-        const struct inputs *inputs = reference_of(workload, fresh)->inputs;
-        workload->device->ops->copy(workload->device, (struct device_span){at, x}, inputs->x);
-        workload->device->ops->copy(workload->device, (struct device_span){at + x, residual},
-                                    inputs->residual);
+    struct device *device = workload->device;
+    const struct buffers *buffers = &workload->buffers;
+    if (device->kind != INNORM_CPU)
+        watch->kept =
+            arena_take(&workload->runner->arena, 2 * (buffers->outputs_at - buffers->inputs_at));
+    char *at = watch->kept;
+    for (int fresh = 0; fresh < 2; fresh++) {
+        FOR_EACH_TENSOR (t) {
+            void **from = &watch->inputs[fresh][t];
+            *from = reference_of(workload, fresh)->inputs->tensor[t];
+            if (!at || !*from || !buffers->forms[t].large)
+                continue;
+            device->ops->copy(device, (struct device_span){at, buffers->forms[t].bytes}, *from);
+            *from = at;
+            at += buffers->forms[t].bytes;
+        }
     }
 }
 
 static void show(struct sample_watch *watch, int first_set, bool fresh) {
-    const struct buffers *buffers = &watch->workload->buffers;
-    const struct inputs *inputs = reference_of(watch->workload, fresh)->inputs;
-    size_t x = buffers->regions[TENSOR_X].bytes;
-    const char *kept =
-        watch->kept ? watch->kept + fresh * (x + buffers->regions[TENSOR_RESIDUAL].bytes) : NULL;
     for (int set = first_set; set < first_set + watch->workload->stretch_sets; set++)
-        buffers_show(buffers, set, kept ? kept : inputs->x, kept ? kept + x : inputs->residual);
+        buffers_show(&watch->workload->buffers, set, watch->inputs[fresh]);
     watch->shows_fresh[first_set] = fresh;
 }
 
@@ -43,8 +46,7 @@ void watch_begin(struct sample_watch *watch) {
     struct workload *workload = watch->workload;
     watch->on = true;
     runner_step(workload->runner, NO_SLOT, PHASE_SETUP);
-    if (workload->device->kind != INNORM_CPU)
-        keep_on_device(watch);
+    find_inputs(watch);
     for (int i = 0; i < workload->buffers.sets / workload->stretch_sets; i++)
         show(watch, (workload->next_set + i * workload->stretch_sets) % workload->buffers.sets,
              !__builtin_parity((unsigned)i));
@@ -53,26 +55,25 @@ void watch_begin(struct sample_watch *watch) {
 /* A set whose outputs are not the judged ones, or -1. The search starts at another each time. */
 static bool find_changed_set(const struct candidate *candidate, bool fresh, int *changed,
                              struct error *err) {
-    enum { SETS_AT_ONCE = DEVICE_MAX_SPANS - 2 };
     const struct buffers *buffers = &candidate->participant->workload->buffers;
-    int sets = candidate_replay_sets(candidate), first = candidate->first_set;
-    uint64_t judged = fresh ? candidate->fresh_digest : candidate->output.digest;
-    struct device_span spans[DEVICE_MAX_SPANS] = {
-        region_body(buffers_region(buffers, TENSOR_MEAN, 0)),
-        region_body(buffers_region(buffers, TENSOR_RSTD, 0))};
-    uint64_t digests[DEVICE_MAX_SPANS];
+    const uint64_t *judged = fresh ? candidate->fresh_digests : candidate->output.digests;
+    int sets = candidate_replay_sets(candidate);
     int start = sets - 1 + (int)(candidate->wavered % (unsigned)sets);
+    struct device_span spans[MAX_COLD_SETS];
+    uint64_t digests[MAX_COLD_SETS];
     *changed = -1;
-    for (int done = 0; done < sets; done += SETS_AT_ONCE) {
-        int count = (int)innorm_min(sets - done, SETS_AT_ONCE);
+    FOR_EACH_TENSOR (t) {
+        int count = !buffers->forms[t].written || *changed >= 0 ? 0
+                    : buffers->forms[t].large                   ? sets
+                                                                : 1;
         for (int i = 0; i < count; i++)
-            spans[2 + i] =
-                region_body(buffers_region(buffers, TENSOR_Y, first + (start + done + i) % sets));
-        if (!buffers->device->ops->digest(buffers->device, spans, 2 + count, digests, err))
+            spans[i] =
+                region_body(buffers_region(buffers, t, candidate->first_set + (start + i) % sets));
+        if (count && !buffers->device->ops->digest(buffers->device, spans, count, digests, err))
             return false;
         for (int i = 0; i < count && *changed < 0; i++)
-            if (trial_digest(digests[2 + i], digests[0], digests[1]) != judged)
-                *changed = first + (start + done + i) % sets;
+            if (digests[i] != judged[t])
+                *changed = candidate->first_set + (start + i) % sets;
     }
     return true;
 }

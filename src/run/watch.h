@@ -10,6 +10,7 @@ struct sample_watch {
     struct workload *workload;
     bool on;
     char *kept;                      /* a GPU's copy of the two inputs, or NULL */
+    void *inputs[2][TENSOR_COUNT];   /* the case's own, and those of `fresh` */
     bool shows_fresh[MAX_COLD_SETS]; /* which input the stretch that starts at this set holds */
     unsigned changes;                /* since the last sample that was not covered */
 };

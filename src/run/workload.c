@@ -22,7 +22,7 @@ static bool uses_baseline(const struct workload *workload) {
     const struct provider_list *list = workload->runner->request->providers;
     for (size_t i = 0; i < list->count; i++)
         if (list->choices[i].provider->device == workload->device->kind &&
-            strcmp(list->choices[i].name, PROVIDER_BASELINE) == 0)
+            provider_role(list->choices[i].provider, list->choices[i].name) == ROLE_BASELINE)
             return true;
     return false;
 }
@@ -131,7 +131,7 @@ bool workload_fill(struct workload *workload, struct error *err) {
 }
 
 bool workload_keep_baseline(struct workload *workload, struct error *err) {
-    struct device_span y = region_body(buffers_region(&workload->buffers, TENSOR_Y, 0));
+    struct device_span y = buffers_output(&workload->buffers, 0);
     struct device_span *kept = &workload->runner->baseline;
     if (kept->bytes < y.bytes) {
         free(kept->data);
@@ -139,7 +139,7 @@ bool workload_keep_baseline(struct workload *workload, struct error *err) {
         kept->bytes = kept->data ? y.bytes : 0;
     }
     if (!kept->data)
-        return FAIL(err, "no memory for the output of " PROVIDER_BASELINE);
+        return FAIL(err, "no memory for the baseline's output");
     const void *host = workload->device->ops->view(workload->device, y, err);
     if (host)
         workload->baseline = memcpy(kept->data, host, y.bytes);

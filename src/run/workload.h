@@ -20,7 +20,7 @@ struct workload {
      * so large a cache that a rotation would take long. */
     int stretch_sets, next_set;
     struct probe_values fresh; /* made at first need, and kept for the `timed` probe */
-    const void *baseline;      /* the output of PROVIDER_BASELINE, once it has passed */
+    const void *baseline;      /* the baseline's output, once it has passed */
 };
 
 /* Takes the case's device memory. It fails, giving the sizes, if the case does not fit. */

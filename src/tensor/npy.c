@@ -1,7 +1,5 @@
 #include "tensor/npy.h"
 
-#include "tensor/dtype.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

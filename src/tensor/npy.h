@@ -3,32 +3,11 @@
 #define TENSOR_NPY_H
 
 #include "base/error.h"
-#include "innorm.h"
+#include "tensor/dtype.h"
 
 #include <stdio.h>
 
 #define NPY_MAX_RANK 8
-
-/* A type that is also an innorm_dtype has its value. NumPy has no bf16. */
-enum npy_type {
-    NPY_FLOAT32 = INNORM_FP32,
-    NPY_FLOAT16 = INNORM_FP16,
-    NPY_INT8 = INNORM_INT8,
-    NPY_UINT8 = INNORM_UINT8,
-    NPY_FLOAT64,
-    NPY_INT32,
-    NPY_INT64
-};
-
-/* The type that holds `dtype` exactly: bf16 goes as float32. */
-static inline enum npy_type npy_type_of(innorm_dtype dtype) {
-    return dtype == INNORM_BF16 ? NPY_FLOAT32 : (enum npy_type)dtype;
-}
-
-/* The dtype nearest to `type`: fp32 for the wide ones. */
-static inline innorm_dtype npy_dtype(enum npy_type type) {
-    return type >= NPY_FLOAT64 ? INNORM_FP32 : (innorm_dtype)type;
-}
 
 struct npy_array {
     enum npy_type type;

@@ -1,8 +1,5 @@
 #include "tensor/source.h"
 
-#include "tensor/dtype.h"
-#include "tensor/pack.h"
-
 #include <inttypes.h>
 
 static struct source source_stored(const innorm_problem *problem, const void *stored,
@@ -41,7 +38,7 @@ struct source source_file(const struct npy_array *file, double step) {
 static void load(const struct source *source, const struct patch *tile, double *values) {
     const char *first =
         (const char *)source->stored + tile->offset * innorm_dtype_bytes(source->dtype);
-    unpack_values(source->dtype, source->scale, first, values, tile->count);
+    dtypes[source->dtype].unpack(first, source->scale, values, tile->count);
 }
 
 double source_value(const struct source *source, const struct layout *shape, int64_t n, int64_t c,

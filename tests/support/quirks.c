@@ -130,7 +130,7 @@ static const struct innorm_provider *const providers[] = {
     QUIRKY(.name = "ours"),
     QUIRKY(.name = "peer", .peer = true),
     QUIRKY(.name = "choice", .candidates = offer_each),
-    QUIRKY(.name = PROVIDER_BASELINE, .peer = true),
+    QUIRKY(.name = "baseline", .role = INNORM_ROLE_BASELINE, .peer = true),
     QUIRKY(.name = "absent", .unavailable = "built without it"),
     QUIRKY(.name = "elsewhere", .device = INNORM_CUDA),
     &provider_cpu,

@@ -6,7 +6,7 @@
 #include "providers/registry.h"
 
 /* `ours:QUIRK` and `peer:QUIRK`; `choice:QUIRK+QUIRK+...`, which offers each as a candidate; a
- * PROVIDER_BASELINE that adds 2^-20 to its first value; `absent`; and `elsewhere`, for a GPU. */
+ * `baseline` that adds 2^-20 to its first value; `absent`; and `elsewhere`, for a GPU. */
 extern const struct provider_table quirky_providers;
 
 #endif

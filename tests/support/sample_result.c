@@ -5,6 +5,8 @@
 enum { PROVIDERS = 5 };
 
 static const char *const providers[PROVIDERS] = {"16x2", "8x4", "tuned", "cudnn-bn", "cudnn-graph"};
+static const enum row_role roles[PROVIDERS] = {ROLE_RIVAL, ROLE_RIVAL, ROLE_LEAD, ROLE_BASELINE,
+                                               ROLE_VENDOR};
 
 static const struct sample {
     const char *keys;
@@ -31,6 +33,7 @@ static void add_samples(struct timing *timing, double median_us) {
 static void add_row(struct case_result *record, const struct sample *sample, int i) {
     bool peer = strstr(providers[i], "cudnn");
     struct row *row = case_result_add_row(record, providers[i], peer);
+    row->role = roles[i];
     if (sample->status[i] != ROW_OK)
         row_fail(row, sample->status[i], "why %s is not ok", providers[i]);
     if (sample->us[i] == 0)

@@ -1,15 +1,15 @@
-#include "op/forward/expect.h"
+/* y for each element of a tile, and the terms of its error unit. */
+#include "op/forward/forward.h"
 
 #include "tensor/vector.h"
 
 #include <math.h>
 
-void expectation_start(struct expectation *e, const struct reference *reference,
-                       const struct patch *strip) {
+void forward_start(struct expectation *e, const struct patch *strip) {
+    const struct reference *reference = e->reference;
     static const struct instance padding = {0};
     const struct inputs *inputs = reference->inputs;
     const struct instance *first = &reference->instances[strip->n * strip->layout->c + strip->c];
-    e->reference = reference;
     for (int lane = 0; lane < strip->width; lane++) {
         bool live = lane < strip->live;
         const struct instance *instance = live ? &first[lane] : &padding;
@@ -109,13 +109,13 @@ VECTORIZED static void add_residual(struct expectation *e, const double *residua
     }
 }
 
-void expect_tile(struct expectation *e, const struct patch *tile) {
+void forward_expect(struct expectation *e, const struct patch *tile) {
     const struct reference *reference = e->reference;
-    source_read(&reference->x, tile, e->value);
+    source_read(&reference->sources[TENSOR_X], tile, e->value);
     normalize(e, tile->count);
-    if (source_exists(&reference->residual)) {
+    if (source_exists(&reference->sources[TENSOR_RESIDUAL])) {
         double residual[TILE];
-        source_read(&reference->residual, tile, residual);
+        source_read(&reference->sources[TENSOR_RESIDUAL], tile, residual);
         add_residual(e, residual, tile->count);
     }
     activate(&reference->inputs->problem, e->value, tile->count);

@@ -41,6 +41,8 @@ static bool check_table(const struct innorm_provider *table, struct error *err) 
                     name, PLUGIN_NAME_LENGTH);
     if (table->device != INNORM_CPU && table->device != INNORM_CUDA)
         return FAIL(err, "the device of \"%s\" is neither INNORM_CPU nor INNORM_CUDA", name);
+    if ((unsigned)table->role > INNORM_ROLE_BASELINE)
+        return FAIL(err, "the role of \"%s\" is not an innorm_role", name);
     if (!table->unavailable && !(table->prepare && table->run))
         return FAIL(err, "\"%s\" has no `%s` function", name, table->run ? "prepare" : "run");
     return true;

@@ -64,6 +64,8 @@ static void note_facts(struct plugin_facts *facts, const struct innorm_provider 
         .takes_options = table->takes_options,
         .checks_options = table->check_options && !table->unavailable,
         .tunes = table->tunings,
+        .understands = table->understands,
+        .role = table->role,
     };
     KEEP(facts->name, table->name);
     KEEP(facts->summary, table->summary);
@@ -95,6 +97,8 @@ static struct innorm_provider stand_in(const struct plugin_facts *facts) {
         .summary = facts->summary,
         .peer = facts->peer,
         .opt_in = facts->opt_in,
+        .understands = facts->understands,
+        .role = facts->role,
         .takes_options = facts->takes_options,
         .tunings = facts->tunes ? unbound_tunings : NULL,
         .unavailable = facts->unavailable[0] ? facts->unavailable : NULL,

@@ -13,6 +13,8 @@ struct plugin_facts {
     char name[PLUGIN_NAME_LENGTH + 1];
     char summary[256], unavailable[512], library[64], library_version[128];
     innorm_device device;
+    uint32_t understands;
+    innorm_role role;
     bool peer, opt_in, takes_options, checks_options, tunes;
 };
 

@@ -1,7 +1,6 @@
 /* The statistics, by the textbook's two passes: the mean, then the squared distances from it. */
-#include "op/forward/reference.h"
+#include "op/reference.h"
 
-#include "op/forward/expect.h"
 #include "tensor/fit.h"
 #include "tensor/vector.h"
 
@@ -74,8 +73,9 @@ static double average(const struct pass *pass, int64_t instance) {
 static void find_statistics(struct reference *reference, double *partials) {
     const struct layout *layout = &reference->layout;
     int64_t count = layout->n * layout->c;
-    double step = reference->x.scale;
-    struct pass pass = {.reference = reference, .x = reference->x, .partials = partials};
+    double step = reference->sources[TENSOR_X].scale;
+    struct pass pass = {
+        .reference = reference, .x = reference->sources[TENSOR_X], .partials = partials};
     pass.x.scale = 1;
 
     layout_walk(layout, sum_strip, &pass);
@@ -99,9 +99,9 @@ static void find_statistics(struct reference *reference, double *partials) {
 }
 
 bool reference_make_from(struct reference *reference, const struct inputs *inputs,
-                         const struct source *x, const struct source *residual, struct error *err) {
-    *reference = (struct reference){
-        .inputs = inputs, .layout = layout_of(&inputs->problem), .x = *x, .residual = *residual};
+                         const struct source sources[TENSOR_COUNT], struct error *err) {
+    *reference = (struct reference){.inputs = inputs, .layout = layout_of(&inputs->problem)};
+    memcpy(reference->sources, sources, sizeof reference->sources);
     size_t count = (size_t)(inputs->problem.n * inputs->problem.c);
     reference->instances = calloc(count, sizeof *reference->instances);
     double *partials = calloc(count * reference->layout.chunks, sizeof *partials);
@@ -128,9 +128,11 @@ static double measure_strip(const struct patch *strip, const void *context) {
 
 bool reference_make(struct reference *reference, struct inputs *inputs, struct error *err) {
     innorm_problem *problem = &inputs->problem;
-    struct source x = source_input(problem, inputs->x);
-    struct source residual = source_input(problem, inputs->residual);
-    if (!reference_make_from(reference, inputs, &x, &residual, err))
+    struct source sources[TENSOR_COUNT] = {0};
+    FOR_EACH_TENSOR (t)
+        if (tensor_form(inputs->of, t).large)
+            sources[t] = source_input(problem, inputs->tensor[t]);
+    if (!reference_make_from(reference, inputs, sources, err))
         return false;
     if (innorm_is_8bit(problem->output_dtype) && !inputs->of->output_scale_given) {
         double reach = layout_walk(&reference->layout, measure_strip, reference);
@@ -146,7 +148,7 @@ void reference_free(struct reference *reference) {
 
 size_t reference_host_bytes(const struct bench_case *c) {
     struct layout layout = layout_of(&c->problem);
-    size_t references = c->files.expected ? 2 : 1;
+    size_t references = c->files.y ? 2 : 1;
     return inputs_bytes(c) + (size_t)(layout.n * layout.c) * (references * sizeof(struct instance) +
                                                               layout.chunks * sizeof(double));
 }

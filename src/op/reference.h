@@ -1,0 +1,59 @@
+/* The truth, in float64. Only the statistics are kept; expected values are worked out as needed. */
+#ifndef OP_REFERENCE_H
+#define OP_REFERENCE_H
+
+#include "op/inputs.h"
+#include "tensor/source.h"
+
+struct instance {
+    double mean, variance, rstd; /* rstd is NaN where the instance holds a NaN or an infinity */
+    bool judged;                 /* false: beyond what fp32 statistics can hold */
+};
+
+struct reference {
+    const struct inputs *inputs; /* must stay where it is, unchanged */
+    struct layout layout;
+    struct source sources[TENSOR_COUNT]; /* of the inputs like x */
+    struct instance *instances;          /* N * C */
+    int64_t unjudged, spoiled;           /* counts of instances */
+};
+
+/* Also fits inputs->problem.output_scale, unless the case gives it. On failure there is nothing to
+ * free. */
+bool reference_make(struct reference *reference, struct inputs *inputs, struct error *err);
+
+/* The reference of other values for the inputs like x. */
+bool reference_make_from(struct reference *reference, const struct inputs *inputs,
+                         const struct source sources[TENSOR_COUNT], struct error *err);
+
+/* Also takes a reference that is all zeros. */
+void reference_free(struct reference *reference);
+
+/* The host memory that a case's inputs and reference take together. Outputs are the caller's. */
+size_t reference_host_bytes(const struct bench_case *c);
+
+/* The truth about an output like x. It is set up for a strip, and indexed like that strip's tiles.
+ */
+struct expectation {
+    const struct reference *reference;
+    double mean[TILE], gain[TILE], bias[TILE]; /* gain is scale * rstd */
+    double size[TILE];                         /* |scale| * (1 + |mean| * rstd) + |bias| */
+    double per_scale[TILE]; /* 1 / |scale|; 0 for a scale of 0; negative where nothing is judged */
+
+    /* Of the latest tile. */
+    double affine[TILE]; /* scale * x^ + bias */
+    double value[TILE];  /* before any rounding or saturation */
+    double terms[TILE];  /* the error unit's sum of magnitudes, less |value| */
+};
+
+static inline void expectation_start(struct expectation *e, const struct reference *reference,
+                                     const struct patch *strip) {
+    e->reference = reference;
+    op_of(reference->inputs->of)->start(e, strip);
+}
+
+static inline void expect_tile(struct expectation *e, const struct patch *tile) {
+    op_of(e->reference->inputs->of)->expect(e, tile);
+}
+
+#endif

@@ -11,7 +11,7 @@ tools=("$@")
 # whose ring is too small, and one that takes several slabs, with and without a relay.
 ring=tuned:path=ring:held=4
 providers=16x2,8x4,tree16,tree8,scatter8,tuned,$ring:threads=128:parts=3:per_sm=1
-providers+=,$ring:threads=64:parts=2:per_sm=24,$ring:threads=64:lanes=2:parts=2:per_sm=24
+providers+=,$ring:threads=64:parts=2:per_sm=24,$ring:threads=64:pixel_vectors=2:parts=2:per_sm=24
 providers+=,$ring:threads=64:parts=50:per_sm=1:prefetch=2,$ring:threads=64:parts=50:per_sm=1:relay=1
 
 failed=0

@@ -105,7 +105,7 @@ static void mark_slab(const struct tuned_task *task, const struct tuned_launch *
     }
     assert_int_equal(p->stride % task->block_channels, 0);
     for (int64_t row = 0; row < (int64_t)p->parts.divisor * p->rows; row++)
-        for (int64_t lane = 0; lane < p->lanes.divisor; lane++) {
+        for (int64_t lane = 0; lane < p->row_vectors.divisor; lane++) {
             int64_t column = slab % p->slabs_per_sheet.divisor * p->width.divisor + lane * v;
             int64_t steps = column < p->block_channels ? p->steps + (row < long_rows) : 0;
             assert_true(steps <= launch->shape.held + TUNED_CHUNK * p->chunks);

@@ -109,7 +109,7 @@ innorm_status classic_run(const classic_plan *plan, const innorm_tensors *tensor
     struct classic_params params = {plan->op, plan->shape, tensors->workspace,
                                     is_aligned(plan, tensors)};
     operation_bind(&params.op, tensors);
-    bool plain = params.aligned && !operation_is_full(&params.op);
+    bool plain = params.aligned && !operation_is_general(&params.op);
     struct gpu_grid grid = {
         .kernel = plain ? plan->variant->plain_kernel : plan->variant->general_kernel,
         .blocks = blocks_of(plan),

@@ -12,7 +12,8 @@ namespace classic {
 /* Rounding errors build up in fp32 moments, so they go into the block's total this often. */
 constexpr int RUN_STEPS = 256;
 
-/* A block's work on one slab. GENERAL adds unaligned vectors, the residual and the smooth curves.
+/* A block's work on one slab. GENERAL adds unaligned vectors, the residual and the smooth
+ * activations.
  */
 template <class In, class Out, class Reduce, bool GENERAL> class Part {
     static constexpr int LANES = Reduce::LANES, COLUMNS = Scratch<LANES>::COLUMNS;

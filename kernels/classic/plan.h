@@ -27,7 +27,7 @@ struct classic_variant {
     int lanes;        /* L */
     int batch_steps;
     int scratch_bytes;          /* of shared memory, ahead of the batches kept there */
-    const void *plain_kernel;   /* aligned vectors, no residual, a piecewise linear curve */
+    const void *plain_kernel;   /* aligned vectors, no residual, a piecewise linear activation */
     const void *general_kernel; /* anything */
 };
 

@@ -1,5 +1,5 @@
-/* From an instance's moments to stored outputs. Kernels come in two classes: FULL ones take a
- * residual and every curve; lean ones take the commonest curves, in fewer registers. */
+/* From an instance's moments to stored outputs. Kernels come in two classes: GENERAL ones take a
+ * residual and every activation; lean ones take the commonest activations, in fewer registers. */
 #pragma once
 
 #include "cuda/moments.cuh"
@@ -11,21 +11,31 @@ struct __align__(8) Affine {
     float gain, offset;
 };
 
-__device__ __forceinline__ Affine channel_affine(const operation &op, int64_t channel) {
-    return {op.scale ? op.scale[channel] : 1.0f, op.bias ? op.bias[channel] : 0.0f};
+/* Where one channel of one sample finds what is its own. */
+struct Indices {
+    int64_t statistic; /* in mean and rstd */
+    int64_t weight;    /* in scale and bias */
+};
+
+__device__ __forceinline__ Indices indices_of(int64_t sample, int64_t channel, int64_t channels) {
+    return {sample * channels + channel, channel};
+}
+
+__device__ __forceinline__ Affine channel_affine(const operation &op, int64_t weight) {
+    return {op.scale ? op.scale[weight] : 1.0f, op.bias ? op.bias[weight] : 0.0f};
 }
 
 /* Folds the normalization into the channel's scale and bias. Moments and result are both in terms
  * of element(), so 8-bit values are never scaled one by one. With `save`, this thread also writes
- * the statistics of `instance` (n * C + c), if they are wanted. */
+ * the statistics at `statistic`, if they are wanted. */
 __device__ __forceinline__ Affine normalizer(const operation &op, Moments m, Affine channel,
-                                             bool save, int64_t instance) {
+                                             bool save, int64_t statistic) {
     float variance = m.m2 * op.inverse_count * op.input_scale * op.input_scale;
     float rstd = rsqrtf(variance + op.epsilon);
     if (save && op.mean)
-        op.mean[instance] = m.mean * op.input_scale;
+        op.mean[statistic] = m.mean * op.input_scale;
     if (save && op.rstd)
-        op.rstd[instance] = rstd;
+        op.rstd[statistic] = rstd;
     /* With no gain, a constant instance gives exactly the bias. */
     bool constant = m.m2 == 0 && op.epsilon > 0;
     float gain = channel.gain * (constant ? 0.0f : rstd * op.input_scale);
@@ -55,22 +65,23 @@ template <int V, class F> __device__ __forceinline__ void map_each(float (&y)[V]
         y[j] = f(y[j]);
 }
 
-/* NaN passes through every curve. Without FULL, the curve is ReLU, leaky ReLU or none. */
-template <bool FULL, int V>
+/* NaN passes through every activation. Without GENERAL, the activation is ReLU, leaky ReLU or none.
+ */
+template <bool GENERAL, int V>
 __device__ __forceinline__ void activate(const operation &op, float (&y)[V]) {
-    if (op.curve == CURVE_NONE)
+    if (op.activation == ACTIVATION_NONE)
         return;
-    if (op.curve == CURVE_LEAKY) {
+    if (op.activation == ACTIVATION_LEAKY) {
         map_each(y, [&](float v) { return max_nan(v, v * op.slope); });
-    } else if (!FULL || op.curve == CURVE_RELU) {
+    } else if (!GENERAL || op.activation == ACTIVATION_RELU) {
         map_each(y, [](float v) { return max_nan(v, 0.0f); });
-    } else if (op.curve == CURVE_CLAMP) {
+    } else if (op.activation == ACTIVATION_CLAMP) {
         map_each(y, [&](float v) { return min_nan(max_nan(v, op.low), op.high); });
-    } else if (op.curve == CURVE_GELU) {
+    } else if (op.activation == ACTIVATION_GELU) {
         map_each(y, [](float v) { return gelu(v); });
     } else {
-        bool gated = op.curve == CURVE_GATED;
-        map_each(y, [&](float v) { return sigmoid(v, op.slope) * (gated ? v : 1.0f); });
+        bool is_silu = op.activation == ACTIVATION_SILU;
+        map_each(y, [&](float v) { return sigmoid(v, op.slope) * (is_silu ? v : 1.0f); });
     }
 }
 
@@ -100,9 +111,9 @@ __device__ __forceinline__ Packed<Out, V> convert(const operation &op, float (&y
     return out;
 }
 
-template <class Out, bool FULL, int V>
+template <class Out, bool GENERAL, int V>
 __device__ __forceinline__ Packed<Out, V> finish(const operation &op, float (&y)[V],
                                                  unsigned padding) {
-    activate<FULL>(op, y);
+    activate<GENERAL>(op, y);
     return convert<Out, true>(op, y, padding);
 }

@@ -4,17 +4,17 @@
 
 struct operation operation_of(const innorm_problem *problem) {
     const struct {
-        enum curve curve;
+        enum activation activation;
         float slope, low, high;
-    } curves[] = {
-        [INNORM_IDENTITY] = {CURVE_NONE, 0, 0, 0},
-        [INNORM_RELU] = {CURVE_RELU, 0, 0, 0},
-        [INNORM_LEAKY_RELU] = {CURVE_LEAKY, problem->alpha, 0, 0},
-        [INNORM_CLAMP] = {CURVE_CLAMP, 0, problem->min, problem->max},
-        [INNORM_SIGMOID] = {CURVE_SIGMOID, -LOG2_E, 0, 0},
-        [INNORM_SILU] = {CURVE_GATED, -LOG2_E, 0, 0},
-        [INNORM_WSILU] = {CURVE_GATED, -4 * LOG2_E, 0, 0},
-        [INNORM_GELU] = {CURVE_GELU, 0, 0, 0},
+    } activations[] = {
+        [INNORM_IDENTITY] = {ACTIVATION_NONE, 0, 0, 0},
+        [INNORM_RELU] = {ACTIVATION_RELU, 0, 0, 0},
+        [INNORM_LEAKY_RELU] = {ACTIVATION_LEAKY, problem->alpha, 0, 0},
+        [INNORM_CLAMP] = {ACTIVATION_CLAMP, 0, problem->min, problem->max},
+        [INNORM_SIGMOID] = {ACTIVATION_SIGMOID, -LOG2_E, 0, 0},
+        [INNORM_SILU] = {ACTIVATION_SILU, -LOG2_E, 0, 0},
+        [INNORM_WSILU] = {ACTIVATION_SILU, -4 * LOG2_E, 0, 0},
+        [INNORM_GELU] = {ACTIVATION_GELU, 0, 0, 0},
     };
     return (struct operation){
         .epsilon = (float)problem->epsilon,
@@ -22,10 +22,10 @@ struct operation operation_of(const innorm_problem *problem) {
         .input_scale = innorm_is_8bit(problem->dtype) ? problem->input_scale : 1,
         .inverse_output_scale =
             innorm_is_8bit(problem->output_dtype) ? 1 / problem->output_scale : 1,
-        .slope = curves[problem->activation].slope,
-        .low = curves[problem->activation].low,
-        .high = curves[problem->activation].high,
-        .curve = curves[problem->activation].curve,
+        .slope = activations[problem->activation].slope,
+        .low = activations[problem->activation].low,
+        .high = activations[problem->activation].high,
+        .activation = activations[problem->activation].activation,
         .signed_input = problem->dtype == INNORM_INT8,
         .signed_output = problem->output_dtype == INNORM_INT8,
     };
@@ -41,6 +41,6 @@ void operation_bind(struct operation *op, const innorm_tensors *tensors) {
     op->rstd = tensors->rstd;
 }
 
-bool operation_is_full(const struct operation *op) {
-    return op->residual || op->curve > CURVE_LEAKY;
+bool operation_is_general(const struct operation *op) {
+    return op->residual || op->activation > ACTIVATION_LEAKY;
 }

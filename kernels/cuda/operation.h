@@ -8,14 +8,14 @@
 extern "C" {
 #endif
 
-enum curve {
-    CURVE_NONE,
-    CURVE_RELU,
-    CURVE_LEAKY,   /* max(y, slope * y) */
-    CURVE_CLAMP,   /* min(max(y, low), high) */
-    CURVE_SIGMOID, /* 1 / (1 + 2^(slope * y)) */
-    CURVE_GATED,   /* y times that */
-    CURVE_GELU
+enum activation {
+    ACTIVATION_NONE,
+    ACTIVATION_RELU,
+    ACTIVATION_LEAKY,   /* max(y, slope * y) */
+    ACTIVATION_CLAMP,   /* min(max(y, low), high) */
+    ACTIVATION_SIGMOID, /* 1 / (1 + 2^(slope * y)) */
+    ACTIVATION_SILU,    /* y times that */
+    ACTIVATION_GELU
 };
 
 struct operation {
@@ -29,7 +29,7 @@ struct operation {
     float input_scale;          /* 1 unless the input is 8-bit */
     float inverse_output_scale; /* 1 unless the output is 8-bit */
     float slope, low, high;
-    enum curve curve;
+    enum activation activation;
     bool signed_input, signed_output;
 };
 
@@ -38,7 +38,7 @@ struct operation operation_of(const innorm_problem *problem);
 void operation_bind(struct operation *op, const innorm_tensors *tensors);
 
 /* Whether the epilogue is more than activate<false> can do. */
-bool operation_is_full(const struct operation *op);
+bool operation_is_general(const struct operation *op);
 
 #ifdef __cplusplus
 }

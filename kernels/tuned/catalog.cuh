@@ -1,12 +1,30 @@
-/* The kernels that are compiled for a pair of dtypes. Each costs build time, so the lean class of
+/* The kernels that are compiled for a pair of dtypes. Each costs build time, so the plain class of
  * epilogue exists only where the dtypes match, and scalar kernels only in the most general form. */
 #pragma once
 
-#include "tuned/batch.cuh"
-#include "tuned/interleaved.cuh"
-#include "tuned/planar.cuh"
-#include "tuned/resident.cuh"
-#include "tuned/ring.cuh"
+#include "tuned/addressing/interleaved.cuh"
+#include "tuned/addressing/planar.cuh"
+#include "tuned/epilogue/columns.cuh"
+#include "tuned/epilogue/instance.cuh"
+#include "tuned/paths/batch.cuh"
+#include "tuned/paths/resident.cuh"
+#include "tuned/paths/ring.cuh"
+#include "tuned/reduction/columns.cuh"
+#include "tuned/reduction/instance.cuh"
+
+/* A path is made of three parts: where a slab's values lie, how they are reduced, and what is
+ * written. */
+template <class In, class Out, int V, bool GENERAL> struct Planar {
+    using Slab = PlanarSlab<In, V>;
+    using Reduction = InstanceReduction<Slab>;
+    using Epilogue = InstanceEpilogue<Slab, Out, GENERAL>;
+};
+
+template <class In, class Out, int V, bool GENERAL> struct Interleaved {
+    using Slab = InterleavedSlab<In, V, GENERAL>;
+    using Reduction = ColumnReduction<Slab>;
+    using Epilogue = ColumnEpilogue<Slab, Out, GENERAL>;
+};
 
 template <class Parameters> static const void *address(void (*kernel)(Parameters)) {
     return reinterpret_cast<const void *>(kernel);
@@ -22,12 +40,12 @@ template <class Layout, int HELD = TUNED_CHUNK> static const void *slab_kernel(k
         return nullptr;
 }
 
-template <class In, class Out, bool FULL> static const void *vector_kernel(kernel_key key) {
+template <class In, class Out, bool GENERAL> static const void *vector_kernel(kernel_key key) {
     constexpr int V = 16 / sizeof(In);
     if (key.path == PATH_BATCH)
-        return address(batch_kernel<In, Out, V, FULL>);
-    return key.planar ? slab_kernel<Planar<In, Out, V, FULL>>(key)
-                      : slab_kernel<Interleaved<In, Out, V, FULL>>(key);
+        return address(batch_kernel<In, Out, V, GENERAL>);
+    return key.planar ? slab_kernel<Planar<In, Out, V, GENERAL>>(key)
+                      : slab_kernel<Interleaved<In, Out, V, GENERAL>>(key);
 }
 
 template <class In, class Out> static const void *scalar_kernel(kernel_key key) {
@@ -43,7 +61,7 @@ template <class In, class Out> static const void *find_kernel(kernel_key key) {
     if (key.scalar)
         return scalar_kernel<In, Out>(key);
     if constexpr (std::is_same_v<In, Out>)
-        if (!key.full)
+        if (!key.general)
             return vector_kernel<In, Out, false>(key);
     return vector_kernel<In, Out, true>(key);
 }

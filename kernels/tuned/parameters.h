@@ -4,7 +4,7 @@
  * a sheet that is normalized together: a run of its channels at every pixel. A team of `parts`
  * blocks reads a slab once, in 16-byte vectors, keeps it on chip, and writes it out.
  *
- * Threads lie over a slab in rows of `lanes` vectors. The team's rows take the slab's rows in turn,
+ * Threads lie over a slab in rows of `row_vectors`. The team's rows take the slab's rows in turn,
  * so a thread meets the same channels at every step. A row is either one pixel's run of channels
  * or, in a flat slab, just the next aligned vector of the sheet; the few elements before and after
  * a flat slab's aligned vectors are its edges. */
@@ -16,9 +16,10 @@
 
 enum {
     TUNED_MAX_THREADS = 512,
-    TUNED_CHUNK = 4,           /* vectors that a thread fetches, sums and writes together */
-    TUNED_MAX_HELD = 8,        /* kernels keep one chunk in registers, or this many vectors */
-    TUNED_PLANAR_SCRATCH = 512 /* bytes of shared memory */
+    TUNED_CHUNK = 4,            /* vectors that a thread fetches, sums and writes together */
+    TUNED_MAX_HELD = 8,         /* kernels keep one chunk in registers, or this many vectors */
+    TUNED_PLANAR_SCRATCH = 512, /* bytes of shared memory */
+    TUNED_PLANAR_RESULT = 8     /* the first of those, which hold the gain and offset */
 };
 
 /* What the first loads need comes first, in as few lines of the constant cache as it takes. */
@@ -31,12 +32,12 @@ struct slab_parameters {
     uint32_t long_rows; /* the team's first rows, which have one more */
     uint32_t slabs;
     uint32_t slabs_per_block;
-    int group_shift; /* log2 of the threads that merge one channel; planar rounds it up */
+    int lanes_shift; /* log2 of the threads that merge one channel; planar rounds it up */
     bool flat;
     bool ragged; /* flat, and with edges */
     struct operation op;
     uint32_t block_channels;
-    struct fastdiv slabs_per_sheet, lanes;
+    struct fastdiv slabs_per_sheet, row_vectors;
     struct fastdiv width; /* channels of a slab */
     struct fastdiv sheets_per_sample;
     int64_t channels;
@@ -63,7 +64,7 @@ struct batch_parameters {
     struct fastdiv few_channels; /* `channels`, where instance numbers fit it */
     struct fastdiv spatial;
     int batch;
-    int group_shift; /* log2 of the lanes that sum one instance */
+    int lanes_shift; /* log2 of the lanes that sum one instance */
 };
 
 enum tuned_path {
@@ -77,8 +78,8 @@ struct kernel_key {
     enum tuned_path path;
     int held; /* vectors that a thread keeps in registers */
     bool planar;
-    bool scalar; /* one element to a vector: for any alignment */
-    bool full;   /* see epilogue.cuh */
+    bool scalar;  /* one element to a vector: for any alignment */
+    bool general; /* see epilogue.cuh */
 };
 
 #ifdef __cplusplus

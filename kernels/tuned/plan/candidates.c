@@ -25,21 +25,23 @@ static void offer_batches(const struct search *search) {
         if (each > 2 * capacity || (group > 1 && 4 * each < capacity))
             continue;
         for (int threads = 64; threads <= TUNED_MAX_THREADS; threads *= 2)
-            offer(search,
-                  (struct launch_shape){.path = PATH_BATCH, .threads = threads, .group = group});
+            offer(search, (struct launch_shape){
+                              .path = PATH_BATCH, .threads = threads, .instance_lanes = group});
     }
 }
 
 /* `vectors` is a slab's. A kernel that holds more is offered only where the smaller one is full. */
 static void offer_resident(const struct search *search, int lanes, int64_t vectors) {
     for (int held = TUNED_CHUNK; held <= TUNED_MAX_HELD; held *= 2) {
-        struct launch_shape shape = {.path = PATH_RESIDENT, .lanes = lanes, .held = held};
+        struct launch_shape shape = {.path = PATH_RESIDENT, .pixel_vectors = lanes, .held = held};
         int fewest = held == TUNED_CHUNK ? 1 : held / 2 + 1;
-        for (shape.group = 1; shape.group <= 32 && task_is_planar(search->task); shape.group *= 2)
+        for (shape.instance_lanes = 1; shape.instance_lanes <= 32 && task_is_planar(search->task);
+             shape.instance_lanes *= 2)
             for (shape.threads = 64; shape.threads <= 256; shape.threads *= 2)
-                if (vectors > shape.group * (fewest - 1) && 2 * vectors > shape.group)
+                if (vectors > shape.instance_lanes * (fewest - 1) &&
+                    2 * vectors > shape.instance_lanes)
                     offer(search, shape);
-        shape.group = 0;
+        shape.instance_lanes = 0;
         int64_t tight = innorm_ceil_div(vectors, 32 * held) * 32;
         for (shape.threads = 32; shape.threads <= TUNED_MAX_THREADS; shape.threads += 32) {
             bool round = (shape.threads & (shape.threads - 1)) == 0;
@@ -95,7 +97,7 @@ static void offer_rings(const struct search *search, int lanes, int64_t slabs, i
             /* No warp without a row. */
             int busy = (int)innorm_ceil_div(threads - threads % period, 32) * 32;
             struct launch_shape shape = {
-                .path = PATH_RING, .threads = busy, .lanes = lanes, .held = held};
+                .path = PATH_RING, .threads = busy, .pixel_vectors = lanes, .held = held};
             struct tuned_launch launch;
             if (!builds(search, shape, &launch))
                 continue;

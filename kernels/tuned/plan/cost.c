@@ -121,8 +121,8 @@ static double memory_time(const struct tuned_task *task, const struct tuned_laun
     double traffic = s->tensor_mb * (2 + s->reread * (FIT.reread + missed));
     double large = s->tensor_mb / (s->tensor_mb + FIT.small_mb);
     int64_t sheet_bytes = task->sheet_elements * innorm_dtype_bytes(task->problem.dtype);
-    if (launch->shape.path == PATH_RESIDENT && launch->shape.group && sheet_bytes % 32)
-        traffic *= 1 + large * FIT.split * 8 / launch->shape.group;
+    if (launch->shape.path == PATH_RESIDENT && launch->shape.instance_lanes && sheet_bytes % 32)
+        traffic *= 1 + large * FIT.split * 8 / launch->shape.instance_lanes;
     if (s->narrowness > 0) {
         bool apart = launch->shape.path == PATH_RING && p->teams < p->slabs_per_sheet.divisor;
         double loss = s->narrowness * FIT.narrow + fmax(s->narrowness - 1, 0) * FIT.sector;
@@ -132,8 +132,9 @@ static double memory_time(const struct tuned_task *task, const struct tuned_laun
 }
 
 static double batch_values(const struct tuned_task *task, const struct tuned_launch *launch) {
-    return launch->shape.path == PATH_BATCH ? (double)task->sheet_elements / launch->shape.group
-                                            : 0;
+    return launch->shape.path == PATH_BATCH
+               ? (double)task->sheet_elements / launch->shape.instance_lanes
+               : 0;
 }
 
 /* The instructions of one block's reduction. */

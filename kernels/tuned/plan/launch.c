@@ -16,9 +16,10 @@ void task_prepare(struct tuned_task *task, bool aligned, bool residual) {
     int64_t block = innorm_block_channels(&task->problem);
     int vector = 16 / innorm_dtype_bytes(task->problem.dtype);
     struct operation op = operation_of(&task->problem);
-    bool lean_gate = op.curve == CURVE_GATED && !innorm_is_8bit(task->problem.output_dtype);
-    task->full = residual || (op.curve > CURVE_LEAKY && !lean_gate) ||
-                 task->problem.dtype != task->problem.output_dtype;
+    bool plain_silu =
+        op.activation == ACTIVATION_SILU && !innorm_is_8bit(task->problem.output_dtype);
+    task->general = residual || (op.activation > ACTIVATION_LEAKY && !plain_silu) ||
+                    task->problem.dtype != task->problem.output_dtype;
     task->block_channels = block;
     task->sheets = task->problem.n * innorm_ceil_div(task->problem.c, block);
     task->sheet_elements = task->problem.spatial * block;
@@ -35,14 +36,14 @@ static int vector_bytes(const struct tuned_task *task) {
 
 static const char *build_batch(const struct tuned_task *task, struct tuned_launch *launch) {
     const struct launch_shape *shape = &launch->shape;
-    if (!task_is_planar(task) || !is_lane_group(shape->group))
-        return "the batch path needs a planar format, and a group of 1, 2, 4, 8, 16 or 32";
+    if (!task_is_planar(task) || !is_lane_group(shape->instance_lanes))
+        return "the batch path needs a planar format, and instance_lanes of 1, 2, 4, 8, 16 or 32";
     int64_t spatial = task->sheet_elements;
     int64_t room = (int64_t)TUNED_CHUNK * shape->threads * task->vector / spatial;
     int64_t aligned = 1; /* instances that end on a vector */
     while (aligned * spatial % task->vector)
         aligned *= 2;
-    int64_t batch = innorm_min(shape->threads / shape->group, room) / aligned * aligned;
+    int64_t batch = innorm_min(shape->threads / shape->instance_lanes, room) / aligned * aligned;
     if (batch == 0)
         return "a block of that size cannot hold an aligned batch of these instances";
     if (innorm_ceil_div(task->sheets, batch) > INT32_MAX)
@@ -54,7 +55,7 @@ static const char *build_batch(const struct tuned_task *task, struct tuned_launc
         .few_channels = fastdiv_by((uint32_t)innorm_min(task->problem.c, INT32_MAX)),
         .spatial = fastdiv_by((uint32_t)spatial),
         .batch = (int)batch,
-        .group_shift = floor_log2(shape->group),
+        .lanes_shift = floor_log2(shape->instance_lanes),
     };
     launch->grid.blocks = (uint32_t)innorm_ceil_div(task->sheets, batch);
     launch->grid.shared_bytes = TUNED_CHUNK * shape->threads * vector_bytes(task) + 8 * (int)batch;
@@ -70,9 +71,10 @@ struct tiling {
 
 static const char *tile_planar(const struct tuned_task *task, const struct launch_shape *shape,
                                struct tiling *tiling) {
-    if (shape->group && (shape->path == PATH_RING || !is_lane_group(shape->group)))
-        return "group is a power of two, and not for the ring path";
-    int rows = shape->group ? shape->group : shape->threads;
+    if (shape->instance_lanes &&
+        (shape->path == PATH_RING || !is_lane_group(shape->instance_lanes)))
+        return "instance_lanes is a power of two, and not for the ring path";
+    int rows = shape->instance_lanes ? shape->instance_lanes : shape->threads;
     if (task->sheet_elements % task->vector && rows < task->vector)
         return "unaligned instances need a thread for each element of a vector";
     *tiling = (struct tiling){true, 1, rows, 1, TUNED_PLANAR_SCRATCH};
@@ -82,17 +84,19 @@ static const char *tile_planar(const struct tuned_task *task, const struct launc
 static const char *tile_interleaved(const struct tuned_task *task, const struct launch_shape *shape,
                                     struct tiling *tiling) {
     int vector = task->vector;
-    if (shape->lanes == 0) {
+    if (shape->pixel_vectors == 0) {
         if (task->period > shape->threads)
             return "a flat slab of these channels needs more threads";
         int rows = shape->threads - shape->threads % (int)task->period;
         *tiling = (struct tiling){true, 1, rows, (int)task->block_channels, 0};
     } else {
         if (task->block_channels % vector ||
-            shape->lanes > innorm_min(task->period, shape->threads))
-            return "lanes needs a pixel of at least that many whole vectors, and as many threads";
-        *tiling = (struct tiling){false, shape->lanes, shape->threads / shape->lanes,
-                                  shape->lanes * vector, 0};
+            shape->pixel_vectors > innorm_min(task->period, shape->threads))
+            return "pixel_vectors needs a pixel of at least that many whole vectors, and as many "
+                   "threads";
+        *tiling =
+            (struct tiling){false, shape->pixel_vectors, shape->threads / shape->pixel_vectors,
+                            shape->pixel_vectors * vector, 0};
     }
     int bytes = 8 * (vector * (shape->threads + 1) + tiling->width) + 4 * 2 * vector;
     tiling->scratch_bytes = (int)innorm_ceil_div(bytes, 128) * 128;
@@ -129,10 +133,10 @@ static const char *fill_slab(const struct tuned_task *task, const struct launch_
         .parts = fastdiv_by((uint32_t)parts),
         .rows = (uint32_t)tiling->rows,
         .slabs_per_block = task_is_planar(task) ? (uint32_t)(shape->threads / tiling->rows) : 1,
-        .lanes = fastdiv_by((uint32_t)tiling->lanes),
+        .row_vectors = fastdiv_by((uint32_t)tiling->lanes),
         .width = fastdiv_by((uint32_t)tiling->width),
         .entries = entries,
-        .group_shift = floor_log2(innorm_max(group, 1)),
+        .lanes_shift = floor_log2(innorm_max(group, 1)),
         .steps = (int)(slab_rows / team_rows),
         .long_rows = (uint32_t)(slab_rows % team_rows),
         .flat = tiling->flat,
@@ -205,10 +209,10 @@ static const char *build_slab(const struct tuned_task *task, struct tuned_launch
 static const char *misplaced_key(const struct tuned_task *task, const struct launch_shape *s) {
     if (s->path != PATH_RING && (s->parts || s->per_sm || s->prefetch || s->lead || s->relay))
         return "parts, per_sm, prefetch, lead and relay are for the ring path";
-    if (task_is_planar(task) && (s->lanes || s->relay))
-        return "lanes and relay are not for a planar format";
-    if (!task_is_planar(task) && s->group)
-        return "group is for a planar format";
+    if (task_is_planar(task) && (s->pixel_vectors || s->relay))
+        return "pixel_vectors and relay are not for a planar format";
+    if (!task_is_planar(task) && s->instance_lanes)
+        return "instance_lanes is for a planar format";
     if ((s->path == PATH_BATCH) != (s->held == 0))
         return "held is 4 or 8, and not for the batch path";
     return NULL;
@@ -221,13 +225,14 @@ const char *launch_build(const struct tuned_task *task, const struct launch_shap
     const char *fault = misplaced_key(task, shape);
     if (fault)
         return fault;
-    bool irregular = !is_lane_group(shape->lanes) || (shape->threads & (shape->threads - 1)) ||
-                     shape->lanes * task->vector > shape->threads ||
+    bool irregular = !is_lane_group(shape->pixel_vectors) ||
+                     (shape->threads & (shape->threads - 1)) ||
+                     shape->pixel_vectors * task->vector > shape->threads ||
                      task->problem.c % task->block_channels;
-    bool full = task->full || task->vector == 1 || (!task_is_planar(task) && irregular);
+    bool general = task->general || task->vector == 1 || (!task_is_planar(task) && irregular);
     *launch = (struct tuned_launch){
         .shape = *shape,
-        .key = {shape->path, shape->held, task_is_planar(task), task->vector == 1, full},
+        .key = {shape->path, shape->held, task_is_planar(task), task->vector == 1, general},
         .grid.threads = shape->threads,
     };
     if (task->occupancy(task, launch->key, 32, 0) == 0)

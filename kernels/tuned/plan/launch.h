@@ -12,8 +12,8 @@ struct tuned_task {
     struct gpu_properties gpu;
     /* Blocks of that kernel that a multiprocessor holds; 0 if there is no such kernel. */
     int (*occupancy)(const struct tuned_task *task, struct kernel_key key, int threads, int shared);
-    bool full;  /* see epilogue.cuh */
-    int vector; /* elements of an access; 1 serves any alignment */
+    bool general; /* see epilogue.cuh */
+    int vector;   /* elements of an access; 1 serves any alignment */
     int64_t block_channels;
     int64_t sheets;
     int64_t sheet_elements;

@@ -15,16 +15,17 @@ static const struct {
     const char *name;
     size_t offset;
     int most;
+    const char *first_name; /* as released, and still read */
 } KEYS[] = {
-    {"threads", offsetof(struct launch_shape, threads), TUNED_MAX_THREADS},
-    {"group", offsetof(struct launch_shape, group), 32},
-    {"lanes", offsetof(struct launch_shape, lanes), TUNED_MAX_THREADS},
-    {"held", offsetof(struct launch_shape, held), 64},
-    {"parts", offsetof(struct launch_shape, parts), 1 << 16},
-    {"per_sm", offsetof(struct launch_shape, per_sm), 32},
-    {"prefetch", offsetof(struct launch_shape, prefetch), 1024},
-    {"lead", offsetof(struct launch_shape, lead), 1024},
-    {"relay", offsetof(struct launch_shape, relay), 1},
+    {"threads", offsetof(struct launch_shape, threads), TUNED_MAX_THREADS, NULL},
+    {"instance_lanes", offsetof(struct launch_shape, instance_lanes), 32, "group"},
+    {"pixel_vectors", offsetof(struct launch_shape, pixel_vectors), TUNED_MAX_THREADS, "lanes"},
+    {"held", offsetof(struct launch_shape, held), 64, NULL},
+    {"parts", offsetof(struct launch_shape, parts), 1 << 16, NULL},
+    {"per_sm", offsetof(struct launch_shape, per_sm), 32, NULL},
+    {"prefetch", offsetof(struct launch_shape, prefetch), 1024, NULL},
+    {"lead", offsetof(struct launch_shape, lead), 1024, NULL},
+    {"relay", offsetof(struct launch_shape, relay), 1, NULL},
 };
 
 void shape_format(const struct launch_shape *shape, char *text, size_t size) {
@@ -61,16 +62,18 @@ static innorm_status set_key(const char *item, size_t length, struct launch_shap
     if (spells(item, name_length, "path"))
         return set_path(value, value_length, shape, why);
 
-    char known[128] = "path";
+    char known[160] = "path";
     for (size_t k = 0; k < COUNT(KEYS); k++) {
         snprintf(known + strlen(known), sizeof known - strlen(known), ", %s", KEYS[k].name);
-        if (!spells(item, name_length, KEYS[k].name))
+        const char *first_name = KEYS[k].first_name;
+        if (!spells(item, name_length, KEYS[k].name) &&
+            !(first_name && spells(item, name_length, first_name)))
             continue;
         char *end;
         long number = strtol(value, &end, 10);
         if (end == value || end != value + value_length || number < 0 || number > KEYS[k].most)
-            return innorm_fail(why, INNORM_INVALID, "%s is a whole number up to %d, not \"%.*s\"",
-                               KEYS[k].name, KEYS[k].most, (int)value_length, value);
+            return innorm_fail(why, INNORM_INVALID, "%.*s is a whole number up to %d, not \"%.*s\"",
+                               (int)name_length, item, KEYS[k].most, (int)value_length, value);
         *(int *)((char *)shape + KEYS[k].offset) = (int)number;
         return INNORM_OK;
     }

@@ -9,10 +9,10 @@
 struct launch_shape {
     int path; /* an enum tuned_path */
     int threads;
-    int group;    /* planar: threads to an instance, where a block holds several */
-    int lanes;    /* interleaved: vectors taken from each pixel; 0 for a flat slab */
-    int held;     /* vectors that a thread keeps in registers */
-    int parts;    /* ring: blocks to a slab */
+    int instance_lanes; /* planar: threads to an instance, where a block holds several */
+    int pixel_vectors;  /* interleaved: vectors taken from each pixel; 0 for a flat slab */
+    int held;           /* vectors that a thread keeps in registers */
+    int parts;          /* ring: blocks to a slab */
     int per_sm;   /* ring: blocks to a multiprocessor, which then loop; 0 for one to each slab */
     int prefetch; /* ring: this and the next two are as in slab_parameters */
     int lead;

@@ -111,7 +111,7 @@ __global__ void gather_kernel(gather_pass pass) {
 innorm_status pass_stage(const innorm_problem *problem, const void *x, void *staged, void *stream,
                          innorm_message *why) {
     operation op = operation_of(problem);
-    op.curve = CURVE_NONE;
+    op.activation = ACTIVATION_NONE;
     op.x = x;
     op.y = staged;
     mapper run = innorm_is_8bit(problem->dtype) ? map<uint8_t, uint8_t, float>

@@ -1,7 +1,7 @@
-/* Where a thread stands in a slab, and what it does with its chunks in either layout. */
+/* Where a thread stands in a slab, in either layout. parameters.h has the terms. */
 #pragma once
 
-#include "tuned/curves.cuh"
+#include "cuda/epilogue.cuh"
 #include "tuned/parameters.h"
 
 /* A block's turn at a slab. */
@@ -66,47 +66,10 @@ __device__ __forceinline__ void load_vectors(const slab_parameters &p, const voi
                 load_global<V>(walk.at(p, static_cast<const In *>(tensor), step + k), streaming());
 }
 
-/* Normalizes the chunk that begins at the thread's vector `step`, and writes it. */
-template <class Layout, class Curve, class In, int V>
-__device__ __forceinline__ void write_chunk(const slab_parameters &p, const Layout &layout,
-                                            Curve curve, Walk walk, int step,
-                                            const Packed<In, V> *chunk) {
-    using Out = typename Layout::Out;
-    Packed<In, V> residual[TUNED_CHUNK] = {};
-    if (Layout::FULL && p.op.residual)
-        load_vectors<TUNED_CHUNK>(p, p.op.residual, walk, step, residual);
-#pragma unroll
-    for (int k = 0; k < TUNED_CHUNK; k++) {
-        if (step + k >= walk.count)
-            break;
-        float y[V];
-#pragma unroll
-        for (int j = 0; j < V; j++) {
-            Affine affine = layout.affine(j);
-            y[j] = fmaf(element(chunk[k], j, p.op.signed_input), affine.gain, affine.offset);
-        }
-        if (Layout::FULL && p.op.residual)
-            add_residual(p.op, residual[k], y);
-        curve(y);
-        store_global(walk.at(p, static_cast<Out *>(p.op.y), step + k),
-                     convert<Out, Layout::FULL>(p.op, y, layout.padding()), streaming());
-    }
-}
-
 /* Left packed, so that nothing waits for the load until the value is needed. */
 template <class In>
 __device__ __forceinline__ Packed<In, 1> read_element(const operation &op, int64_t index) {
     return load_packed<1>(static_cast<const In *>(op.x) + index);
-}
-
-template <class In, class Out, bool FULL>
-__device__ __forceinline__ void write_element(const operation &op, int64_t index, Packed<In, 1> x,
-                                              Affine affine, bool padding) {
-    float y[1] = {fmaf(element(x, 0, op.signed_input), affine.gain, affine.offset)};
-    if (FULL && op.residual)
-        add_residual(op, load_packed<1>(static_cast<const In *>(op.residual) + index), y);
-    with_curve<Out, FULL>(op, [&](auto curve) { curve(y); });
-    store_packed(static_cast<Out *>(op.y) + index, convert<Out, FULL>(op, y, padding));
 }
 
 /* The values that a part has for one channel, from `entries` sums of `steps` values each, where the

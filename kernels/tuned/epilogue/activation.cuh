@@ -1,24 +1,24 @@
-/* The activation in the tuned kernels. Their lean class takes no residual, so it can fold a
+/* The activation in the tuned kernels. Their plain class takes no residual, so it can fold a
  * constant factor into each channel's gain and offset, and has room for a loop of its own for each
- * curve. */
+ * activation. */
 #pragma once
 
 #include "cuda/epilogue.cuh"
 
-/* SiLU's factor is its slope. The other lean curves commute with an 8-bit output's scale. */
-template <class Out, bool FULL>
+/* SiLU's factor is its slope. The other plain activations commute with an 8-bit output's scale. */
+template <class Out, bool GENERAL>
 __device__ __forceinline__ Affine prescaled(const operation &op, Affine affine) {
-    float factor = FULL                      ? 1.0f
-                   : sizeof(Out) == 1        ? op.inverse_output_scale
-                   : op.curve == CURVE_GATED ? op.slope
-                                             : 1.0f;
+    float factor = GENERAL                            ? 1.0f
+                   : sizeof(Out) == 1                 ? op.inverse_output_scale
+                   : op.activation == ACTIVATION_SILU ? op.slope
+                                                      : 1.0f;
     return {affine.gain * factor, affine.offset * factor};
 }
 
 /* From t = slope * y to y / (1 + 2^t). The special-function unit limits this, so four values share
- * one reciprocal. The cap on t keeps their product finite and a NaN to itself; it is where the gate
- * falls to a sixteenth of an error unit. */
-template <int V> __device__ __forceinline__ void gate(float (&t)[V], float slope) {
+ * one reciprocal. The cap on t keeps their product finite and a NaN to itself; it is where the
+ * sigmoid falls to a sixteenth of an error unit. */
+template <int V> __device__ __forceinline__ void silu(float (&t)[V], float slope) {
     float d[V];
 #pragma unroll
     for (int j = 0; j < V; j++)
@@ -40,16 +40,16 @@ template <int V> __device__ __forceinline__ void gate(float (&t)[V], float slope
 }
 
 /* Calls `f` with the activation, as a function of an array of prescaled values. */
-template <class Out, bool FULL, class F>
-__device__ __forceinline__ void with_curve(const operation &op, F f) {
-    if constexpr (FULL)
+template <class Out, bool GENERAL, class F>
+__device__ __forceinline__ void with_activation(const operation &op, F f) {
+    if constexpr (GENERAL)
         f([&](auto &y) { activate<true>(op, y); });
-    else if (op.curve == CURVE_NONE)
+    else if (op.activation == ACTIVATION_NONE)
         f([](auto &) {});
-    else if (op.curve == CURVE_RELU)
+    else if (op.activation == ACTIVATION_RELU)
         f([](auto &y) { map_each(y, [](float v) { return max_nan(v, 0.0f); }); });
-    else if (op.curve == CURVE_LEAKY)
+    else if (op.activation == ACTIVATION_LEAKY)
         f([&](auto &y) { map_each(y, [&](float v) { return max_nan(v, v * op.slope); }); });
     else if constexpr (sizeof(Out) > 1)
-        f([&](auto &y) { gate(y, op.slope); });
+        f([&](auto &y) { silu(y, op.slope); });
 }

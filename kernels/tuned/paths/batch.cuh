@@ -3,14 +3,14 @@
  * instance from a copy in shared memory. An instance has at least V elements. */
 #pragma once
 
-#include "tuned/slab.cuh"
-#include "tuned/sums.cuh"
+#include "tuned/epilogue/write.cuh"
+#include "tuned/reduction/sums.cuh"
 
 /* The moments of `count` values, in the first lane of a group. */
 template <class In>
 __device__ __forceinline__ Moments group_moments(const batch_parameters &p, const In *values,
                                                  int count) {
-    int group = 1 << p.group_shift;
+    int group = 1 << p.lanes_shift;
     int at = threadIdx.x & (group - 1);
     FloatSums<In, 1, 1> sums;
     Packed<In, 1> chunk[TUNED_CHUNK];
@@ -27,7 +27,7 @@ __device__ __forceinline__ Moments group_moments(const batch_parameters &p, cons
 #pragma unroll
         for (int k = 0; k < TUNED_CHUNK; k++)
             chunk[k] = load_packed<1>(values + min(at + k * group, count - 1));
-        sums.add(chunk, (count - at + group - 1) >> p.group_shift, p.op.signed_input);
+        sums.add(chunk, (count - at + group - 1) >> p.lanes_shift, p.op.signed_input);
     }
     return warp_merge(sums.moments(0, p.op.signed_input), 1, group);
 }
@@ -38,7 +38,7 @@ __device__ __forceinline__ Affine instance_affine(const batch_parameters &p, int
                                     : instance % p.channels);
 }
 
-template <class In, class Out, int V, bool FULL>
+template <class In, class Out, int V, bool GENERAL>
 __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     batch_kernel(const __grid_constant__ batch_parameters p) {
     const int spatial = p.spatial.divisor;
@@ -58,8 +58,8 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     for (int k = 0; k < TUNED_CHUNK; k++)
         if (position(k) < whole)
             held[k] = load_global<V>(x + position(k), streaming());
-    const int own = threadIdx.x >> p.group_shift; /* the block has a group for every instance */
-    const bool leads = own < instances && own << p.group_shift == (int)threadIdx.x;
+    const int own = threadIdx.x >> p.lanes_shift; /* the block has a group for every instance */
+    const bool leads = own < instances && own << p.lanes_shift == (int)threadIdx.x;
     Affine channel = leads ? instance_affine(p, first + own) : Affine{};
     if (has_loose)
         store_packed(copy + loose, load_packed<1>(x + loose));
@@ -71,11 +71,12 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 
     Moments m = group_moments(p, copy + own * spatial, own < instances ? spatial : 0);
     if (leads)
-        results[own] = normalizer(p.op, m, prescaled<Out, FULL>(p.op, channel), true, first + own);
+        results[own] =
+            normalizer(p.op, m, prescaled<Out, GENERAL>(p.op, channel), true, first + own);
     __syncthreads();
 
     const In *residual = static_cast<const In *>(p.op.residual);
-    with_curve<Out, FULL>(p.op, [&](auto curve) {
+    with_activation<Out, GENERAL>(p.op, [&](auto activation) {
 #pragma unroll
         for (int k = 0; k < TUNED_CHUNK; k++) {
             int at = position(k);
@@ -91,14 +92,14 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
                 y[j] = j < split ? fmaf(value, before.gain, before.offset)
                                  : fmaf(value, after.gain, after.offset);
             }
-            if (FULL && residual)
+            if (GENERAL && residual)
                 add_residual(p.op, load_global<V>(residual + start + at, streaming()), y);
-            curve(y);
-            store_global(static_cast<Out *>(p.op.y) + start + at, convert<Out, FULL>(p.op, y, 0),
+            activation(y);
+            store_global(static_cast<Out *>(p.op.y) + start + at, convert<Out, GENERAL>(p.op, y, 0),
                          streaming());
         }
     });
     if (has_loose)
-        write_element<In, Out, FULL>(p.op, start + loose, load_packed<1>(copy + loose),
-                                     results[instances - 1], false);
+        write_element<In, Out, GENERAL>(p.op, start + loose, load_packed<1>(copy + loose),
+                                        results[instances - 1], false);
 }

@@ -1,0 +1,65 @@
+/* A slab of the layout with one channel to a sheet (nchw): one instance, and flat. It belongs to a
+ * team, to a block, or to a power of two of a warp's lanes; a ragged one to at least V threads. */
+#pragma once
+
+#include "tuned/addressing/walk.cuh"
+
+template <class InType, int VECTOR> struct PlanarSlab {
+    using In = InType;
+    static constexpr int V = VECTOR;
+
+    const slab_parameters &p;
+    uint32_t number;
+    int member; /* this thread's place among those of the block that share the slab */
+    Packed<In, 1> head = {}, tail = {}; /* its edge at each end, if it has one */
+
+    /* This thread's slab where each block has only one turn, and may hold several. */
+    static __device__ __forceinline__ uint32_t only_turn(const slab_parameters &p) {
+        return (blockIdx.x * p.slabs_per_block) + (threadIdx.x >> p.lanes_shift);
+    }
+
+    static __device__ __forceinline__ int own_member(const slab_parameters &p) {
+        return threadIdx.x & ((1 << p.lanes_shift) - 1);
+    }
+
+    static __device__ __forceinline__ Walk walk(const slab_parameters &p, uint32_t number,
+                                                uint32_t part) {
+        int64_t start = number * p.sheet_elements;
+        Edges edges = edges_of<V>(p, start);
+        uint32_t row = part * p.rows + own_member(p);
+        return {start + edges.head + row * V,
+                number < p.slabs ? p.steps + (row < edges.long_rows) : 0};
+    }
+
+    __device__ __forceinline__ PlanarSlab(const slab_parameters &parameters, uint32_t slab)
+        : p(parameters), number(slab), member(own_member(p)) {
+        if (is_ragged() && has_edge(false))
+            head = read_element<In>(p.op, edge_index(false));
+        if (is_ragged() && has_edge(true))
+            tail = read_element<In>(p.op, edge_index(true));
+    }
+
+    __device__ __forceinline__ bool exists() const {
+        return number < p.slabs;
+    }
+
+    __device__ __forceinline__ Indices indices() const {
+        return {number, fast_remainder(number, p.sheets_per_sample)};
+    }
+
+    __device__ __forceinline__ bool is_ragged() const {
+        return V > 1 && p.ragged;
+    }
+
+    __device__ __forceinline__ Edges edges() const {
+        return edges_of<V>(p, number * p.sheet_elements);
+    }
+
+    __device__ __forceinline__ bool has_edge(bool at_end) const {
+        return exists() && member < (at_end ? edges().tail : edges().head);
+    }
+
+    __device__ __forceinline__ int64_t edge_index(bool at_end) const {
+        return number * p.sheet_elements + (at_end ? p.sheet_elements - 1 - member : member);
+    }
+};

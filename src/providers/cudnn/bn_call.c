@@ -66,7 +66,7 @@ innorm_status bn_prepare(struct bn_calls *calls, const struct bn_mode *mode,
 
     innorm_status opened = cudnn_takes(elements, why);
     if (opened == INNORM_OK)
-        opened = cudnn_handle(stream, &calls->handle, why);
+        opened = cudnn_handle(0, stream, &calls->handle, why);
     if (opened != INNORM_OK)
         return opened;
     cudnnStatus_t status = describe_tensors(calls, problem);

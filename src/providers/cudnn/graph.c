@@ -30,6 +30,7 @@ struct planned_norm {
 /* The latest job's plans; NULL once collected. There are two graphs at most: fused and not. */
 static struct planned_norm *compiled[2 * GRAPH_MAX_PLANS];
 static int compiled_count;
+_Static_assert(2 * GRAPH_MAX_PLANS <= CUDNN_HANDLES, "each plan compiles with its own handle");
 
 /* For each graph. 0 if the options are not "plans=N". */
 static int most_plans(const char *options) {
@@ -56,13 +57,14 @@ static innorm_status destroy(struct planned_norm *p, innorm_message *why) {
     return status;
 }
 
-/* A graph of its own for choice `index`, so that plans share nothing. It may hold a refusal. */
+/* Choice `index` with its own graph and handle, so that plans share nothing. It may hold a refusal.
+ */
 static struct planned_norm *choose(const struct graph_recipe *recipe, const struct innorm_job *job,
-                                   int index, int *choice_count) {
+                                   int index, int handle_slot, int *choice_count) {
     struct planned_norm *p = calloc(1, sizeof *p);
     struct graph_choices choices = {0};
     if (p) {
-        graph_build(&p->norm, recipe, job);
+        graph_build(&p->norm, recipe, job, handle_slot);
         graph_list_choices(&p->norm, most_plans(job->options), &choices);
         p->choice = choices.items[index];
     }
@@ -89,7 +91,7 @@ static void candidates(const struct innorm_job *job, innorm_offer *offer, void *
     for (const struct graph_recipe *recipe = recipes; recipe->name; recipe++) {
         int count = most_plans(job->options) && !served[recipe->fused] && suits(recipe, job);
         for (int i = 0; i < count; i++) {
-            struct planned_norm *p = choose(recipe, job, i, &count);
+            struct planned_norm *p = choose(recipe, job, i, compiled_count, &count);
             if (i < count) {
                 offer(p->choice.name, context);
                 compiled[compiled_count++] = p;
@@ -114,7 +116,7 @@ static struct planned_norm *collect(const struct innorm_job *job) {
     while (recipe->fused || !suits(recipe, job))
         recipe++;
     int count;
-    struct planned_norm *p = choose(recipe, job, 0, &count);
+    struct planned_norm *p = choose(recipe, job, 0, 0, &count);
     if (count > 0)
         p->norm.backend.status = innorm_fail(&p->norm.backend.why, INNORM_UNSUPPORTED,
                                              "that plan is no longer on offer");

@@ -124,7 +124,7 @@ static void chain_operations(struct graph_norm *norm) {
 }
 
 void graph_build(struct graph_norm *norm, const struct graph_recipe *recipe,
-                 const struct innorm_job *job) {
+                 const struct innorm_job *job, int handle_slot) {
     const innorm_problem *p = job->problem;
     int64_t channels = is_planar(p) ? p->c : innorm_block_channels(p);
     int64_t blocks = innorm_ceil_div(p->c, channels);
@@ -140,7 +140,7 @@ void graph_build(struct graph_norm *norm, const struct graph_recipe *recipe,
     struct backend *b = &norm->backend;
     b->status = cudnn_takes(norm->samples * channels * p->spatial, &b->why);
     if (b->status == INNORM_OK)
-        b->status = cudnn_handle(job->stream, &norm->handle, &b->why);
+        b->status = cudnn_handle(handle_slot, job->stream, &norm->handle, &b->why);
     chain_operations(norm);
 }
 

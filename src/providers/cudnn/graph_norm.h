@@ -30,7 +30,7 @@ bool graph_has_activation(innorm_activation activation);
 
 /* It compiles nothing. Close norm->backend afterwards, whatever its status. */
 void graph_build(struct graph_norm *norm, const struct graph_recipe *recipe,
-                 const struct innorm_job *job);
+                 const struct innorm_job *job, int handle_slot);
 
 innorm_status graph_run(const struct graph_norm *norm, cudnnBackendDescriptor_t plan,
                         const struct adapter_buffers *buffers, innorm_message *why);

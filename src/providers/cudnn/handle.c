@@ -6,13 +6,13 @@
 #include <stdio.h>
 #include <string.h>
 
-innorm_status cudnn_handle(void *stream, cudnnHandle_t *handle, innorm_message *why) {
-    static cudnnHandle_t shared;
+innorm_status cudnn_handle(int slot, void *stream, cudnnHandle_t *handle, innorm_message *why) {
+    static cudnnHandle_t kept[CUDNN_HANDLES];
     cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
-    if (!shared && (status = cudnn.Create(handle)) == CUDNN_STATUS_SUCCESS)
-        shared = *handle;
-    *handle = shared;
-    return cudnn_status(shared ? cudnn.SetStream(shared, stream) : status, why);
+    if (!kept[slot] && (status = cudnn.Create(handle)) == CUDNN_STATUS_SUCCESS)
+        kept[slot] = *handle;
+    *handle = kept[slot];
+    return cudnn_status(*handle ? cudnn.SetStream(*handle, stream) : status, why);
 }
 
 /* cuDNN's last error is a paragraph for each engine that refused: a traceback, root cause first. */

@@ -7,8 +7,11 @@
 
 enum { CUDNN_ALIGNMENT = 16 }; /* its kernels may fault on a tensor with less */
 
-/* The process's one handle, set to `stream`. Making one is slow, so it is kept for every case. */
-innorm_status cudnn_handle(void *stream, cudnnHandle_t *handle, innorm_message *why);
+enum { CUDNN_HANDLES = 32 };
+
+/* The handle in `slot`, set to `stream`. A handle serves one thread at a time, so work that runs
+ * side by side takes a slot each. Making one is slow, so it is kept for every case. */
+innorm_status cudnn_handle(int slot, void *stream, cudnnHandle_t *handle, innorm_message *why);
 
 /* INNORM_OK for success; a refusal is INNORM_UNSUPPORTED, in cuDNN's own words. */
 innorm_status cudnn_status(cudnnStatus_t status, innorm_message *why);

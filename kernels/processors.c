@@ -9,16 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A version of cgroups. Its files hold a quota and a period: version 2's on one line. */
+/* One version of cgroups, and what is asked of each of its folders. */
 struct hierarchy {
     const char *filesystem, *controller;
-    const char *quota_file, *period_file;
-    int period_word;
-};
-
-static const struct hierarchy hierarchies[] = {
-    {"cgroup", "cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us", 0},
-    {"cgroup2", "", "cpu.max", "cpu.max", 1},
+    innorm_cgroup_limit *limit;
 };
 
 static FILE *open_in(const char *folder, const char *name) {
@@ -69,16 +63,13 @@ static const char *below(const char *top, const char *group) {
     return strncmp(group, top, length) == 0 && group[length] == '/' ? group + length : "";
 }
 
-/* The least quota from `folder` up to its first `mount_length` characters. It cuts the path up. */
-static double quota_upward(const struct hierarchy *h, char *folder, size_t mount_length) {
+/* The least limit from `folder` up to its first `mount_length` characters. It cuts the path up. */
+static double least_upward(const struct hierarchy *h, char *folder, size_t mount_length) {
     double least = INFINITY;
     for (char *end = folder + strlen(folder); end && end >= folder + mount_length;
          end = strrchr(folder, '/')) {
         *end = '\0';
-        double quota = number_in(folder, h->quota_file, 0);
-        double period = quota > 0 ? number_in(folder, h->period_file, h->period_word) : 0;
-        if (period > 0)
-            least = fmin(least, quota / period);
+        least = fmin(least, h->limit(folder));
     }
     return least;
 }
@@ -91,7 +82,7 @@ static bool split(char *text, char **words, int count) {
 }
 
 /* `line` is "ID PARENT DEVICE TOP MOUNT ... - FILESYSTEM SOURCE OPTIONS". */
-static double quota_in_mount(const char *root, const struct hierarchy *h, const char *group,
+static double least_in_mount(const char *root, const struct hierarchy *h, const char *group,
                              char *line) {
     enum { TOP = 3, MOUNT, PLACE_WORDS };
     enum { FILESYSTEM = 1, OPTIONS = 3, KIND_WORDS };
@@ -106,26 +97,35 @@ static double quota_in_mount(const char *root, const struct hierarchy *h, const 
     if (snprintf(folder, sizeof folder, "%s%s%s", root, place[MOUNT], below(place[TOP], group)) >=
         (int)sizeof folder)
         return INFINITY;
-    return quota_upward(h, folder, strlen(root) + strlen(place[MOUNT]));
+    return least_upward(h, folder, strlen(root) + strlen(place[MOUNT]));
 }
 
-static double quota_under(const char *root, const struct hierarchy *h) {
+static double least_under(const char *root, const struct hierarchy *h) {
     char group[PATH_MAX];
     FILE *mounts = find_group(root, h, group) ? open_in(root, "proc/self/mountinfo") : NULL;
     if (!mounts)
         return INFINITY;
     double least = INFINITY;
     for (char line[PATH_MAX]; fgets(line, sizeof line, mounts);)
-        least = fmin(least, quota_in_mount(root, h, group, line));
+        least = fmin(least, least_in_mount(root, h, group, line));
     fclose(mounts);
     return least;
 }
 
+double innorm_cgroup_least(const char *root, const char *controller, innorm_cgroup_limit *limit) {
+    return fmin(least_under(root, &(struct hierarchy){"cgroup", controller, limit}),
+                least_under(root, &(struct hierarchy){"cgroup2", "", limit}));
+}
+
+/* Version 2 has the quota and the period on one line, and version 1 in a file each. */
+static double quota_in(const char *folder) {
+    double quota = number_in(folder, "cpu.max", 0) + number_in(folder, "cpu.cfs_quota_us", 0);
+    double period = number_in(folder, "cpu.max", 1) + number_in(folder, "cpu.cfs_period_us", 0);
+    return quota > 0 && period > 0 ? quota / period : INFINITY;
+}
+
 int innorm_cpu_quota(const char *root) {
-    double least = INT_MAX;
-    for (size_t i = 0; i < sizeof hierarchies / sizeof *hierarchies; i++)
-        least = fmin(least, quota_under(root, &hierarchies[i]));
-    return (int)ceil(least);
+    return (int)ceil(fmin(INT_MAX, innorm_cgroup_least(root, "cpu", quota_in)));
 }
 
 /* OpenMP is asked for the mask, because under OMP_PROC_BIND it has already narrowed this thread's.

@@ -1,9 +1,13 @@
-/* The default thread count: quotas in made-up /proc and /sys trees, then the real mask. */
+/* What a process may use: limits in made-up /proc and /sys trees, then the real mask. */
+#include "device/host.h"
 #include "processors.h"
 #include "support/sandbox.h"
 
 #include <limits.h>
+#include <math.h>
 #include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #define OTHER_MOUNT "22 1 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw\n"
 #define V2_MOUNT "30 22 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
@@ -83,6 +87,36 @@ static void missing_or_broken_files_mean_no_quota(void **state) {
     assert_int_equal(innorm_cpu_quota("."), INT_MAX);
 }
 
+static void memory_is_limited_by_the_fullest_ancestor(void **state) {
+    (void)state;
+    join("0::/job/step\n", V2_MOUNT);
+    expect_exit(0,
+                "d=sys/fs/cgroup/job; mkdir -p $d/step; cd $d; echo max | tee {.,step}/memory.max;"
+                "printf 'anon_thp 1\\nanon 700\\nfile 90\\n' > memory.stat; echo anon 100 > "
+                "step/memory.stat");
+    assert_true(isinf(host_cgroup_room(".")));
+    sandbox_write("sys/fs/cgroup/job/step/memory.max", "500\n");
+    assert_int_equal(host_cgroup_room("."), 400);
+    sandbox_write("sys/fs/cgroup/job/memory.max", "1000\n");
+    assert_int_equal(host_cgroup_room("."), 300);
+
+    join("4:cpu,cpuacct:/\n3:memory:/job/step\n",
+         V1_MOUNTS("/") "34 22 0:30 / /cg/memory rw - cgroup cgroup rw,memory\n");
+    expect_exit(0, "d=cg/memory/job; mkdir -p $d/step; cd $d; echo 900 > memory.limit_in_bytes;"
+                   "printf 'rss 0\\ntotal_rss 250\\n' > memory.stat");
+    assert_int_equal(host_cgroup_room("."), 650);
+}
+
+/* OpenMP binds as a program starts, so this one is run again, to count its processors. */
+static void binding_threads_hides_no_processor(void **state) {
+    (void)state;
+    char self[PATH_MAX];
+    assert_non_null(realpath("/proc/self/exe", self));
+    setenv("SELF", self, 1);
+    expect_exit(0, "set -ex; unset OMP_NUM_THREADS; test $(\"$SELF\" count) = $(nproc);"
+                   "test $(OMP_PROC_BIND=true \"$SELF\" count) = $(nproc)");
+}
+
 static void threads_follow_the_affinity_mask(void **state) {
     (void)state;
     cpu_set_t all;
@@ -105,13 +139,20 @@ static void openmp_lowers_the_default_and_the_flag_overrules_it(void **state) {
                    "test \"$(OMP_PROC_BIND=true threads)\" = \"$usual\"");
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    (void)argv;
+    if (argc > 1) {
+        cpu_set_t mask = host_processors();
+        return printf("%d\n", CPU_COUNT(&mask)) < 0;
+    }
     const struct CMUnitTest tests[] = {
         SANDBOXED(a_containers_quota_is_rounded_up),
         SANDBOXED(the_tightest_ancestor_counts),
         SANDBOXED(version_1_follows_the_cpu_controller),
         SANDBOXED(a_container_may_mount_only_its_own_part),
         SANDBOXED(missing_or_broken_files_mean_no_quota),
+        SANDBOXED(memory_is_limited_by_the_fullest_ancestor),
+        SANDBOXED(binding_threads_hides_no_processor),
         cmocka_unit_test(threads_follow_the_affinity_mask),
         SANDBOXED(openmp_lowers_the_default_and_the_flag_overrules_it),
     };

@@ -1,9 +1,11 @@
 #include "device/host.h"
 
+#include "processors.h"
+
 #include <glob.h>
 #include <limits.h>
 #include <math.h>
-#include <sched.h>
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,13 +71,27 @@ static size_t last_cache_of(int cpu, int *first_sharer) {
     }
 }
 
-size_t host_cache_bytes(void) {
+/* Under OMP_PROC_BIND, OpenMP has narrowed this thread's mask to the first of its places. */
+cpu_set_t host_processors(void) {
     cpu_set_t mask;
+    CPU_ZERO(&mask);
+    sched_getaffinity(0, sizeof mask, &mask);
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        int count = omp_get_place_num_procs(place);
+        int cpus[count];
+        omp_get_place_proc_ids(place, cpus);
+        for (int i = 0; i < count; i++)
+            CPU_SET(cpus[i], &mask);
+    }
+    return mask;
+}
+
+size_t host_cache_bytes(void) {
+    cpu_set_t mask = host_processors();
     cpu_set_t counted;
     CPU_ZERO(&counted);
     size_t total = 0;
-    bool have_mask = sched_getaffinity(0, sizeof mask, &mask) == 0;
-    for (int cpu = 0; have_mask && cpu < CPU_SETSIZE; cpu++) {
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         int first_sharer = 0;
         size_t bytes = CPU_ISSET(cpu, &mask) ? last_cache_of(cpu, &first_sharer) : 0;
         if (bytes && !CPU_ISSET(first_sharer, &counted)) {
@@ -90,15 +106,23 @@ size_t host_cache_bytes(void) {
     return total ? total : ASSUMED_CACHE_BYTES;
 }
 
+/* A cgroup's page cache gives way, so only its anonymous memory counts as used. */
+static double room_in_cgroup(const char *folder) {
+    double under_v2 =
+        read_number(folder, "memory.max", "") - read_number(folder, "memory.stat", "anon ");
+    double under_v1 = read_number(folder, "memory.limit_in_bytes", "") -
+                      read_number(folder, "memory.stat", "total_rss ");
+    return fmin(under_v2, under_v1);
+}
+
+double host_cgroup_room(const char *root) {
+    return innorm_cgroup_least(root, "memory", room_in_cgroup);
+}
+
 size_t host_free_bytes(void) {
     double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     double available = read_number("/proc", "meminfo", "MemAvailable") * 1024;
-    /* A container's page cache gives way, so only its anonymous memory counts as used. */
-    double under_v2 = read_number("/sys/fs/cgroup", "memory.max", "") -
-                      read_number("/sys/fs/cgroup", "memory.stat", "anon ");
-    double under_v1 = read_number("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "") -
-                      read_number("/sys/fs/cgroup/memory", "memory.stat", "total_rss ");
-    return (size_t)fmax(0, fmin(fmin(physical, available), fmin(under_v2, under_v1)));
+    return (size_t)fmax(0, fmin(fmin(physical, available), host_cgroup_room("")));
 }
 
 static bool is_nvidia_display(const char *folder) {

@@ -2,6 +2,7 @@
 #ifndef DEVICE_HOST_H
 #define DEVICE_HOST_H
 
+#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -10,10 +11,17 @@ double host_now_us(void);
 
 void host_cpu_name(char *text, size_t size);
 
-/* The last-level caches of the processors in the affinity mask, added up. */
+/* Those that the process's threads may run on. */
+cpu_set_t host_processors(void);
+
+/* The last-level caches of those processors, added up. */
 size_t host_cache_bytes(void);
 
-/* What can be allocated without swapping, within the container's limit. */
+/* The bytes left under the tightest memory limit of this process's cgroup or an ancestor; INFINITY
+ * if there is none. `root` comes before every path that is read. */
+double host_cgroup_room(const char *root);
+
+/* What can be allocated without swapping, within that limit. */
 size_t host_free_bytes(void);
 
 /* Whether an NVIDIA GPU shows as a device file or on the PCI bus, whatever its driver's state. */

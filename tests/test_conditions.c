@@ -71,6 +71,19 @@ static void the_worst_readings_are_kept_and_warned_about(void **state) {
     result_free(&result);
 }
 
+static void a_mig_slice_has_the_cards_clocks_but_not_its_processes(void **state) {
+    (void)state;
+    cJSON *seen = cJSON_CreateObject();
+    setenv("STAND_IN_MIG", "1", 1);
+    fold_reading(seen, "1410", NULL, "7");
+    assert_json(seen, "{\"lowest_clock_mhz\":1410}");
+    setenv("STAND_IN_MIG", "0", 1);
+    fold_reading(seen, "1410", NULL, "7");
+    assert_json(seen, "{\"lowest_clock_mhz\":1410,\"other_gpu_processes\":6}");
+    unsetenv("STAND_IN_MIG");
+    cJSON_Delete(seen);
+}
+
 static void only_a_cold_run_is_held_to_the_peak(void **state) {
     (void)state;
     cJSON *json = cJSON_Parse(
@@ -114,6 +127,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_missing_library_or_card_gives_no_reading),
         cmocka_unit_test(a_card_to_ourselves_gives_no_warning),
         cmocka_unit_test(the_worst_readings_are_kept_and_warned_about),
+        cmocka_unit_test(a_mig_slice_has_the_cards_clocks_but_not_its_processes),
         cmocka_unit_test(only_a_cold_run_is_held_to_the_peak),
         cmocka_unit_test(a_median_is_steady_despite_outliers_but_not_between_two_modes),
     };

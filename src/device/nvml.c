@@ -21,6 +21,15 @@ static void *either(void *library, const char *name, const char *older_name) {
     return function ? function : dlsym(library, older_name);
 }
 
+/* MIG slices share the card's clocks. But NVML counts the processes of them all, and those of
+ * another slice take nothing from ours. */
+static void leave_out_other_slices(struct nvml *nvml) {
+    int (*mig_mode)(void *, unsigned *, unsigned *) = dlsym(nvml->library, "nvmlDeviceGetMigMode");
+    unsigned enabled, pending;
+    if (mig_mode && mig_mode(nvml->card, &enabled, &pending) == NVML_OK && enabled)
+        nvml->processes = NULL;
+}
+
 struct nvml *nvml_open(const char *library, const char *pci_bus_id) {
     void *loaded = dlopen(library, RTLD_NOW);
     struct nvml *nvml = loaded ? calloc(1, sizeof *nvml) : NULL;
@@ -39,8 +48,10 @@ struct nvml *nvml_open(const char *library, const char *pci_bus_id) {
     int (*find)(const char *, void **) = dlsym(loaded, "nvmlDeviceGetHandleByPciBusId_v2");
     if (start && find && start() == NVML_OK) {
         nvml->shut_down = dlsym(loaded, "nvmlShutdown");
-        if (find(pci_bus_id, &nvml->card) == NVML_OK)
+        if (find(pci_bus_id, &nvml->card) == NVML_OK) {
+            leave_out_other_slices(nvml);
             return nvml;
+        }
     }
     nvml_close(nvml);
     return NULL;

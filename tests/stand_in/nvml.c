@@ -40,6 +40,14 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(void *card, unsigned long long *ma
     return answer(card, "STAND_IN_REASONS", mask);
 }
 
+int nvmlDeviceGetMigMode(void *card, unsigned *current, unsigned *pending) {
+    unsigned long long value;
+    int status = answer(card, "STAND_IN_MIG", &value);
+    *current = (unsigned)value;
+    *pending = !value;
+    return status;
+}
+
 /* No entry has the caller's pid, as in a container. */
 int nvmlDeviceGetComputeRunningProcesses_v2(void *card, unsigned *count, void *entries) {
     unsigned long long running;

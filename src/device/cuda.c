@@ -10,6 +10,7 @@
 
 /* Pinning costs more than it saves on one download of a larger tensor. */
 enum { MAX_PINNED_BYTES = 1 << 30 };
+enum { OLDEST_ARCH = 75 }; /* as in mk/cuda.mk */
 
 bool cuda_wait(struct device *device, struct error *err) {
     struct gpu *gpu = device->state;
@@ -197,10 +198,15 @@ static bool explain(cudaError_t status, const struct gpu *gpu, struct error *err
                     "the NVIDIA driver is missing or too old for CUDA %d.%d: install a newer one "
                     "(a container needs --gpus all), or build with an older toolkit",
                     CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
-    if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction)
-        return FAIL(err, "this build is for %s, not for the %s: run make CUDA_ARCH=%d%d",
-                    version_cuda_arch, gpu->properties.name, gpu->properties.major,
-                    gpu->properties.minor);
+    bool no_code =
+        status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction;
+    int arch = gpu->properties.major * 10 + gpu->properties.minor;
+    if (no_code && arch < OLDEST_ARCH)
+        return FAIL(err, "the %s is sm_%d, and the kernels need sm_%d (Turing) or later",
+                    gpu->properties.name, arch, OLDEST_ARCH);
+    if (no_code)
+        return FAIL(err, "this build is for %s, not for the %s: run make CUDA_ARCH=%d",
+                    version_cuda_arch, gpu->properties.name, arch);
     if (visible && (status == cudaErrorNoDevice || status == cudaErrorInvalidDevice))
         return FAIL(err, "%s: check CUDA_VISIBLE_DEVICES, which is \"%s\"", cause, visible);
     return FAIL(err, "%s: see what nvidia-smi says of the driver and of other processes", cause);

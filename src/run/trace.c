@@ -3,19 +3,28 @@
 #include <stdio.h>
 
 #ifdef INNORM_WITH_CUDA
-#include <cuda_profiler_api.h>
-#include <nvtx3/nvToolsExt.h>
+#include <cuda_runtime_api.h>
+/* These are in the runtime, but their header is a package that a toolkit may lack. */
+cudaError_t cudaProfilerStart(void);
+cudaError_t cudaProfilerStop(void);
 #define WITH_CUDA(call) call
 #else
 #define WITH_CUDA(call) (void)0
+#endif
+
+#if defined INNORM_WITH_CUDA && !defined INNORM_WITHOUT_NVTX
+#include <nvtx3/nvToolsExt.h>
+#define WITH_NVTX(call) call
+#else
+#define WITH_NVTX(call) (void)0
 #endif
 
 void trace_begin_case(struct runner *runner, const char *id) {
     (void)id;
     runner->traced = runner->device.kind == INNORM_CUDA;
     if (runner->traced) {
-        WITH_CUDA(nvtxRangePushA(id));
-        WITH_CUDA(nvtxRangePushA("case"));
+        WITH_NVTX(nvtxRangePushA(id));
+        WITH_NVTX(nvtxRangePushA("case"));
     }
 }
 
@@ -33,14 +42,14 @@ void trace_step(const struct runner *runner, struct step step, const char *tunin
                                                         : "copy";
     char name[256];
     snprintf(name, sizeof name, "%s %s%s%s", who, phases[step.phase], tuning[0] ? " " : "", tuning);
-    WITH_CUDA(nvtxRangePop());
-    WITH_CUDA(nvtxRangePushA(name));
+    WITH_NVTX(nvtxRangePop());
+    WITH_NVTX(nvtxRangePushA(name));
 }
 
 void trace_end_case(struct runner *runner) {
     if (runner->traced) {
-        WITH_CUDA(nvtxRangePop());
-        WITH_CUDA(nvtxRangePop());
+        WITH_NVTX(nvtxRangePop());
+        WITH_NVTX(nvtxRangePop());
     }
     runner->traced = false;
 }
@@ -48,13 +57,13 @@ void trace_end_case(struct runner *runner) {
 void trace_begin_launch(const struct runner *runner) {
     if (runner->traced && runner->request->options.profile) {
         WITH_CUDA(cudaProfilerStart());
-        WITH_CUDA(nvtxRangePushA("launch"));
+        WITH_NVTX(nvtxRangePushA("launch"));
     }
 }
 
 void trace_end_launch(const struct runner *runner) {
     if (runner->traced && runner->request->options.profile) {
-        WITH_CUDA(nvtxRangePop());
+        WITH_NVTX(nvtxRangePop());
         WITH_CUDA(cudaProfilerStop());
     }
 }

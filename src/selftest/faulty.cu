@@ -18,8 +18,9 @@ innorm_status faulty_launch(const faulty_call *call, void *stream, innorm_messag
         static_cast<unsigned>(innorm_ceil_div(call->problem.n * call->problem.c, kThreads));
     faulty_call argument = *call;
     void *arguments[] = {&argument};
-    cudaError_t error = cudaLaunchKernel(faulty_kernel, dim3(blocks), dim3(kThreads), arguments, 0,
-                                         static_cast<cudaStream_t>(stream));
+    cudaError_t error =
+        cudaLaunchKernel(reinterpret_cast<const void *>(faulty_kernel), dim3(blocks),
+                         dim3(kThreads), arguments, 0, static_cast<cudaStream_t>(stream));
     if (error != cudaSuccess)
         return innorm_fail(why, INNORM_DEVICE_ERROR, "%s", cudaGetErrorString(error));
     return INNORM_OK;

@@ -28,11 +28,13 @@ cudaError_t stress_compare(void *y, const void *expected, size_t bytes, int *dif
                            cudaStream_t stream) {
     size_t count = bytes / sizeof(uint4);
     void *arguments[] = {&y, &expected, &count, &differs};
-    return cudaLaunchKernel(compare_kernel, dim3((count + THREADS - 1) / THREADS), dim3(THREADS),
-                            arguments, 0, stream);
+    return cudaLaunchKernel(reinterpret_cast<const void *>(compare_kernel),
+                            dim3((count + THREADS - 1) / THREADS), dim3(THREADS), arguments, 0,
+                            stream);
 }
 
 cudaError_t stress_occupy(int blocks, int cycles, cudaStream_t stream) {
     void *arguments[] = {&cycles};
-    return cudaLaunchKernel(occupy_kernel, dim3(blocks), dim3(1024), arguments, 0, stream);
+    return cudaLaunchKernel(reinterpret_cast<const void *>(occupy_kernel), dim3(blocks), dim3(1024),
+                            arguments, 0, stream);
 }

@@ -1,6 +1,6 @@
 # `make install`, `make uninstall` and `make dist`. scripts/install.sh says which file goes where.
 PREFIX    ?= /usr/local
-DIST_NAME := innorm-bench-$(VERSION)-$(shell uname -m)$(if $(NVCC),,-cpu)
+DIST_NAME := innorm-bench-$(VERSION)-$(MACHINE)$(if $(NVCC),,-cpu)
 INSTALL_SH = BUILD=$(BUILD) VERSION=$(VERSION) scripts/install.sh
 export PREFIX DESTDIR
 
@@ -37,5 +37,5 @@ uninstall:
 dist: all $(DIST_PROGRAM) $(DIST_LIBRARY)
 	@rm -rf $(BUILD)/dist/$(DIST_NAME)
 	@DESTDIR= PREFIX=$(BUILD)/dist/$(DIST_NAME) $(INSTALL_SH) install
-	@CC='$(CC)' CPPFLAGS='$(DEPS_INCLUDES) $(CPPFLAGS)' TOOLKIT='$(TOOLKIT)' \
+	@CC='$(CC)' CPPFLAGS='$(DEPS_INCLUDES) $(CPPFLAGS)' TOOLKIT='$(TOOLKIT)' NVTX_HEADER='$(NVTX_HEADER)' \
 	    scripts/pack-dist.sh $(BUILD)/dist/$(DIST_NAME) $(DIST_PROGRAM) $(DIST_LIBRARY) $(BUILD)/$(DIST_NAME).tar.xz

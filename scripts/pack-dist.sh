@@ -44,12 +44,25 @@ add_notices() {
     cat >"$notices/README.txt" <<TEXT
 lib/innorm-bench/libcjson.so.1 is cJSON, under the MIT licence: see cJSON.txt.
 lib/innorm-bench/libgomp.so.1, and the parts of libstdc++ and libgcc that are linked in, are from
-$("${compiler[@]}" --version | sed -n 1p).
+$("${compiler[@]}" --version | sed -n 1p), unmodified; their source is that compiler's source package.
 They are under the GNU GPL 3 with the GCC Runtime Library Exception: see GCC.txt and GPL-3.txt.
 TEXT
-    if [ -n "$TOOLKIT" ]; then
-        echo "NVIDIA's CUDA runtime is linked in, under the CUDA Toolkit's licence." >>"$notices/README.txt"
-        notice CUDA.txt "$TOOLKIT"/{EULA.txt,LICENSE} || true
+    [ -z "$TOOLKIT" ] || add_nvidia_notices
+}
+
+add_nvidia_notices() {
+    # conda leaves a package's licence in its cache.
+    local cached
+    cached=$(sed -En 's/.*"extracted_package_dir": "(.*)".*/\1/p' \
+        "$TOOLKIT"/conda-meta/cuda-cudart-static_*.json 2>/dev/null) || true
+    notice CUDA.txt "${CUDA_NOTICE:-}" "$TOOLKIT/EULA.txt" "${cached:+$cached/info/licenses/LICENSE}" \
+        "$TOOLKIT"/dist-info/nvidia_cuda_runtime*/licenses/License.txt \
+        /usr/share/doc/{cuda-cudart-dev-*,nvidia-cuda-dev}/copyright ||
+        give_up "set CUDA_NOTICE to the CUDA Toolkit's licence (EULA.txt), which must go along"
+    echo "NVIDIA's CUDA runtime is linked in, under the CUDA Toolkit's licence: see CUDA.txt." >>"$notices/README.txt"
+    if [ -n "$NVTX_HEADER" ]; then
+        sed '/\*\//q' "$NVTX_HEADER" >"$notices/NVTX.txt"
+        echo "NVIDIA's NVTX is compiled into the tool: see NVTX.txt." >>"$notices/README.txt"
     fi
 }
 

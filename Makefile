@@ -18,6 +18,8 @@ PROGRAM := $(if $(filter build,$(BUILD)),.,$(BUILD))/innorm-bench
 
 # `$(call say,WHAT) command` prints one short line, or with V=1 the command.
 say = $(if $(V),,@printf '%-7s %s\n' $1 $@;) mkdir -p $(@D) &&
+# Follows a compiler's command. `make lint` reads the log, and so need not compile again.
+keep_warnings = 2>$@.log; status=$$?; cat $@.log >&2; exit $$status
 under = $(sort $(foreach d,$(wildcard $(addsuffix /*,$1)),$(filter $2,$d) $(call under,$d,$2)))
 objects_of = $(patsubst %,$(BUILD)/%.o,$1)
 
@@ -83,10 +85,10 @@ $(SETTINGS)/%: FORCE
 	[ -f $@ ] && [ "$$now" = "$$(cat $@)" ] || printf '%s\n' "$$now" > $@
 
 $(BUILD)/%.c.o: %.c $(SETTINGS)/c | $(NEED_CJSON)
-	$(call say,CC) $(COMPILE_C) $(FILE_FLAGS) -c $< -o $@
+	$(call say,CC) $(COMPILE_C) $(FILE_FLAGS) -c $< -o $@ $(keep_warnings)
 
 $(BUILD)/%.cu.o: %.cu $(SETTINGS)/cu | $(NEED_CJSON)
-	$(call say,NVCC) $(COMPILE_CU) $(FILE_FLAGS) -c $< -o $@
+	$(call say,NVCC) $(COMPILE_CU) $(FILE_FLAGS) -c $< -o $@ $(keep_warnings)
 
 $(BUILD)/src/base/version.c.o: private FILE_FLAGS := $(VERSION_FLAGS)
 $(BUILD)/src/base/version.c.o: $(SETTINGS)/version

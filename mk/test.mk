@@ -6,8 +6,8 @@ CMOCKA_PROGRAMS := $(addprefix $(BUILD)/,$(basename $(TEST_SOURCES)))
 TEST_PROGRAMS   += $(CMOCKA_PROGRAMS)
 SETTING_support := $(SUPPORT_SOURCES)
 
-$(call objects_of,$(TEST_SOURCES) $(SUPPORT_SOURCES)): private FILE_FLAGS := -Itests
-$(call objects_of,$(TEST_SOURCES) $(SUPPORT_SOURCES)): | $(NEED_CMOCKA)
+$(BUILD)/tests/%.o: private FILE_FLAGS := -Itests
+$(call objects_of,$(call under,tests,%.c %.cu)): | $(NEED_CMOCKA)
 
 $(BUILD)/libsupport.a: $(call objects_of,$(SUPPORT_SOURCES)) $(SETTINGS)/support
 

@@ -61,6 +61,9 @@ needs_only_glibc() {
     is_empty "$(grep -e ' -L/' "$1/lib/pkgconfig/innorm.pc" || true)"
     grep -q 'Permission is hereby granted' "$1/share/innorm-bench/licences/cJSON.txt"
     grep -qi 'runtime library exception' "$1/share/innorm-bench/licences/GCC.txt"
+    if grep -q cudart "$1/lib/pkgconfig/innorm.pc"; then
+        grep -q NVIDIA "$1/share/innorm-bench/licences/CUDA.txt"
+    fi
 }
 
 # Each check runs in a folder of its own.
@@ -94,7 +97,7 @@ origin=(git --git-dir="$scratch/origin.git" -c user.name=check -c user.email=che
 git clone -q "file://$scratch/origin.git" "$scratch/checkout"
 (
     cd "$scratch/checkout"
-    settings=(CUDA=0 ONEDNN=0 CFLAGS=-O1) # -O2 -g takes much longer to compile
+    settings=(CUDA=0 ONEDNN=0) # the flags are this tree's, so a compiler cache has most objects
     make -s "${settings[@]}" run CONFIG=smoke ARGS='--device cpu --cache hot --quiet'
     deliver "$scratch/clone" "${settings[@]}"
 )

@@ -12,14 +12,23 @@ if [ $# -eq 0 ]; then
     mapfile -t programs < <(find "${BUILD:-build}/tests" -type f -name 'test_*' ! -name '*.*' | sort)
 fi
 
-log=$(mktemp)
-trap 'rm -f "$log"' EXIT
+logs=$(mktemp -d)
+trap 'rm -rf "$logs"' EXIT
 passed=0 failed=0 skipped=0
 
-for program in "${programs[@]}"; do
-    began=$SECONDS
-    timeout --foreground "${TEST_TIMEOUT:-600}" "$program" >"$log" 2>&1 </dev/null
-    status=$?
+# Prints "INDEX STATUS SECONDS" as each program ends.
+run_all() {
+    local index
+    # shellcheck disable=SC2016 # the inner shell expands them
+    for index in "${!programs[@]}"; do printf '%s\0' "$index" "${programs[index]}"; done |
+        xargs -0rn2 -P "${TEST_JOBS:-1}" bash -c '
+            timeout --foreground "${TEST_TIMEOUT:-600}" "$2" >"$0/$1" 2>&1 </dev/null
+            echo "$1 $? $SECONDS"' "$logs"
+}
+
+ended=0
+while read -r index status seconds; do
+    program=${programs[index]} log=$logs/$index ended=$((ended + 1))
     read -r good bad skips < <(awk '
         /^(not )?ok [0-9]+.*# SKIP/ { skips++; next }
         /^ok [0-9]+/ { good++ }
@@ -34,9 +43,10 @@ for program in "${programs[@]}"; do
         echo "$program exited with status $status"
     fi
     printf '%-28s %4d ok %3d bad %3d not run %4d s\n' \
-        "${program##*/}" "$good" "$bad" "$skips" $((SECONDS - began))
+        "${program##*/}" "$good" "$bad" "$skips" "$seconds"
     passed=$((passed + good)) failed=$((failed + bad)) skipped=$((skipped + skips))
-done
+done < <(run_all)
+failed=$((failed + ${#programs[@]} - ended))
 
 # The sources that this build cannot compile: their tests count as skipped.
 for source in ${LEFT_OUT:-}; do

@@ -21,22 +21,29 @@ static const struct gpu_properties GPUS[] = {
 };
 
 static void check_plan(const innorm_problem *problem, const struct gpu_properties *gpu, int lanes) {
-    struct classic_variant variant = {.lanes = lanes, .batch_steps = 8, .scratch_bytes = 10 << 10};
+    struct classic_variant variant = {.lanes = lanes, .batch_steps = 8, .scratch_bytes = 2 << 10};
     int resident = CLASSIC_BLOCKS_PER_SM * gpu->multiprocessors;
     int keepable = classic_keepable_batches(&variant, problem, gpu);
     struct classic_shape s = classic_shape_of(&variant, problem, keepable, resident);
     int64_t parts = s.parts.divisor;
     int64_t width = (int64_t)CLASSIC_VECTOR * lanes;
 
-    int64_t samples = s.slabs / s.slabs_per_sample;
-    assert_int_equal(samples * (s.rows * s.stored_columns + s.tail),
-                     innorm_stored_elements(problem));
-    assert_int_equal(s.slabs_per_sample, innorm_ceil_div(s.stored_columns, width));
+    if (s.pixel_columns) {
+        assert_int_equal(s.sheets * (s.rows * s.row_stride + s.tail),
+                         innorm_stored_elements(problem));
+        assert_int_equal(s.slabs, innorm_ceil_div(s.sheets, s.slab_sheets));
+        assert_in_range(s.slab_sheets * s.row_stride, width / 2, width);
+    } else {
+        assert_int_equal(s.slabs / s.slabs_per_sample * s.rows * s.stored_columns,
+                         innorm_stored_elements(problem));
+        assert_int_equal(s.slabs_per_sample, innorm_ceil_div(s.stored_columns, width));
+    }
+    assert_true(s.threads == CLASSIC_THREADS || (parts == 1 && s.kept_batches == 0));
     assert_true(parts * s.part_rows >= s.rows);
     assert_true(parts == 1 || (parts - 1) * s.part_rows < s.rows);
     assert_in_range(s.teams * parts, 1, parts > 1 ? resident : INT32_MAX);
 
-    int shared = classic_shared_bytes(&variant, problem, s.kept_batches);
+    int shared = classic_shared_bytes(&variant, problem, s.threads, s.kept_batches);
     assert_true(CLASSIC_BLOCKS_PER_SM * (shared + gpu->shared_reserved_per_block) <=
                 gpu->shared_per_multiprocessor);
 }

@@ -38,11 +38,11 @@ static int64_t up_to(int bits) {
     return 1 + lrand48() % (INT64_C(1) << lrand48() % (bits + 1));
 }
 
-static struct tuned_task task_of(innorm_problem problem, int card, bool aligned) {
+static struct tuned_task task_of(innorm_problem problem, int card, enum alignment alignment) {
     problem.output_dtype = problem.dtype;
     problem.input_scale = problem.output_scale = 1;
     struct tuned_task task = {.problem = problem, .gpu = CARDS[card].gpu, .occupancy = occupancy};
-    task_prepare(&task, aligned, false);
+    task_prepare(&task, alignment, false);
     return task;
 }
 
@@ -53,7 +53,7 @@ static struct tuned_task random_task(int card, int element_bits) {
         problem.dtype = (innorm_dtype)(lrand48() % 5);
         problem.format = (innorm_format)(lrand48() % 4);
         if (innorm_stored_elements(&problem) >> element_bits == 0)
-            return task_of(problem, card, lrand48() % 4);
+            return task_of(problem, card, lrand48() % 2 ? ALIGNMENT_WHOLE : lrand48() % 3);
     }
 }
 
@@ -205,7 +205,7 @@ static void a_bad_pin_says_what_is_wrong(void **state) {
 static void a_team_that_could_never_meet_is_refused(void **state) {
     (void)state;
     struct tuned_task task =
-        task_of((innorm_problem){.n = 1, .c = 1, .spatial = 1 << 24}, H100, true);
+        task_of((innorm_problem){.n = 1, .c = 1, .spatial = 1 << 24}, H100, ALIGNMENT_WHOLE);
     struct launch_shape shape = {.path = PATH_RING, .threads = 512, .held = 4, .parts = 133};
     struct tuned_launch launch;
     assert_contains(launch_build(&task, &shape, &launch), "per_sm");
@@ -215,7 +215,8 @@ static void a_team_that_could_never_meet_is_refused(void **state) {
 
 static void a_key_without_effect_is_refused(void **state) {
     (void)state;
-    struct tuned_task task = task_of((innorm_problem){.n = 1, .c = 1, .spatial = 64}, H100, true);
+    struct tuned_task task =
+        task_of((innorm_problem){.n = 1, .c = 1, .spatial = 64}, H100, ALIGNMENT_WHOLE);
     static const char *const cases[][2] = {
         {"path=resident:threads=64:held=4:parts=8", "for the ring path"},
         {"path=ring:threads=64:held=4:lanes=2", "not for a planar format"},

@@ -1,5 +1,6 @@
 /* The exchange between blocks, which no sanitizer sees. A workspace has two boards and a word two
- * phases, so the launches rotate over three inputs: a stale partial is then another input's. */
+ * phases, so the launches rotate over three inputs: a stale partial is then another input's. The
+ * first is sparse, on which some teams find their pivot poor and sum twice. */
 #include "classic/classic.h"
 #include "support/host_case.h"
 #include "support/runs.h"
@@ -24,13 +25,20 @@ static const struct shape {
     {"3x64x8192", "nhwc", 4, 1},  {"1x53x334144", "nchw", 0, 20}, {"30x64x10368", "nhwc", 4, 20},
 };
 
+/* A pin that ends in "=" gets half the multiprocessors. It is left out where
+ * it does not fit. */
 static const struct kernel {
     const char *name;
-    bool classic, pinned;
-} KERNELS[] = {{.name = "16x2", .classic = true},
-               {.name = "8x4", .classic = true},
-               {.name = "tuned"},
-               {.name = "tuned, pinned", .pinned = true}};
+    bool classic;
+    const char *pin;
+} KERNELS[] = {
+    {.name = "16x2", .classic = true},
+    {.name = "8x4", .classic = true},
+    {.name = "tuned"},
+    {.name = "a ring", .pin = "ring:threads=256:held=4:per_sm=1:parts="},
+    {.name = "a cluster", .pin = "resident:threads=512:held=16:parts=8"},
+    {.name = "a board", .pin = "resident:threads=256:held=8:cooperative=1:parts=32"},
+};
 
 /* A stream, and all that it writes. */
 struct queue {
@@ -68,8 +76,9 @@ static void *on_device(const void *host, size_t bytes) {
 
 static void open_inputs(struct rig *rig) {
     for (int k = 0; k < INPUTS; k++) {
-        rig->cases[k] = host_case_open("{'shape': '%s', 'format': '%s', 'seed': %d}",
-                                       rig->shape->extents, rig->shape->format, k + 1);
+        rig->cases[k] =
+            host_case_open("{'shape': '%s', 'format': '%s', 'seed': %d, 'data': '%s'}",
+                           rig->shape->extents, rig->shape->format, k + 1, k ? "varied" : "sparse");
         const struct inputs *in = &rig->cases[k]->inputs;
         size_t weights = (size_t)in->problem.c * sizeof(float);
         rig->bytes = stored_input_bytes(&in->problem);
@@ -109,24 +118,29 @@ static void expect(const struct rig *rig, bool ok, const char *fault) {
                  fault);
 }
 
-static void open_plan(struct rig *rig) {
+static bool open_plan(struct rig *rig) {
     const innorm_problem *problem = &rig->cases[0]->inputs.problem;
-    char tuning[96];
-    snprintf(tuning, sizeof tuning, "path=ring:threads=256:held=4:per_sm=1:lanes=%d:parts=%d",
-             rig->shape->lanes, multiprocessors / 2);
-    innorm_options options = {.size = sizeof options,
-                              .device = INNORM_CUDA,
-                              .tuning = rig->kernel->pinned ? tuning : NULL};
+    const char *pin = rig->kernel->pin;
+    char tuning[128] = "", parts[16] = "";
+    if (pin && pin[strlen(pin) - 1] == '=')
+        snprintf(parts, sizeof parts, "%d", multiprocessors / 2);
+    if (pin)
+        snprintf(tuning, sizeof tuning, "path=%s%s:pixel_vectors=%d", pin, parts,
+                 rig->shape->lanes);
+    innorm_options options = {
+        .size = sizeof options, .device = INNORM_CUDA, .tuning = pin ? tuning : NULL};
     innorm_message why;
     innorm_status status =
         rig->kernel->classic ? classic_plan_create(rig->kernel->name, problem, &rig->classic, &why)
                              : innorm_plan_create(problem, &options, &rig->tuned, &why);
+    if (pin && status == INNORM_UNSUPPORTED)
+        return false;
     expect(rig, status == INNORM_OK, why.text);
     size_t bytes =
         rig->classic ? classic_workspace_size(rig->classic) : innorm_workspace_size(rig->tuned);
-    expect(rig, bytes > 0 || !rig->kernel->pinned, "no blocks share an instance");
     for (struct queue *q = rig->queues; q < rig->queues + STREAMS; q++)
         q->workspace = bytes ? on_device(NULL, bytes) : NULL;
+    return true;
 }
 
 static void close_plan(struct rig *rig) {
@@ -188,18 +202,25 @@ static void endure(const struct rig *rig, const struct ordeal *ordeal) {
 static void endure_shapes(const struct ordeal *ordeal, size_t shapes) {
     skip_without_gpu();
     alarm(DEADLOCK_SECONDS);
+    int runs[COUNT(KERNELS)] = {0};
     MUST(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0));
     for (const struct shape *shape = SHAPES; shape < SHAPES + shapes; shape++) {
         struct rig rig = {.shape = shape};
         open_inputs(&rig);
         for (rig.kernel = KERNELS; rig.kernel < KERNELS + COUNT(KERNELS); rig.kernel++) {
-            open_plan(&rig);
+            if (!open_plan(&rig))
+                continue;
+            runs[rig.kernel - KERNELS]++;
             judge_first_outputs(&rig);
             endure(&rig, ordeal);
             close_plan(&rig);
         }
         close_inputs(&rig);
     }
+    int clusters;
+    MUST(cudaDeviceGetAttribute(&clusters, cudaDevAttrClusterLaunch, 0));
+    for (size_t k = 0; clusters && k < COUNT(KERNELS); k++)
+        assert_true(runs[k] > 0);
 }
 
 static void one_workspace_serves_ten_thousand_launches(void **state) {

@@ -36,7 +36,7 @@ static innorm_status fit_to_device(classic_plan *plan, innorm_message *why) {
         return status;
     const struct classic_variant *variant = plan->variant;
     int keepable = classic_keepable_batches(variant, &plan->problem, &gpu);
-    int shared_bytes = classic_shared_bytes(variant, &plan->problem, keepable);
+    int shared_bytes = classic_shared_bytes(variant, &plan->problem, CLASSIC_THREADS, keepable);
 
     const void *kernels[] = {variant->plain_kernel, variant->general_kernel};
     int blocks = CLASSIC_BLOCKS_PER_SM;
@@ -113,9 +113,9 @@ innorm_status classic_run(const classic_plan *plan, const innorm_tensors *tensor
     struct gpu_grid grid = {
         .kernel = plain ? plan->variant->plain_kernel : plan->variant->general_kernel,
         .blocks = blocks_of(plan),
-        .threads = CLASSIC_THREADS,
-        .shared_bytes =
-            classic_shared_bytes(plan->variant, &plan->problem, plan->shape.kept_batches),
+        .threads = plan->shape.threads,
+        .shared_bytes = classic_shared_bytes(plan->variant, &plan->problem, plan->shape.threads,
+                                             plan->shape.kept_batches),
         .cooperative = exchanges(plan),
     };
     return gpu_launch(&grid, &params, stream, why);
@@ -123,11 +123,11 @@ innorm_status classic_run(const classic_plan *plan, const innorm_tensors *tensor
 
 void classic_plan_describe(const classic_plan *plan, char *text, size_t size) {
     const struct classic_shape *shape = &plan->shape;
-    int64_t steps = shape->part_rows * plan->variant->lanes / CLASSIC_THREADS;
+    int64_t steps = shape->part_rows * plan->variant->lanes / shape->threads;
     int64_t batch = plan->variant->batch_steps;
     int64_t reread = (innorm_ceil_div(steps, batch) - 1 - shape->kept_batches) * batch;
     snprintf(text, size,
-             "%" PRIu32 " blocks, %" PRIu32 " to a slab; %" PRId64 " pixels a thread, %" PRId64
-             " read twice",
-             blocks_of(plan), shape->parts.divisor, steps, innorm_max(reread, 0));
+             "%" PRIu32 " blocks of %d threads, %" PRIu32 " to a slab; %" PRId64
+             " pixels a thread, %" PRId64 " read twice",
+             blocks_of(plan), shape->threads, shape->parts.divisor, steps, innorm_max(reread, 0));
 }

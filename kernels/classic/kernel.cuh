@@ -23,10 +23,11 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
     __device__ __forceinline__ Part(const classic_params &params, int64_t slab, uint32_t index)
         : op(params.op), shape(params.shape), part(index),
           scratch(*reinterpret_cast<Scratch<LANES> *>(shared_memory())) {
-        sample = uint64_t(slab) / uint64_t(shape.slabs_per_sample);
+        sample = shape.pixel_columns ? slab : uint64_t(slab) / uint64_t(shape.slabs_per_sample);
         first_column = (slab - sample * shape.slabs_per_sample) * COLUMNS;
         int64_t first_row = part * shape.part_rows;
         rows = min(shape.part_rows, shape.rows - first_row);
+        /* A smaller block has one batch. */
         batches = int(uint64_t(rows + BATCH * STEP_ROWS - 1) / (BATCH * STEP_ROWS));
         strip = strip_of<LANES>(shape, sample, first_column, first_row, rows,
                                 !GENERAL || params.aligned);
@@ -49,17 +50,25 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
     /* Turns the moments of this block's columns into the slab's gains and offsets. */
     __device__ __forceinline__ void agree(Moments column, const Exchange &exchange) {
         unsigned t = threadIdx.x;
-        int64_t channel =
-            shape.folded ? uint64_t(sample) % uint64_t(shape.channels) : first_column + t;
-        bool live = t < COLUMNS && channel < shape.channels;
-        Affine affine = live ? channel_affine(op, channel) : Affine{};
+        Indices at = indices_of(sample, first_column + t, shape.channels);
+        bool live = t < COLUMNS, saves = part == 0;
+        if (shape.pixel_columns) {
+            FoldedColumn folded = own_column();
+            at = shape.pixel_columns > 1
+                     ? indices_of(folded.sheet, folded.in_pixel(shape), shape.channels)
+                     : Indices{folded.sheet,
+                               int64_t(uint64_t(folded.sheet) % uint64_t(shape.channels))};
+            live = folded.exists;
+            saves &= folded.in_row < shape.pixel_columns;
+        }
+        live &= at.weight < shape.channels;
+        Affine affine = live ? channel_affine(op, at.weight) : Affine{};
         if (shape.parts.divisor > 1)
             column = team_merge(column, exchange, part, shape, scratch);
-        if (shape.folded)
-            column = merge_columns(column, scratch);
+        if (shape.pixel_columns)
+            column = merge_columns(column, own_column(), shape, scratch);
         if (live)
-            affine = normalizer(op, column, affine, part == 0 && (!shape.folded || t == 0),
-                                shape.folded ? sample : sample * shape.channels + channel);
+            affine = normalizer(op, column, affine, saves, at.statistic);
         if (t < COLUMNS)
             scratch.affine[t] = affine;
         __syncthreads();
@@ -96,7 +105,7 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
     /* Each thread has its own places in shared memory, so they need no barrier. */
     __device__ __forceinline__ In *kept(int b, int k) const {
         unsigned place = ((batches - 2 - b) * BATCH + k) * CLASSIC_THREADS + threadIdx.x;
-        return reinterpret_cast<In *>(&scratch + 1) + place * CLASSIC_VECTOR;
+        return reinterpret_cast<In *>(scratch.sums() + CLASSIC_THREADS) + place * CLASSIC_VECTOR;
     }
 
     __device__ __forceinline__ Welford read_run(int first, int end) {
@@ -164,13 +173,19 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
         }
     }
 
-    /* The ragged last row of a folded instance goes to the last part, a value to a thread. */
+    __device__ __forceinline__ FoldedColumn own_column() const {
+        return FoldedColumn(shape, sample, threadIdx.x);
+    }
+
+    /* The ragged last row of a folded sheet goes to the last part, a value to a thread. */
     __device__ __forceinline__ bool has_tail() const {
-        return (int)threadIdx.x < shape.tail && part == shape.parts.divisor - 1;
+        return shape.tail && threadIdx.x < COLUMNS && part == shape.parts.divisor - 1 &&
+               own_column().exists && own_column().in_row < shape.tail;
     }
 
     __device__ __forceinline__ int64_t tail_offset() const {
-        return sample * shape.sample_stride + shape.rows * COLUMNS + threadIdx.x;
+        return own_column().sheet * shape.sample_stride + shape.rows * shape.row_stride +
+               own_column().in_row;
     }
 
     __device__ __forceinline__ float tail_value() const {
@@ -181,14 +196,15 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
         int64_t at = tail_offset();
         Packed<In, 1> extra = residual() ? load_packed<1>(residual() + at) : Packed<In, 1>{};
         store_packed(static_cast<Out *>(op.y) + at,
-                     normalize(load_packed<1>(x() + at), extra, &scratch.affine[threadIdx.x], 0));
+                     normalize(load_packed<1>(x() + at), extra, &scratch.affine[threadIdx.x],
+                               own_column().in_pixel(shape) >= shape.channels));
     }
 
     const operation &op;
     const classic_shape &shape;
     uint32_t part;
     Scratch<LANES> &scratch;
-    int64_t sample, first_column, rows;
+    int64_t sample, first_column, rows; /* `sample` is the slab, if folded */
     int batches;
     Strip strip;
     Pixel<In> held[BATCH] = {};

@@ -21,30 +21,63 @@ static int batch_bytes(const struct classic_variant *variant, const innorm_probl
 int classic_keepable_batches(const struct classic_variant *variant, const innorm_problem *problem,
                              const struct gpu_properties *gpu) {
     int room = gpu->shared_per_multiprocessor / CLASSIC_BLOCKS_PER_SM -
-               gpu->shared_reserved_per_block - variant->scratch_bytes;
+               gpu->shared_reserved_per_block -
+               classic_shared_bytes(variant, problem, CLASSIC_THREADS, 0);
     return (int)innorm_min(innorm_max(room, 0), MAX_KEPT_BYTES) / batch_bytes(variant, problem);
 }
 
 int classic_shared_bytes(const struct classic_variant *variant, const innorm_problem *problem,
-                         int kept_batches) {
-    return variant->scratch_bytes + kept_batches * batch_bytes(variant, problem);
+                         int threads, int kept_batches) {
+    return variant->scratch_bytes + threads * CLASSIC_VECTOR * (int)sizeof(float) +
+           kept_batches * batch_bytes(variant, problem);
 }
 
-static struct classic_shape slabs_of(const innorm_problem *problem, int width) {
+static int fewest_threads(const struct classic_variant *variant) {
+    return (int)innorm_max(CLASSIC_VECTOR * variant->lanes, 32);
+}
+
+static int64_t batch_rows(const struct classic_variant *variant, int threads) {
+    return (int64_t)variant->batch_steps * threads / variant->lanes;
+}
+
+/* Whole pixels, and whole vectors if those fit. It is the shortest with which one batch of the
+ * smallest block takes all the rows, so that a slab has as many sheets as it can. */
+static int folded_row(const struct classic_variant *variant, int64_t sheet_elements, int pixel) {
+    int width = CLASSIC_VECTOR * variant->lanes, unit = pixel;
+    int64_t rows = batch_rows(variant, fewest_threads(variant));
+    if (pixel == 1 && sheet_elements <= rows / 2)
+        return 1;
+    while (unit % CLASSIC_VECTOR)
+        unit += pixel;
+    if (unit > width)
+        return width / pixel * pixel;
+    int units = width / unit;
+    while (units > 1 && sheet_elements / (units / 2 * unit) <= rows)
+        units /= 2;
+    return units * unit;
+}
+
+static struct classic_shape slabs_of(const struct classic_variant *variant,
+                                     const innorm_problem *problem) {
+    int width = CLASSIC_VECTOR * variant->lanes;
     int64_t block = innorm_block_channels(problem);
-    if (block == 1)
+    if (2 * block <= width && problem->format != INNORM_CHW32) {
+        int64_t elements = problem->spatial * block,
+                sheets = innorm_stored_elements(problem) / elements;
+        int row = folded_row(variant, elements, (int)block);
         return (struct classic_shape){
-            .slabs = problem->n * problem->c,
+            .slabs = innorm_ceil_div(sheets, width / row),
             .slabs_per_sample = 1,
-            .sample_stride = problem->spatial,
-            .row_stride = width,
-            .rows = problem->spatial / width,
+            .sample_stride = elements,
+            .row_stride = row,
+            .rows = elements / row,
             .channels = problem->c,
-            .live_columns = width,
-            .stored_columns = width,
-            .tail = (int)(problem->spatial % width),
-            .folded = true,
+            .pixel_columns = (int)block,
+            .slab_sheets = width / row,
+            .sheets = sheets,
+            .tail = (int)(elements % row),
         };
+    }
     int64_t stored = innorm_ceil_div(problem->c, block) * block;
     return (struct classic_shape){
         .slabs = problem->n * innorm_ceil_div(stored, width),
@@ -70,15 +103,29 @@ static double cost_of(int64_t slabs, double slab_batches, int parts, int keepabl
     return rounds * (waits + moves * hypot(1, crowding));
 }
 
+/* Smaller blocks are more at once, which pays where there are slabs for them all, or idle threads.
+ */
+static int threads_for(const struct classic_variant *variant, const struct classic_shape *shape,
+                       int resident) {
+    int threads = CLASSIC_THREADS;
+    while (threads > fewest_threads(variant) && shape->rows <= batch_rows(variant, threads / 2) &&
+           (shape->slabs > resident * (CLASSIC_THREADS / threads) ||
+            shape->rows <= threads / 2 / variant->lanes))
+        threads /= 2;
+    return threads;
+}
+
 struct classic_shape classic_shape_of(const struct classic_variant *variant,
                                       const innorm_problem *problem, int keepable, int resident) {
-    struct classic_shape shape = slabs_of(problem, CLASSIC_VECTOR * variant->lanes);
-    int64_t step_rows = CLASSIC_THREADS / variant->lanes;
+    struct classic_shape shape = slabs_of(variant, problem);
+    shape.threads = threads_for(variant, &shape, resident);
+    int64_t step_rows = shape.threads / variant->lanes;
     int64_t steps = innorm_max(innorm_ceil_div(shape.rows, step_rows), 1);
     double batches = (double)steps / variant->batch_steps;
 
     int best = 1;
-    for (int parts = 2; parts <= innorm_min(resident, steps); parts++)
+    for (int parts = 2; shape.threads == CLASSIC_THREADS && parts <= innorm_min(resident, steps);
+         parts++)
         if (cost_of(shape.slabs, batches, parts, keepable, resident) <
             cost_of(shape.slabs, batches, best, keepable, resident))
             best = parts;

@@ -1,9 +1,12 @@
 /* How a problem is cut up for the classic kernel.
  *
- * A slab is a matrix: one sample's pixels as rows, and 4 * L stored channels as columns. In nchw it
- * is one instance, folded into rows of that width. A team of `parts` blocks takes a slab, a run of
- * rows to each. A block moves a step of 512 / L rows with one access a thread, and a batch of steps
- * with all their accesses in flight at once. */
+ * A slab is a matrix: one sample's pixels as rows, and 4 * L stored channels as columns. A team of
+ * `parts` blocks takes a slab, a run of rows to each. A block moves a step of threads / L rows with
+ * one access a thread, and a batch of steps with all their accesses in flight at once.
+ *
+ * Pixels that would fill half the columns or fewer, as in nchw, are folded: a row is then the next
+ * `row_stride` elements of a sheet (an instance in nchw, else a sample), so that several columns
+ * have one channel. Short sheets get short rows, and a slab has several of them side by side. */
 #ifndef CLASSIC_PLAN_H
 #define CLASSIC_PLAN_H
 
@@ -16,7 +19,7 @@ extern "C" {
 #endif
 
 enum {
-    CLASSIC_THREADS = 512,
+    CLASSIC_THREADS = 512, /* of a block, unless a batch of fewer takes all its rows */
     CLASSIC_BLOCKS_PER_SM = 2,
     CLASSIC_VECTOR = 4 /* adjacent columns to a thread */
 };
@@ -26,7 +29,7 @@ struct classic_variant {
     const char *name; /* NULL ends a table */
     int lanes;        /* L */
     int batch_steps;
-    int scratch_bytes;          /* of shared memory, ahead of the batches kept there */
+    int scratch_bytes; /* of shared memory, ahead of the threads' sums and the kept batches */
     const void *plain_kernel;   /* aligned vectors, no residual, a piecewise linear activation */
     const void *general_kernel; /* anything */
 };
@@ -38,10 +41,13 @@ struct classic_shape {
     int64_t rows;
     int64_t channels;
     int64_t live_columns, stored_columns; /* of a sample, without and with its padding */
-    int tail;                             /* folded: the values left after the last whole row */
-    bool folded;                          /* nchw: all columns belong to one instance */
+    int pixel_columns;                    /* folded: those of one pixel; otherwise 0 */
+    int slab_sheets;                      /* folded: side by side */
+    int64_t sheets;                       /* folded: of the tensor */
+    int tail;     /* folded: the values left after a sheet's last whole row */
     bool blocked; /* chw32: each row_stride of columns is a matrix of its own */
 
+    int threads;
     int64_t part_rows; /* the last part may have fewer */
     struct fastdiv parts;
     uint32_t teams;
@@ -60,7 +66,7 @@ int classic_keepable_batches(const struct classic_variant *variant, const innorm
                              const struct gpu_properties *gpu);
 
 int classic_shared_bytes(const struct classic_variant *variant, const innorm_problem *problem,
-                         int kept_batches);
+                         int threads, int kept_batches);
 
 /* For a problem that is not empty, on a device that holds `resident` blocks at once. */
 struct classic_shape classic_shape_of(const struct classic_variant *variant,

@@ -14,7 +14,12 @@
 namespace classic {
 
 constexpr int WARP = 32;
-constexpr int WARPS = CLASSIC_THREADS / WARP;
+constexpr int WARPS = CLASSIC_THREADS / WARP; /* at most */
+
+/* A power of two, with at least a thread for each of the 4 * LANES columns. */
+__device__ __forceinline__ int warp_count() {
+    return blockDim.x / WARP;
+}
 
 /* A float for each of a thread's columns. */
 struct __align__(16) Quad {

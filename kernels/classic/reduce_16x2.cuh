@@ -28,8 +28,9 @@ struct Reduce16x2 {
         v = rows[lane];
 #pragma unroll
         for (int row = 2; row < WARPS; row += 2)
-            v += rows[row * LANES + lane];
-        return fold_warp(v, lane, rows + WARPS * LANES);
+            if (row < warp_count())
+                v += rows[row * LANES + lane];
+        return fold_warp(v, lane, rows + warp_count() * LANES);
     }
 };
 

@@ -23,10 +23,11 @@ struct Reduce8x4 {
         __syncthreads();
         if (warp != 0)
             return v;
-        v = rows[lane];
+        v = lane < warp_count() * LANES ? rows[lane] : Quad{};
 #pragma unroll
         for (int row = 4; row < WARPS; row += 4)
-            v += rows[row * LANES + lane];
+            if (row < warp_count())
+                v += rows[row * LANES + lane];
         return fold_warp(v);
     }
 };

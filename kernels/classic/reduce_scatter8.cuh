@@ -29,7 +29,8 @@ struct ReduceScatter8 {
         float chains[2] = {};
 #pragma unroll
         for (int row = 0; row < WARPS; row++)
-            chains[row % 2] += rows[row * WARP + lane];
+            if (row < warp_count())
+                chains[row % 2] += rows[row * WARP + lane];
 #pragma unroll
         for (int j = 0; j < CLASSIC_VECTOR; j++)
             v.at[j] =

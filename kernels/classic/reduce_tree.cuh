@@ -21,6 +21,8 @@ template <int L> struct ReduceTree {
         }
 #pragma unroll
         for (int warps = WARPS / 2; warps >= 1; warps /= 2) {
+            if (warps >= warp_count())
+                continue;
             __syncthreads();
             if (warp < warps && lane < LANES)
                 *mine = v += mine[warps * WARP];

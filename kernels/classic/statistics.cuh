@@ -12,14 +12,18 @@ namespace classic {
 /* The head of a block's shared memory. */
 template <int LANES> struct Scratch {
     static constexpr int COLUMNS = CLASSIC_VECTOR * LANES;
-    union {
-        Quad sums[CLASSIC_THREADS];
-        Moments gathered[CLASSIC_THREADS];
-    };
     Quad mean[LANES], m2[LANES];
     Moments so_far[COLUMNS];
-    Moments of_warp[(COLUMNS + WARP - 1) / WARP];
     Affine affine[COLUMNS];
+
+    /* A Quad for each thread follows. */
+    __device__ __forceinline__ Quad *sums() {
+        return reinterpret_cast<Quad *>(this + 1);
+    }
+
+    __device__ __forceinline__ Moments *gathered() {
+        return reinterpret_cast<Moments *>(this + 1);
+    }
 };
 
 struct Welford {
@@ -59,7 +63,7 @@ __device__ __forceinline__ void block_merge(const Welford &own, float rows,
 #pragma unroll
     for (int j = 0; j < CLASSIC_VECTOR; j++)
         term.at[j] = share * own.mean.at[j];
-    term = Reduce::sum(term, scratch.sums);
+    term = Reduce::sum(term, scratch.sums());
     if (t < LANES)
         scratch.mean[t] = term;
     __syncthreads();
@@ -70,7 +74,7 @@ __device__ __forceinline__ void block_merge(const Welford &own, float rows,
         float gap = own.mean.at[j] - mean.at[j];
         term.at[j] = fmaf(own.count * gap, gap, own.m2.at[j]);
     }
-    term = Reduce::sum(term, scratch.sums);
+    term = Reduce::sum(term, scratch.sums());
     if (t < LANES)
         scratch.m2[t] = term;
     __syncthreads();
@@ -92,34 +96,38 @@ __device__ __forceinline__ Moments team_merge(Moments own, const Exchange &excha
         exchange.post(part, column, own);
 
     float whole = (float)shape.part_rows;
-    float last = float(shape.rows - (parts - 1) * shape.part_rows + ((int)column < shape.tail));
+    float last = float(shape.rows - (parts - 1) * shape.part_rows +
+                       (shape.tail && (int)column % (int)shape.row_stride < shape.tail));
     auto count = [&](uint32_t p) { return p == parts - 1 ? last : whole; };
     Moments total = exchange.gather<4>(column, t / COLUMNS, GROUPS, parts, count);
-    scratch.gathered[t] = total;
+    scratch.gathered()[t] = total;
     __syncthreads();
     if (t < COLUMNS) {
 #pragma unroll 1
         for (uint32_t group = 1; group < min(GROUPS, parts); group++)
-            total = merge(total, scratch.gathered[group * COLUMNS + t]);
+            total = merge(total, scratch.gathered()[group * COLUMNS + t]);
     }
     return total;
 }
 
-/* Gives every column the moments of them all. */
+/* Gives each column of a folded slab the moments of all that have its channel and sheet. */
 template <int LANES>
-__device__ __forceinline__ Moments merge_columns(Moments own, Scratch<LANES> &scratch) {
-    constexpr int COLUMNS = Scratch<LANES>::COLUMNS, COLUMN_WARPS = (COLUMNS + WARP - 1) / WARP;
-    unsigned t = threadIdx.x;
-    if (t < COLUMN_WARPS * WARP) {
-        own = warp_merge(own, 1, min(COLUMNS, (int)WARP));
-        if (t % WARP == 0)
-            scratch.of_warp[t / WARP] = own;
+__device__ __forceinline__ Moments merge_columns(Moments own, FoldedColumn at,
+                                                 const classic_shape &shape,
+                                                 Scratch<LANES> &scratch) {
+    constexpr int COLUMNS = Scratch<LANES>::COLUMNS;
+    int t = threadIdx.x, row = (int)shape.row_stride, apart = shape.pixel_columns;
+    if (apart == 1 && t < max(COLUMNS, (int)WARP)) {
+        own = warp_merge(own, 1, min(row, (int)WARP));
+        apart = WARP;
     }
+    if (t < COLUMNS)
+        scratch.so_far[t] = own;
     __syncthreads();
-    Moments total = scratch.of_warp[0];
-#pragma unroll
-    for (int warp = 1; warp < COLUMN_WARPS; warp++)
-        total = merge(total, scratch.of_warp[warp]);
+    Moments total = {};
+#pragma unroll 1
+    for (int c = at.in_pixel(shape); at.exists && c < row; c += apart)
+        total = merge(total, scratch.so_far[t - at.in_row + c]);
     return total;
 }
 

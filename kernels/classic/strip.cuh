@@ -1,4 +1,4 @@
-/* A thread's share of a slab, its four columns of every (512 / L)th row, and how it moves them
+/* A thread's share of a slab, its four columns of every (threads / L)th row, and how it moves them
  * between global memory and registers. */
 #pragma once
 
@@ -29,26 +29,6 @@ template <class T> __device__ __forceinline__ void store_streaming(T *to, Pixel<
     __stcs(reinterpret_cast<PixelWord<T> *>(to), word);
 }
 
-/* The slow forms, for the first `count` elements at any alignment. The rest read as zero. */
-template <class T> __device__ __forceinline__ Pixel<T> load_elements(const T *from, int count) {
-    constexpr int BITS = 8 * (int)sizeof(T);
-    Pixel<T> pixel = {};
-#pragma unroll
-    for (int j = 0; j < CLASSIC_VECTOR; j++)
-        if (j < count)
-            pixel.word[j * BITS / 32] |= load_packed<1>(from + j).word[0] << j * BITS % 32;
-    return pixel;
-}
-
-template <class T>
-__device__ __forceinline__ void store_elements(T *to, Pixel<T> pixel, int count) {
-    constexpr int BITS = 8 * (int)sizeof(T);
-#pragma unroll
-    for (int j = 0; j < CLASSIC_VECTOR; j++)
-        if (j < count)
-            store_packed(to + j, Packed<T, 1>{{pixel.word[j * BITS / 32] >> j * BITS % 32}});
-}
-
 /* The first N pixels as one vector. */
 template <int N, class T> __device__ __forceinline__ auto joined(const Pixel<T> *pixels) {
     Packed<T, N * CLASSIC_VECTOR> vector;
@@ -61,6 +41,7 @@ struct Strip {
     int steps;             /* its pixels; none, in a lane past the last stored column */
     int stored;            /* how many of the four columns exist */
     unsigned padding;      /* a bit for each column that is not a channel */
+    int apart;             /* elements from one of its columns to the next */
     bool aligned;
 
     /* Pixels first, first + 1, ...; those past the end are left as they were. */
@@ -75,7 +56,8 @@ struct Strip {
         } else {
 #pragma unroll
             for (int k = 0; k < N; k++, from += stride)
-                pixels[k] = load_elements(from, k < steps - first ? stored : 0);
+                pixels[k] = load_elements<CLASSIC_VECTOR>(
+                    from, k < steps - first ? ~0u << stored : ~0u, apart);
         }
     }
 
@@ -87,7 +69,7 @@ struct Strip {
 #pragma unroll
         for (int k = 0; k < V / CLASSIC_VECTOR; k++, to += stride) {
             if (!aligned)
-                store_elements(to, pixels[k], k < steps - first ? stored : 0);
+                store_elements(to, pixels[k], k < steps - first ? ~0u << stored : ~0u, apart);
             else if (k < steps - first)
                 store_streaming(to, pixels[k]);
         }
@@ -98,23 +80,54 @@ __device__ __forceinline__ int columns_from(int64_t column, int64_t end) {
     return (int)max(min(end - column, (int64_t)CLASSIC_VECTOR), (int64_t)0);
 }
 
+/* Where a column of a folded slab lies. */
+struct FoldedColumn {
+    int64_t sheet;
+    int in_row;
+    bool exists;
+
+    __device__ __forceinline__ FoldedColumn(const classic_shape &shape, int64_t slab, int column) {
+        int beside = unsigned(column) / unsigned(shape.row_stride);
+        sheet = slab * shape.slab_sheets + beside;
+        in_row = column - beside * (int)shape.row_stride;
+        exists = beside < shape.slab_sheets && sheet < shape.sheets;
+    }
+
+    __device__ __forceinline__ int in_pixel(const classic_shape &shape) const {
+        return unsigned(in_row) % unsigned(shape.pixel_columns);
+    }
+};
+
 /* The running thread's strip of the `rows` rows from `first_row`. */
 template <int LANES>
 __device__ __forceinline__ Strip strip_of(const classic_shape &shape, int64_t sample,
                                           int64_t first_column, int64_t first_row, int64_t rows,
                                           bool aligned) {
-    constexpr int STEP_ROWS = CLASSIC_THREADS / LANES, BLOCK = 32;
-    int row = threadIdx.x / LANES;
+    constexpr int BLOCK = 32;
+    const int step_rows = blockDim.x / LANES, row = threadIdx.x / LANES;
     int64_t column = first_column + threadIdx.x % LANES * CLASSIC_VECTOR;
-    int64_t in_block = column & (BLOCK - 1);
-    int64_t column_start = shape.blocked ? (column - in_block) * shape.rows + in_block : column;
-    int stored = columns_from(column, shape.stored_columns);
-    return {sample * shape.sample_stride + column_start + (first_row + row) * shape.row_stride,
-            STEP_ROWS * shape.row_stride,
-            stored ? int(uint64_t(rows + STEP_ROWS - 1 - row) / STEP_ROWS) : 0,
-            stored,
-            0xfu << columns_from(column, shape.live_columns) & 0xfu,
-            aligned};
+    Strip strip = {
+        (first_row + row) * shape.row_stride, step_rows * shape.row_stride, 0, 0, 0, 1, aligned};
+    if (shape.pixel_columns) {
+        FoldedColumn at(shape, sample, (int)column);
+        strip.start += at.sheet * shape.sample_stride + at.in_row;
+        if (at.exists)
+            strip.stored = shape.row_stride == 1 ? columns_from(at.sheet, shape.sheets)
+                                                 : columns_from(at.in_row, shape.row_stride);
+        if (shape.row_stride == 1)
+            strip.apart = (int)shape.sample_stride;
+        if (shape.pixel_columns > shape.channels)
+            strip.padding = 0xfu << columns_from(at.in_pixel(shape), shape.channels) & 0xfu;
+    } else {
+        int64_t in_block = column & (BLOCK - 1);
+        strip.start += sample * shape.sample_stride +
+                       (shape.blocked ? (column - in_block) * shape.rows + in_block : column);
+        strip.stored = columns_from(column, shape.stored_columns);
+        strip.padding = 0xfu << columns_from(column, shape.live_columns) & 0xfu;
+    }
+    if (strip.stored)
+        strip.steps = int(uint64_t(rows + step_rows - 1 - row) >> (31 - __clz(step_rows)));
+    return strip;
 }
 
 } // namespace classic

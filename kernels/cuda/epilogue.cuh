@@ -32,10 +32,12 @@ __device__ __forceinline__ Affine normalizer(const operation &op, Moments m, Aff
                                              bool save, int64_t statistic) {
     float variance = m.m2 * op.inverse_count * op.input_scale * op.input_scale;
     float rstd = rsqrtf(variance + op.epsilon);
-    if (save && op.mean)
-        op.mean[statistic] = m.mean * op.input_scale;
-    if (save && op.rstd)
-        op.rstd[statistic] = rstd;
+    if (__builtin_expect(op.saves && save, false)) {
+        if (op.mean)
+            op.mean[statistic] = m.mean * op.input_scale;
+        if (op.rstd)
+            op.rstd[statistic] = rstd;
+    }
     /* With no gain, a constant instance gives exactly the bias. */
     bool constant = m.m2 == 0 && op.epsilon > 0;
     float gain = channel.gain * (constant ? 0.0f : rstd * op.input_scale);
@@ -101,13 +103,8 @@ __device__ __forceinline__ Packed<Out, V> convert(const operation &op, float (&y
         map_each(
             y, [&](float v) { return max_nan(SCALE ? v * op.inverse_output_scale : v, -127.0f); });
     Packed<Out, V> out = pack<Out>(y, op.signed_output);
-    if (padding) {
-        constexpr int BITS = 8 * (int)sizeof(Out);
-#pragma unroll
-        for (int j = 0; j < V; j++)
-            if (padding >> j & 1)
-                out.word[j * BITS / 32] &= ~(0xffffffffu >> (32 - BITS) << j * BITS % 32);
-    }
+    if (padding)
+        zero_elements(out, padding);
     return out;
 }
 

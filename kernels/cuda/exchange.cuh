@@ -1,8 +1,9 @@
 /* How the blocks that share an instance learn one another's moments, under a cooperative launch.
  *
- * A partial is one 8-byte word: the mean, and M2 with its sign bit given over to a phase that flips
- * on each use of the word. Readers poll the words themselves, so an exchange costs one store and
- * one load: no counter, no fence, nothing to reset. Counts are not sent; readers work them out.
+ * A partial is one 8-byte word: such as the mean and M2, with its top bit given over to a phase
+ * that flips on each use of the word. Readers poll the words themselves, so an exchange costs one
+ * store and one load: no counter, no fence, nothing to reset. Counts are not sent; readers work
+ * them out.
  *
  * A team owns two boards of rows x columns words, zero at first, and alternates between them. Each
  * block has a row. In each round all the words are posted, and every block waits for something that
@@ -22,45 +23,61 @@ class Exchange {
         : board(workspace + (size_t)(2 * team + round % 2) * rows * columns), width(columns),
           stale(high(load_relaxed(board + own_row * width))) {}
 
+    /* The top bit of `word` is lost. */
+    __device__ __forceinline__ void post(uint32_t row, uint32_t column, uint64_t word) const {
+        store_relaxed(board + (row * width + column), (word & ~WORD_PHASE) | fresh());
+    }
+
     __device__ __forceinline__ void post(uint32_t row, uint32_t column, Moments m) const {
-        uint32_t tagged = (__float_as_uint(m.m2) & ~PHASE) | (~stale & PHASE);
-        store_relaxed(board + (row * width + column),
-                      (uint64_t)tagged << 32 | __float_as_uint(m.mean));
+        post(row, column, (uint64_t)__float_as_uint(m.m2) << 32 | __float_as_uint(m.mean));
+    }
+
+    /* Waits for BATCH rows, `step` apart; those from `end` on read as zero. All the loads are in
+     * flight at once, while meanwhile() runs, and only late words are read again. */
+    template <int BATCH, class F>
+    __device__ __forceinline__ void await(uint32_t column, uint32_t first, uint32_t step,
+                                          uint32_t end, uint64_t (&word)[BATCH],
+                                          F meanwhile) const {
+        const uint64_t *from = board + (first * width + column);
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+            word[k] = first + k * step < end ? load_relaxed(from + k * step * width) : fresh();
+        meanwhile();
+        for (bool waiting = true; waiting;) {
+            uint32_t arrived = PHASE;
+#pragma unroll
+            for (int k = 0; k < BATCH; k++)
+                arrived &= high(word[k]) ^ stale;
+            waiting = !arrived;
+            if (waiting)
+#pragma unroll
+                for (int k = 0; k < BATCH; k++)
+                    if (!((high(word[k]) ^ stale) & PHASE))
+                        word[k] = load_relaxed(from + k * step * width);
+        }
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+            word[k] &= ~WORD_PHASE;
     }
 
     /* Merges, in order, rows first, first + step, ... below `end`; `count(row)` gives each one's
-     * number of values. BATCH loads are in flight at once, and only late words are read again. */
+     * number of values. */
     template <int BATCH, class Count>
     __device__ __forceinline__ Moments gather(uint32_t column, uint32_t first, uint32_t step,
                                               uint32_t end, Count count) const {
         Moments total = {};
 #pragma unroll 1
         for (; first < end; first += BATCH * step) {
-            const uint64_t *from = board + (first * width + column);
             uint64_t word[BATCH];
             float counts[BATCH];
-#pragma unroll
-            for (int k = 0; k < BATCH; k++)
-                word[k] = first + k * step < end ? load_relaxed(from + k * step * width)
-                                                 : (uint64_t)(~stale & PHASE) << 32;
-#pragma unroll
-            for (int k = 0; k < BATCH; k++)
-                counts[k] = first + k * step < end ? count(first + k * step) : 0.0f;
-            for (bool waiting = true; waiting;) {
-                uint32_t arrived = PHASE;
+            await(column, first, step, end, word, [&] {
 #pragma unroll
                 for (int k = 0; k < BATCH; k++)
-                    arrived &= high(word[k]) ^ stale;
-                waiting = !arrived;
-                if (waiting)
-#pragma unroll
-                    for (int k = 0; k < BATCH; k++)
-                        if (!((high(word[k]) ^ stale) & PHASE))
-                            word[k] = load_relaxed(from + k * step * width);
-            }
+                    counts[k] = first + k * step < end ? count(first + k * step) : 0.0f;
+            });
             total = merge(total, merge_few<BATCH>([&](int k) {
                               return Moments{counts[k], __uint_as_float((uint32_t)word[k]),
-                                             __uint_as_float(high(word[k]) & ~PHASE)};
+                                             __uint_as_float(high(word[k]))};
                           }));
         }
         return total;
@@ -68,6 +85,11 @@ class Exchange {
 
   private:
     static constexpr uint32_t PHASE = 0x80000000u;
+    static constexpr uint64_t WORD_PHASE = (uint64_t)PHASE << 32;
+
+    __device__ __forceinline__ uint64_t fresh() const {
+        return (uint64_t)(~stale & PHASE) << 32;
+    }
 
     static __device__ __forceinline__ uint32_t high(uint64_t word) {
         return (uint32_t)(word >> 32);

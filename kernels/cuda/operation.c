@@ -39,6 +39,8 @@ void operation_bind(struct operation *op, const innorm_tensors *tensors) {
     op->bias = tensors->bias;
     op->mean = tensors->mean;
     op->rstd = tensors->rstd;
+    op->saves = tensors->mean || tensors->rstd;
+    op->loose_residual = ((uintptr_t)tensors->x - (uintptr_t)tensors->residual) % 16;
 }
 
 bool operation_is_general(const struct operation *op) {

@@ -31,6 +31,9 @@ struct operation {
     float slope, low, high;
     enum activation activation;
     bool signed_input, signed_output;
+    bool saves;          /* mean, rstd or both */
+    bool loose_residual; /* it lies otherwise than x does against 16-byte boundaries */
+    int phase;           /* elements by which x lies past such a boundary */
 };
 
 /* Everything but the tensors, which operation_bind adds for each call. */

@@ -18,10 +18,10 @@ template <class T, int V> struct Packed {
 template <int V, class T> __device__ __forceinline__ Packed<T, V> load_packed(const T *from) {
     constexpr int BYTES = Packed<T, V>::BYTES;
     if constexpr (BYTES == 16) {
-        uint4 v = *reinterpret_cast<const uint4 *>(from);
+        [[maybe_unused]] uint4 v = *reinterpret_cast<const uint4 *>(from);
         return {{v.x, v.y, v.z, v.w}};
     } else if constexpr (BYTES == 8) {
-        uint2 v = *reinterpret_cast<const uint2 *>(from);
+        [[maybe_unused]] uint2 v = *reinterpret_cast<const uint2 *>(from);
         return {{v.x, v.y}};
     } else if constexpr (BYTES == 4) {
         return {{*reinterpret_cast<const uint32_t *>(from)}};
@@ -46,12 +46,15 @@ template <class T, int V> __device__ __forceinline__ void store_packed(T *to, Pa
         *reinterpret_cast<uint8_t *>(to) = (uint8_t)p.word[0];
 }
 
-/* The same for global memory, with a cache_policy() that 16-byte accesses honour. */
+/* The same for global memory, with a cache_policy() for 16-byte accesses; 8-byte ones stream. */
 template <int V, class T>
 __device__ __forceinline__ Packed<T, V> load_global(const T *from, uint64_t policy) {
     if constexpr (Packed<T, V>::BYTES == 16) {
         uint4 v = load_global16(from, policy);
         return {{v.x, v.y, v.z, v.w}};
+    } else if constexpr (Packed<T, V>::BYTES == 8) {
+        uint2 v = __ldcs(reinterpret_cast<const uint2 *>(from));
+        return {{v.x, v.y}};
     } else {
         return load_packed<V>(from);
     }
@@ -65,9 +68,59 @@ __device__ __forceinline__ void store_global(T *to, Packed<T, V> p, uint64_t pol
             store_global16(reinterpret_cast<uint32_t *>(to) + w,
                            make_uint4(p.word[w], p.word[w + 1], p.word[w + 2], p.word[w + 3]),
                            policy);
+    } else if constexpr (Packed<T, V>::BYTES == 8) {
+        __stcs(reinterpret_cast<uint2 *>(to), make_uint2(p.word[0], p.word[1]));
     } else {
         store_packed(to, p);
     }
+}
+
+/* The slow forms, for any alignment, or elements that lie `apart`. Bit j of `skipped` leaves
+ * element j out; it reads as zero. */
+template <int V, class T>
+__device__ __forceinline__ Packed<T, V> load_elements(const T *from, unsigned skipped,
+                                                      int apart = 1) {
+    constexpr int BITS = 8 * (int)sizeof(T);
+    Packed<T, V> p = {};
+#pragma unroll
+    for (int j = 0; j < V; j++)
+        if (!(skipped >> j & 1))
+            p.word[j * BITS / 32] |= load_packed<1>(from + j * apart).word[0] << j * BITS % 32;
+    return p;
+}
+
+template <class T, int V>
+__device__ __forceinline__ void store_elements(T *to, Packed<T, V> p, unsigned skipped,
+                                               int apart = 1) {
+    constexpr int BITS = 8 * (int)sizeof(T);
+#pragma unroll
+    for (int j = 0; j < V; j++)
+        if (!(skipped >> j & 1))
+            store_packed(to + j * apart, Packed<T, 1>{{p.word[j * BITS / 32] >> j * BITS % 32}});
+}
+
+/* The same for an aligned vector, in fewer stores: whole words go as such. */
+template <class T, int V>
+__device__ __forceinline__ void store_part(T *to, Packed<T, V> p, unsigned skipped) {
+    constexpr int IN_WORD = 4 / sizeof(T);
+#pragma unroll
+    for (int w = 0; IN_WORD > 1 && w < V / IN_WORD; w++) {
+        unsigned own = ((1u << IN_WORD) - 1) << w * IN_WORD;
+        if (!(skipped & own))
+            reinterpret_cast<uint32_t *>(to)[w] = p.word[w];
+        skipped |= skipped & own ? 0 : own;
+    }
+    store_elements(to, p, skipped);
+}
+
+/* Bit j of `chosen` makes element j zero. */
+template <class T, int V>
+__device__ __forceinline__ void zero_elements(Packed<T, V> &p, unsigned chosen) {
+    constexpr int BITS = 8 * (int)sizeof(T);
+#pragma unroll
+    for (int j = 0; j < V; j++)
+        if (chosen >> j & 1)
+            p.word[j * BITS / 32] &= ~(0xffffffffu >> (32 - BITS) << j * BITS % 32);
 }
 
 /* Flipping each sign bit turns signed bytes into unsigned ones that are 128 higher. */

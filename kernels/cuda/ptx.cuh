@@ -88,6 +88,65 @@ __device__ __forceinline__ void store_relaxed(uint64_t *to, uint64_t v) {
     asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(v) : "memory");
 }
 
+/* Keeps the compiler from unpacking a word once and holding all its values. */
+__device__ __forceinline__ void forget_value(uint32_t &word) {
+    asm volatile("" : "+r"(word));
+}
+
+/* Clusters, from sm_90 on. A mailbox is an mbarrier in shared memory that counts the bytes which
+ * the cluster's blocks have sent to this one. It is used once. */
+
+__device__ __forceinline__ void mailbox_open(uint64_t *mailbox, uint32_t bytes) {
+#if __CUDA_ARCH__ >= 900
+    uint32_t address = (uint32_t)__cvta_generic_to_shared(mailbox);
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;\n"
+                 "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;\n"
+                 "fence.mbarrier_init.release.cluster;" ::"r"(address),
+                 "r"(bytes)
+                 : "memory");
+#endif
+}
+
+/* The two halves of a barrier of the whole cluster, which orders only mailbox_open(). */
+__device__ __forceinline__ void cluster_arrive() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+#endif
+}
+
+__device__ __forceinline__ void cluster_wait() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("barrier.cluster.wait;" ::: "memory");
+#endif
+}
+
+/* `to` and `mailbox` are in this block's shared memory, and stand for their like in `block`'s. */
+__device__ __forceinline__ void mailbox_send(uint64_t *mailbox, uint32_t block, void *to,
+                                             uint64_t word) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile(
+        "{\n.reg .b32 to, mailbox;\n"
+        "mapa.shared::cluster.u32 to, %0, %2;\n"
+        "mapa.shared::cluster.u32 mailbox, %1, %2;\n"
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [to], %3, [mailbox];\n}" ::
+            "r"((uint32_t)__cvta_generic_to_shared(to)),
+        "r"((uint32_t)__cvta_generic_to_shared(mailbox)), "r"(block), "l"(word)
+        : "memory");
+#endif
+}
+
+__device__ __forceinline__ void mailbox_wait(uint64_t *mailbox) {
+#if __CUDA_ARCH__ >= 900
+    for (uint32_t full = 0; !full;)
+        asm volatile("{\n.reg .pred full;\n"
+                     "mbarrier.try_wait.parity.shared::cta.b64 full, [%1], 0;\n"
+                     "selp.u32 %0, 1, 0, full;\n}"
+                     : "=r"(full)
+                     : "r"((uint32_t)__cvta_generic_to_shared(mailbox))
+                     : "memory");
+#endif
+}
+
 /* Unlike fmaxf and fminf, these keep a NaN in `a`. */
 __device__ __forceinline__ float max_nan(float a, float b) {
 #if __CUDA_ARCH__ >= 800

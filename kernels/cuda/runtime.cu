@@ -2,6 +2,8 @@
 
 #include <cuda_runtime.h>
 
+constexpr int FIRST_WITH_CLUSTERS = 90;
+
 static innorm_status status_of(cudaError_t error, const char *step, innorm_message *why) {
     if (error == cudaSuccess)
         return INNORM_OK;
@@ -35,6 +37,8 @@ innorm_status gpu_prepare_kernel(const void *kernel, const gpu_properties *gpu, 
     if (error == cudaSuccess)
         error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                      gpu->shared_per_block);
+    if (error == cudaSuccess && attributes.ptxVersion >= FIRST_WITH_CLUSTERS)
+        error = cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
     *registers = attributes.numRegs;
     return status_of(error, "loading a kernel", why);
 }
@@ -46,17 +50,35 @@ int gpu_occupancy(const void *kernel, int threads, int shared_bytes) {
     return status_of(error, "occupancy", nullptr) == INNORM_OK ? blocks : 0;
 }
 
+int gpu_largest_cluster(const void *kernel, int threads, int shared_bytes) {
+    cudaFuncAttributes attributes = {};
+    cudaLaunchConfig_t config = {};
+    config.gridDim = dim3(1);
+    config.blockDim = dim3(threads);
+    config.dynamicSmemBytes = shared_bytes;
+    int blocks = 1;
+    cudaError_t error = cudaFuncGetAttributes(&attributes, kernel);
+    if (error == cudaSuccess && attributes.ptxVersion >= FIRST_WITH_CLUSTERS)
+        error = cudaOccupancyMaxPotentialClusterSize(&blocks, kernel, &config);
+    return status_of(error, "clusters", nullptr) == INNORM_OK ? blocks : 1;
+}
+
 innorm_status gpu_launch(const struct gpu_grid *grid, void *parameters, void *stream,
                          innorm_message *why) {
-    cudaLaunchAttribute cooperative = {};
-    cooperative.id = cudaLaunchAttributeCooperative;
-    cooperative.val.cooperative = 1;
+    cudaLaunchAttribute together = {};
+    together.id =
+        grid->clustered ? cudaLaunchAttributeClusterDimension : cudaLaunchAttributeCooperative;
+    if (grid->clustered)
+        together.val.clusterDim = {1, grid->height, 1};
+    else
+        together.val.cooperative = 1;
     cudaLaunchConfig_t config = {};
-    config.gridDim = dim3(grid->blocks);
+    uint32_t height = grid->height ? grid->height : 1, depth = grid->depth ? grid->depth : 1;
+    config.gridDim = dim3(grid->blocks / height / depth, height, depth);
     config.blockDim = dim3(grid->threads);
     config.dynamicSmemBytes = grid->shared_bytes;
     config.stream = static_cast<cudaStream_t>(stream);
-    config.attrs = &cooperative;
-    config.numAttrs = grid->cooperative ? 1 : 0;
+    config.attrs = &together;
+    config.numAttrs = grid->cooperative || grid->clustered;
     return status_of(cudaLaunchKernelExC(&config, grid->kernel, &parameters), "launch", why);
 }

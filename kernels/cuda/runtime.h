@@ -15,14 +15,17 @@ struct gpu_properties {
     int shared_per_block;          /* the most that a kernel can opt in to */
     int shared_reserved_per_block; /* what the driver adds to each block */
     int l2_bytes;
+    int largest_cluster; /* blocks; 0 until gpu_largest_cluster() has said */
 };
 
 struct gpu_grid {
     const void *kernel;
     uint32_t blocks;
+    uint32_t height, depth; /* of the grid that they make; 0 for 1 */
     int threads;
     int shared_bytes;
     bool cooperative; /* all blocks resident at once, so that they may wait for one another */
+    bool clustered;   /* the blocks of each height are a cluster */
 };
 
 innorm_status gpu_read_properties(struct gpu_properties *gpu, innorm_message *why);
@@ -33,6 +36,9 @@ innorm_status gpu_prepare_kernel(const void *kernel, const struct gpu_properties
 
 /* The blocks of a prepared kernel that one multiprocessor holds; 0 if not even one fits. */
 int gpu_occupancy(const void *kernel, int threads, int shared_bytes);
+
+/* Of a prepared kernel; 1 where the device, or the code that it runs, has no clusters. */
+int gpu_largest_cluster(const void *kernel, int threads, int shared_bytes);
 
 innorm_status gpu_launch(const struct gpu_grid *grid, void *parameters, void *stream,
                          innorm_message *why);

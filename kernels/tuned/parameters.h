@@ -7,7 +7,10 @@
  * Threads lie over a slab in rows of `row_vectors`. The team's rows take the slab's rows in turn,
  * so a thread meets the same channels at every step. A row is either one pixel's run of channels
  * or, in a flat slab, just the next aligned vector of the sheet; the few elements before and after
- * a flat slab's aligned vectors are its edges. */
+ * a flat slab's aligned vectors are its edges.
+ *
+ * Where pixels do not begin on vectors, the rows of a slab that is not flat are skewed: each is the
+ * aligned vectors that cover the run, and the first and last of them hold some foreign elements. */
 #ifndef INNORM_TUNED_PARAMETERS_H
 #define INNORM_TUNED_PARAMETERS_H
 
@@ -16,10 +19,13 @@
 
 enum {
     TUNED_MAX_THREADS = 512,
-    TUNED_CHUNK = 4,            /* vectors that a thread fetches, sums and writes together */
-    TUNED_MAX_HELD = 8,         /* kernels keep one chunk in registers, or this many vectors */
-    TUNED_PLANAR_SCRATCH = 512, /* bytes of shared memory */
-    TUNED_PLANAR_RESULT = 8     /* the first of those, which hold the gain and offset */
+    TUNED_CHUNK = 4,     /* vectors that a thread fetches, sums and writes together */
+    TUNED_MAX_HELD = 16, /* vectors in a thread's registers */
+    TUNED_MAX_CLUSTER = 16,
+    TUNED_PIVOT_SAMPLES = 8,       /* see reduction/totals.cuh */
+    TUNED_MAX_BYTE_SUMS = 1 << 16, /* values of an 8-bit instance whose squares 32 bits hold */
+    TUNED_PLANAR_SCRATCH = 512,    /* bytes of shared memory */
+    TUNED_PLANAR_RESULT = 8        /* the first of those, which hold the gain and offset */
 };
 
 /* What the first loads need comes first, in as few lines of the constant cache as it takes. */
@@ -32,28 +38,36 @@ struct slab_parameters {
     uint32_t long_rows; /* the team's first rows, which have one more */
     uint32_t slabs;
     uint32_t slabs_per_block;
+    uint32_t block_channels;
+    uint32_t first_sample, sample_stride; /* resident: elements to the pixels of a pivot */
     int lanes_shift; /* log2 of the threads that merge one channel; planar rounds it up */
     bool flat;
-    bool ragged; /* flat, and with edges */
-    struct operation op;
-    uint32_t block_channels;
-    struct fastdiv slabs_per_sheet, row_vectors;
+    bool ragged;    /* flat, and with edges */
+    bool clustered; /* a team is a cluster */
+    struct fastdiv row_vectors;
     struct fastdiv width; /* channels of a slab */
-    struct fastdiv sheets_per_sample;
+    uint64_t load_policy, store_policy;
+    struct operation op;
+    struct fastdiv parts, slabs_per_sheet, sheets_per_sample;
     int64_t channels;
-    int entries; /* partial sums that a block has for each channel */
+    uint32_t spatial; /* where it fits */
+    int entries;      /* partial sums that a block has for each channel */
+    int entry_pitch;  /* from one of those to the next */
+    uint64_t *boards; /* see exchange.cuh */
+
+    /* Only for a cluster; see inbox.cuh. */
+    int inbox_offset; /* bytes into shared memory */
+    int inbox_words;  /* of a round */
 
     /* Only for the ring kernel. Its chunks are those beyond what stays in registers. */
-    struct fastdiv parts;
     uint32_t teams; /* team t takes slabs t, t + teams, ... */
     int chunks;
-    int slots;        /* held in shared memory; the chunks before the last `slots` are read twice */
-    int lead;         /* fetched ahead of the sums */
-    int cached;       /* of those read twice, how many L2 is asked to keep */
-    int prefetch;     /* vectors of the next slab to bring into L2 before waiting for the team */
-    int ring_offset;  /* bytes of shared memory before the slots */
-    bool relay;       /* a block merges only some channels of the team, and passes them on */
-    uint64_t *boards; /* see exchange.cuh */
+    int slots;       /* held in shared memory; the chunks before the last `slots` are read twice */
+    int lead;        /* fetched ahead of the sums */
+    int cached;      /* of those read twice, how many L2 is asked to keep */
+    int prefetch;    /* vectors of the next slab to bring into L2 before waiting for the team */
+    int ring_offset; /* bytes of shared memory before the slots */
+    bool relay;      /* a block merges only some channels of the team, and passes them on */
 };
 
 /* Short planar instances, `batch` of them to a block. */
@@ -64,21 +78,26 @@ struct batch_parameters {
     struct fastdiv few_channels; /* `channels`, where instance numbers fit it */
     struct fastdiv spatial;
     int batch;
-    int lanes_shift; /* log2 of the lanes that sum one instance */
+    int results_offset; /* bytes of shared memory that the copy takes */
+    int lanes_shift;    /* log2 of the lanes that sum one instance */
 };
 
 enum tuned_path {
     PATH_BATCH,    /* short planar instances, many to a block */
-    PATH_RESIDENT, /* a slab in the registers of one block, or of a few lanes */
-    PATH_RING /* a slab of any size, in registers and shared memory, over any number of blocks */
+    PATH_RESIDENT, /* a slab in the registers of a few lanes, a block or a team */
+    PATH_RING,   /* a slab of any size, in registers and shared memory, over any number of blocks */
+    PATH_THREAD, /* interleaved instances of a few pixels, each within one thread */
+    PATH_COUNT
 };
 
 /* Names one compiled kernel of a pair of dtypes. */
 struct kernel_key {
     enum tuned_path path;
-    int held; /* vectors that a thread keeps in registers */
+    int held;  /* vectors that a thread keeps in registers */
+    int width; /* resident and interleaved: of a slab */
     bool planar;
     bool scalar;  /* one element to a vector: for any alignment */
+    bool halved;  /* 8 bytes to a vector */
     bool general; /* see epilogue.cuh */
 };
 

@@ -11,10 +11,12 @@ extern "C" {
 
 void device_open_cpu(struct device *device);
 
-/* These two exist only with INNORM_WITH_CUDA. */
+/* These three exist only with INNORM_WITH_CUDA. */
 bool device_open_cuda(struct device *device, int index, struct error *err);
 /* Enqueues adding each span's digest to `sums`, on the device. Returns a cudaError_t. */
 int device_digest_cuda(const struct device_span *spans, int count, uint64_t *sums, void *stream);
+/* Enqueues a kernel that does nothing. Returns a cudaError_t. */
+int device_idle_cuda(void *stream);
 
 void device_get_ready(const struct device_recording *recording);
 

@@ -182,6 +182,7 @@ static const struct device_ops cuda_ops = {
     .view = cuda_view,
     .digest = cuda_digest,
     .wait = cuda_wait,
+    .launch_us = cuda_launch_us,
     .unpin_cache = cuda_unpin_cache,
     .record = cuda_record,
     .forget = cuda_forget,

@@ -33,6 +33,7 @@ bool cuda_overhang(struct device *device, const struct device_recording *recordi
                    struct error *err);
 bool cuda_replay(struct device *device, const struct device_recording *recording,
                  struct error *err);
+double cuda_launch_us(struct device *device);
 bool cuda_time(struct device *device, struct device_recording *recording, struct error *err);
 
 #endif

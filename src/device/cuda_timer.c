@@ -2,6 +2,8 @@
 #include "device/cuda_state.h"
 #include "device/host.h"
 
+#include <math.h>
+
 /* In a replay this long, the few microseconds of starting a graph are lost. */
 enum { LONG_REPLAY_US = 3000 };
 
@@ -100,4 +102,23 @@ bool cuda_time(struct device *device, struct device_recording *recording, struct
         keep(device, cudaEventElapsedTime(&ms, gpu->start, gpu->stop));
     recording->last_us = ms * 1e3;
     return cuda_wait(device, err);
+}
+
+static bool launch_idle(void *stream, int index, struct error *err) {
+    (void)index;
+    return device_idle_cuda(stream) == cudaSuccess || FAIL(err, "an empty launch failed");
+}
+
+double cuda_launch_us(struct device *device) {
+    enum { LAUNCHES = 128, REPLAYS = 6 };
+    struct device_recording recording = {
+        .launch = launch_idle, .context = device->stream, .launches = LAUNCHES};
+    struct error ignored;
+    double least_us = NAN;
+    cuda_record(device, &recording);
+    for (int i = 0; recording.graph && i < REPLAYS && cuda_time(device, &recording, &ignored); i++)
+        least_us = fmin(least_us, recording.last_us / LAUNCHES);
+    if (recording.graph)
+        cuda_forget(device, &recording);
+    return least_us;
 }

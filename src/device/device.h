@@ -65,6 +65,9 @@ struct device_ops {
                    uint64_t *digests, struct error *err);
     bool (*wait)(struct device *device, struct error *err);
 
+    /* Optional. The time of a launch that does nothing, within a replay; NAN if it fails. */
+    double (*launch_us)(struct device *device);
+
     /* Optional. Undoes whatever a provider has set to keep its data in the cache. */
     void (*unpin_cache)(struct device *device);
 

@@ -31,6 +31,8 @@ static const struct field case_fields[] = {
     FIELD(case_result, bytes, COUNT),
     FIELD(case_result, buffer_sets, COUNT),
     FIELD(case_result, footprint_bytes, COUNT),
+    FIELD(case_result, launch_us, MEASURE),
+    FIELD(case_result, slow_launches, FLAG),
     FIELD(case_result, mismatch, TEXT),
     FIELD(case_result, expected_matches, FLAG),
     FIELD(case_result, conditions, OBJECT),

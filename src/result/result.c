@@ -90,6 +90,7 @@ void case_result_init(struct case_result *record, cJSON *keys) {
         .bytes = NAN,
         .buffer_sets = NAN,
         .footprint_bytes = NAN,
+        .launch_us = NAN,
         .copy = unmeasured_row,
     };
 }

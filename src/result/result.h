@@ -74,6 +74,8 @@ struct case_result {
     double bytes;           /* that one launch reads and writes, padding included */
     double buffer_sets;     /* that the launches rotated over */
     double footprint_bytes; /* of all the sets together */
+    double launch_us;       /* of an empty kernel, just after the timing */
+    bool slow_launches;     /* that was more than when its worker started */
     char *mismatch;         /* how the case's `expected` file differs from the reference: exit 1 */
     bool expected_matches;  /* it has such a file, and that is the reference */
     cJSON *conditions;      /* around its timing, or NULL; see conditions.h */

@@ -154,11 +154,24 @@ static void observe(const struct device *device, struct case_result *record) {
     cJSON_Delete(reading);
 }
 
+static void observe_launches(struct runner *runner, struct case_result *record) {
+    /* The step is 0.35 us on an H100, and repeated readings agree within a few hundredths. */
+    const double least_step_us = 0.15;
+    if (!runner->device.ops->launch_us)
+        return;
+    runner_step(runner, NO_SLOT, PHASE_SETUP);
+    record->launch_us = runner->device.ops->launch_us(&runner->device);
+    record->slow_launches = runner->launches_slowed =
+        record->launch_us > runner->first_launch_us + least_step_us;
+}
+
 static bool time_and_check_again(struct workload *workload, struct candidate *const *candidates,
                                  size_t count, struct case_result *record, struct error *err) {
     observe(workload->device, record);
     bool ok = sample_in_turns(candidates, count, SAMPLE_TO_REPORT, err);
     observe(workload->device, record);
+    if (ok)
+        observe_launches(workload->runner, record);
     for (size_t i = 0; ok && i < count; i++)
         ok = trial_replay(candidates[i], err);
     record->buffer_sets = workload->buffers.sets;

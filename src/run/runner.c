@@ -28,7 +28,11 @@ bool runner_open(struct runner *runner, struct error *err) {
 #endif
     const struct run_options *options = &runner->request->options;
     runner->arena = (struct arena){.device = &runner->device};
-    return device_open(&runner->device, options->device, options->threads, err);
+    if (!device_open(&runner->device, options->device, options->threads, err))
+        return false;
+    if (!options->check_only && runner->device.ops->launch_us)
+        runner->first_launch_us = runner->device.ops->launch_us(&runner->device);
+    return true;
 }
 
 void runner_close(struct runner *runner) {

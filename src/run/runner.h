@@ -43,7 +43,9 @@ struct runner {
     struct arena arena;
     struct device_span baseline; /* host memory for the baseline's output */
     bool device_lost;            /* the step's provider left the device unusable */
-    bool traced;                 /* a case's NVTX ranges are open */
+    double first_launch_us;      /* of an empty launch, before any provider ran */
+    bool launches_slowed; /* they now cost more, as they will for as long as this process lives */
+    bool traced;          /* a case's NVTX ranges are open */
 };
 
 /* The first three fields are the caller's. On failure there is nothing to close. */

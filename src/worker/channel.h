@@ -10,6 +10,7 @@ enum message_kind {
     MESSAGE_ENVIRONMENT,
     MESSAGE_CASE,
     MESSAGE_DEVICE_LOST, /* a string: the current step's provider made the device unusable */
+    MESSAGE_RETIRING,    /* a fresh worker would time the next case better */
     MESSAGE_ERROR        /* a string: the run cannot go on */
 };
 

@@ -32,6 +32,9 @@ static bool serve_cases(struct runner *runner, int fd, size_t first, const struc
              (channel_send(fd, MESSAGE_CASE, case_result_to_json(&record)) ||
               FAIL(err, "the worker cannot report a case"));
         case_result_free(&record);
+        if (ok && runner->launches_slowed && i + 1 < request->case_count)
+            return channel_send(fd, MESSAGE_RETIRING, cJSON_CreateNull()) ||
+                   FAIL(err, "the worker cannot report");
     }
     return ok;
 }

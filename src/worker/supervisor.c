@@ -32,7 +32,8 @@ struct supervisor {
 /* The life of one worker. */
 struct watch {
     struct process process;
-    bool opened; /* it has its device */
+    bool opened;  /* it has its device */
+    bool retires; /* its end is nobody's fault */
     unsigned serial;
     double step_s; /* spent so far in step number `serial` */
     struct step step;
@@ -81,6 +82,8 @@ static bool take_message(struct supervisor *s, struct watch *watch, struct error
         }
     } else if (kind == MESSAGE_CASE) {
         ok = take_case(s, body, err);
+    } else if (kind == MESSAGE_RETIRING) {
+        watch->retires = true;
     } else if (kind == MESSAGE_DEVICE_LOST) {
         meet_fate(watch, ROW_CRASHED);
         error_set(&watch->cause, "%s", cJSON_GetStringValue(body));
@@ -161,7 +164,7 @@ static bool run_worker(struct supervisor *s, struct error *err) {
         return false;
     bool ok = watch_worker(s, &watch, err);
     if (ok && !is_done(s))
-        ok = *s->stop ? FAIL(err, "interrupted") : note_crashes(s, &watch, err);
+        ok = *s->stop ? FAIL(err, "interrupted") : watch.retires || note_crashes(s, &watch, err);
     process_free(&watch.process);
     return ok;
 }

@@ -15,6 +15,7 @@ struct emulated_device {
     int threads_per_sm;
     int shared_per_sm; /* bytes, of which each resident block costs 1 KiB more than it asks for */
     int l2_bytes;
+    int largest_cluster;
     bool backwards; /* run the last block, warp and lane first */
 };
 

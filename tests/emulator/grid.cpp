@@ -7,6 +7,7 @@
 #include "fiber.h"
 #include "guarded.h"
 
+#include <algorithm>
 #include <vector>
 
 namespace emulator {
@@ -33,7 +34,8 @@ struct Block {
     uint3 index;
     Thread *const *threads;
     std::vector<Warp> warps;
-    unsigned alive, at_barrier;
+    unsigned alive, at_barrier, arrived;
+    bool votes, voted; // at this barrier, and at the last
     void *shared;
 };
 
@@ -46,7 +48,9 @@ std::string fault;
 bool progressed;
 bool running; // still true at the next launch if a signal handler jumped out of this one
 Block *block;
-unsigned rank; // of the running thread in its block
+std::vector<Block> *slots_in_use;
+unsigned cluster_size; // 0 without clusters
+unsigned rank;         // of the running thread in its block
 
 Thread &self() {
     return *block->threads[rank];
@@ -87,6 +91,8 @@ void try_barrier() {
     if (block->at_barrier < block->alive)
         return;
     block->at_barrier = 0;
+    block->voted = block->votes;
+    block->votes = false;
     for (Warp &warp : block->warps) {
         warp.ready |= warp.at_barrier;
         warp.at_barrier = 0;
@@ -118,7 +124,12 @@ size_t in_order(size_t i, size_t count) {
 
 void admit(Block &b, uint64_t index, size_t shared_bytes) {
     b.index = unflatten(index, gridDim);
+    if (cluster_size) {
+        uint3 turned = unflatten(index, dim3(gridDim.y, gridDim.x, gridDim.z));
+        b.index = {turned.y, turned.x, turned.z};
+    }
     b.alive = volume(blockDim);
+    b.arrived = 0;
     b.warps.assign((b.alive + WARP - 1) / WARP, Warp{});
     for (unsigned t = 0; t < b.alive; t++)
         b.warps[t / WARP].ready = b.warps[t / WARP].alive |= 1u << t % WARP;
@@ -170,8 +181,12 @@ void run_blocks(std::vector<Block> &slots, size_t shared_bytes) {
     for (int idle = 0; fault.empty(); idle = progressed ? 0 : idle + 1) {
         const Block *unfinished = nullptr;
         progressed = false;
+        bool cluster_ended = cluster_size && std::none_of(slots.begin(), slots.end(),
+                                                          [](const Block &b) { return b.alive; });
+        for (size_t i = 0; cluster_ended && i < slots.size() && admitted < blocks; i++)
+            admit(slots[i], in_order(admitted++, blocks), shared_bytes);
         for (Block &slot : slots) {
-            if (!slot.alive && admitted < blocks)
+            if (!cluster_size && !slot.alive && admitted < blocks)
                 admit(slot, in_order(admitted++, blocks), shared_bytes);
             run_block(slot);
             if (slot.alive)
@@ -199,8 +214,8 @@ void prepare_pool(size_t threads) {
 
 } // namespace
 
-std::string run_grid(const cudaLaunchConfig_t &config, unsigned resident, Kernel kernel,
-                     const Parameter &parameter) {
+std::string run_grid(const cudaLaunchConfig_t &config, unsigned resident, bool clustered,
+                     Kernel kernel, const Parameter &parameter) {
     gridDim = config.gridDim;
     blockDim = config.blockDim;
     launched_kernel = kernel;
@@ -209,6 +224,8 @@ std::string run_grid(const cudaLaunchConfig_t &config, unsigned resident, Kernel
 
     size_t shared_bytes = (config.dynamicSmemBytes + 15) / 16 * 16;
     std::vector<Block> slots(resident);
+    slots_in_use = &slots;
+    cluster_size = clustered ? resident : 0;
     for (unsigned i = 0; i < resident; i++) {
         slots[i].threads = &pool[i * volume(blockDim)];
         slots[i].shared = guarded_alloc(shared_bytes);
@@ -233,13 +250,35 @@ unsigned lane_id() {
     return rank % WARP;
 }
 
-void block_barrier() {
+void cluster_arrive() {
+    block->arrived++;
+    progressed = true;
+}
+
+void cluster_wait() {
+    auto is_late = [](const Block &b) { return b.arrived < volume(blockDim); };
+    while (std::any_of(slots_in_use->begin(), slots_in_use->end(), is_late))
+        poll();
+}
+
+void *in_block(void *shared, unsigned cluster_rank) {
+    for (const Block &other : *slots_in_use)
+        if (cluster_size && other.alive && other.index.y == cluster_rank)
+            return static_cast<char *>(other.shared) +
+                   (static_cast<char *>(shared) - static_cast<char *>(block->shared));
+    abort_launch("a store to a block that has ended, or is not in the cluster");
+    return shared;
+}
+
+bool block_barrier(bool vote) {
+    block->votes |= vote;
     Warp &warp = own_warp();
     warp.ready &= ~own_lane();
     warp.at_barrier |= own_lane();
     block->at_barrier++;
     try_barrier();
     self().fiber.switch_to(scheduler);
+    return block->voted;
 }
 
 uint64_t warp_exchange(unsigned mask, uint64_t offered, unsigned source) {

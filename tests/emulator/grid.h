@@ -16,10 +16,10 @@ struct Parameter {
 
 using Kernel = void (*)(Parameter);
 
-// Runs every thread of the grid, with `resident` blocks alive at a time. Returns what went wrong,
-// or an empty string.
-std::string run_grid(const cudaLaunchConfig_t &config, unsigned resident, Kernel kernel,
-                     const Parameter &parameter);
+// Runs every thread of the grid, with `resident` blocks alive at a time, which may be a cluster.
+// Returns what went wrong, or an empty string.
+std::string run_grid(const cudaLaunchConfig_t &config, unsigned resident, bool clustered,
+                     Kernel kernel, const Parameter &parameter);
 
 struct AsyncCopy {
     void *to; // NULL marks the end of a group

@@ -7,7 +7,7 @@
 
 namespace {
 
-constexpr struct emulated_device DEFAULT_DEVICE = {3, 2048, 228 << 10, 1 << 20, false};
+constexpr struct emulated_device DEFAULT_DEVICE = {3, 2048, 228 << 10, 1 << 20, 16, false};
 constexpr int MAX_BLOCK_THREADS = 1024;
 constexpr int MAX_BLOCKS_PER_SM = 32;
 constexpr int RESERVED_SHARED = 1024;
@@ -98,7 +98,8 @@ const char *cudaGetErrorString(cudaError_t error) {
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *kernel) {
-    *attributes = {0, MAX_BLOCK_THREADS, REGISTERS_PER_THREAD, allowed_shared(kernel)};
+    *attributes = {0, MAX_BLOCK_THREADS, REGISTERS_PER_THREAD, allowed_shared(kernel),
+                   emulated_device.largest_cluster > 1 ? 90 : 75};
     return cudaSuccess;
 }
 
@@ -117,6 +118,12 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const voi
     return cudaSuccess;
 }
 
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int *blocks, const void *,
+                                                 const cudaLaunchConfig_t *) {
+    *blocks = emulated_device.largest_cluster;
+    return cudaSuccess;
+}
+
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *launch, const void *kernel,
                                 void **arguments) {
     const cudaLaunchConfig_t &config = *launch;
@@ -132,9 +139,15 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *launch, const void *ke
     if (is_cooperative(config) && blocks > room)
         return refuse(cudaErrorCooperativeLaunchTooLarge, "the cooperative grid does not fit");
 
-    // Only a cooperative launch promises that two blocks are ever alive together.
-    std::string fault = emulator::run_grid(config, is_cooperative(config) ? unsigned(blocks) : 1,
-                                           reinterpret_cast<emulator::Kernel>(kernel),
-                                           read_parameter(arguments[0]));
+    bool clustered = config.numAttrs && config.attrs->id == cudaLaunchAttributeClusterDimension;
+    unsigned cluster = clustered ? config.attrs->val.clusterDim.y : 1;
+    if ((clustered && grid.y != cluster) || int(cluster) > emulated_device.largest_cluster)
+        return refuse(cudaErrorInvalidConfiguration,
+                      "the cluster is too large, or is not as high as the grid");
+
+    // Only a cluster or a cooperative launch promises that two blocks are ever alive together.
+    std::string fault = emulator::run_grid(
+        config, is_cooperative(config) ? unsigned(blocks) : cluster, clustered,
+        reinterpret_cast<emulator::Kernel>(kernel), read_parameter(arguments[0]));
     return fault.empty() ? cudaSuccess : refuse(cudaErrorLaunchFailure, fault);
 }

@@ -71,7 +71,35 @@ static void a_nan_stays_out_of_a_blocks_next_slab(void **state) {
     host_case_close(h);
 }
 
+/* Each instance has a large value at another place, so that some are among the pivot's samples. */
+static void a_poor_pivot_is_made_good(void **state) {
+    (void)state;
+    static const char *const pins[] = {
+        "path=resident:threads=256:pixel_vectors=4:held=8",
+        "path=resident:threads=64:pixel_vectors=4:held=16:parts=3",
+        "path=resident:threads=96:pixel_vectors=8:held=8:parts=6",
+        "path=resident:threads=256:pixel_vectors=8:held=4:parts=5:cooperative=1",
+    };
+    enum { SIZE = 512 };
+    emulator_reset();
+    emulated_device.sms = 8;
+    for (size_t i = 0; i < sizeof pins / sizeof *pins; i++) {
+        struct host_case *h = host_case_open(
+            "{'shape': '1x128x%d', 'dtype': 'fp32', 'format': 'nhwc', 'save_stats': true}", SIZE);
+        for (int c = 0; c < 128; c++)
+            dtype_store(INNORM_FP32, h->inputs.x, host_case_offset(h, 0, c, c), 1e3 * c);
+        struct error err;
+        reference_free(&h->reference);
+        assert_true(reference_make(&h->reference, &h->inputs, &err));
+        innorm_plan *plan = plan_for(h, pins[i]);
+        try_plan(h, plan);
+        innorm_plan_destroy(plan);
+        host_case_close(h);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest pinned[] = {cmocka_unit_test(a_nan_stays_out_of_a_blocks_next_slab)};
+    const struct CMUnitTest pinned[] = {cmocka_unit_test(a_nan_stays_out_of_a_blocks_next_slab),
+                                        cmocka_unit_test(a_poor_pivot_is_made_good)};
     return run_trial_groups("tuned", try_tuned) + cmocka_run_group_tests(pinned, NULL, NULL);
 }

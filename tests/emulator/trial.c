@@ -52,7 +52,8 @@ static void open_buffers(const struct host_case *h, size_t workspace_bytes, stru
     size_t stats_bytes = c->save_stats ? (size_t)(p->n * p->c) * sizeof(float) : 0;
     b[X] = buffer_open(c->in_place ? 0 : stored_input_bytes(p), in_offset);
     b[Y] = buffer_open(stored_output_bytes(p), out_offset);
-    b[RESIDUAL] = buffer_open(c->residual ? stored_input_bytes(p) : 0, in_offset);
+    b[RESIDUAL] =
+        buffer_open(c->residual ? stored_input_bytes(p) : 0, c->offset % 4 == 3 ? in_offset : 0);
     b[MEAN] = buffer_open(stats_bytes, 0);
     b[RSTD] = buffer_open(stats_bytes, 0);
     b[WORKSPACE] = buffer_open(workspace_bytes, 0);

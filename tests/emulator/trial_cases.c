@@ -5,6 +5,8 @@
 #include "tensor/dtype.h"
 #include "trial.h"
 
+#include <stdio.h>
+
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 static const char *const FORMATS[] = {"nchw", "nhwc", "hwc8", "chw32"};
@@ -27,6 +29,37 @@ static void odd_shapes(void **state) {
                  "'dtype': 'fp32', 'save_stats': true");
     try_case("2x130x19", "nhwc", "'dtype': 'fp16'");
     try_case("2x70x19", "chw32", "'dtype': 'fp16'");
+    try_case("3x517x11", "nhwc", "'dtype': 'fp16', 'save_stats': true, 'in_place': true");
+    try_case("2x67x150", "nhwc", "'dtype': 'int8', 'residual': true");
+    try_case("21x9x196", "nchw", "'dtype': 'fp16', 'save_stats': true");
+    try_case("50x3x5", "nhwc", "'dtype': 'fp16', 'save_stats': true");
+    try_case("70x3x2", "nchw", "'dtype': 'int8', 'save_stats': true");
+}
+
+/* Such cases take the plain kernels. */
+static void whole_vectors(void **state) {
+    (void)state;
+    static const char *const types[] = {"'dtype': 'fp32'", "'dtype': 'bf16'", "'dtype': 'int8'"};
+    for (size_t i = 0; i < COUNT(types); i++) {
+        try_case("2x144x3", "nhwc", types[i]);
+        try_case("2x80x49", "nhwc", types[i]);
+        try_case("1x32x1500", "nhwc", types[i]);
+        try_case("3x5x196", "nchw", types[i]);
+        try_case("1x2x20000", "nchw", types[i]);
+    }
+}
+
+static void every_phase(void **state) {
+    (void)state;
+    for (int offset = 1; offset < 8; offset++) {
+        char keys[96];
+        snprintf(keys, sizeof keys, "'offset': %d, '%s': true", offset,
+                 offset % 2 ? "residual" : "in_place");
+        try_case("2x72x37", "nhwc", keys);
+        try_case("2x3x333", "nhwc", keys);
+        try_case("5x7x5", "nchw", keys);
+        try_case("1x3x1024", "nchw", keys);
+    }
 }
 
 static void every_dtype_pair(void **state) {
@@ -82,6 +115,7 @@ static void a_device_with_little_shared_memory(void **state) {
     (void)state;
     emulated_device.shared_per_sm = 64 << 10;
     emulated_device.threads_per_sm = 1024;
+    emulated_device.largest_cluster = 1;
     try_case("1x8x9000", "nhwc", "'dtype': 'fp16'");
     try_case("1x2x50000", "nchw", "'dtype': 'fp32'");
 }
@@ -101,6 +135,7 @@ static void hard_data(void **state) {
         try_case("1x2x67", "nchw", kinds[i]);
         try_case("1x1x200000", "nchw", kinds[i]);
         try_case("1x4x70001", "nhwc", kinds[i]);
+        try_case("1x8x4096", "nhwc", kinds[i]);
     }
 }
 
@@ -128,6 +163,8 @@ static int reset_device(void **state) {
 int run_trial_groups(const char *name, void (*try_one)(const struct host_case *h)) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(odd_shapes, reset_device),
+        cmocka_unit_test_setup(whole_vectors, reset_device),
+        cmocka_unit_test_setup(every_phase, reset_device),
         cmocka_unit_test_setup(every_dtype_pair, reset_device),
         cmocka_unit_test_setup(every_epilogue, reset_device),
         cmocka_unit_test_setup(slabs_shared_between_blocks, reset_device),

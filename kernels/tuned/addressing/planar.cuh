@@ -13,26 +13,22 @@ template <class InType, int VECTOR> struct PlanarSlab {
     int member; /* this thread's place among those of the block that share the slab */
     Packed<In, 1> head = {}, tail = {}; /* its edge at each end, if it has one */
 
-    /* This thread's slab where each block has only one turn, and may hold several. */
-    static __device__ __forceinline__ uint32_t only_turn(const slab_parameters &p) {
-        return (blockIdx.x * p.slabs_per_block) + (threadIdx.x >> p.lanes_shift);
-    }
-
-    static __device__ __forceinline__ int own_member(const slab_parameters &p) {
-        return threadIdx.x & ((1 << p.lanes_shift) - 1);
-    }
-
-    static __device__ __forceinline__ Walk walk(const slab_parameters &p, uint32_t number,
-                                                uint32_t part) {
-        int64_t start = number * p.sheet_elements;
-        Edges edges = edges_of<V>(p, start);
-        uint32_t row = part * p.rows + own_member(p);
-        return {start + edges.head + row * V,
-                number < p.slabs ? p.steps + (row < edges.long_rows) : 0};
-    }
-
     __device__ __forceinline__ PlanarSlab(const slab_parameters &parameters, uint32_t slab)
-        : p(parameters), number(slab), member(own_member(p)) {
+        : p(parameters), number(slab), member(threadIdx.x & ((1 << p.lanes_shift) - 1)) {}
+
+    /* This thread's, where each team has only one turn. A block may hold several. */
+    static __device__ __forceinline__ PlanarSlab of_grid(const slab_parameters &p) {
+        return {p, (blockIdx.x * p.slabs_per_block) + (threadIdx.x >> p.lanes_shift)};
+    }
+
+    __device__ __forceinline__ Walk walk(uint32_t part) const {
+        Edges e = edges();
+        uint32_t row = part * p.rows + member;
+        return {number * p.sheet_elements + e.head + row * V,
+                exists() ? p.steps + (row < e.long_rows) : 0};
+    }
+
+    __device__ __forceinline__ void load_edges() {
         if (is_ragged() && has_edge(false))
             head = read_element<In>(p.op, edge_index(false));
         if (is_ragged() && has_edge(true))

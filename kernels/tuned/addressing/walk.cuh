@@ -26,7 +26,7 @@ __device__ __forceinline__ Edges edges_of(const slab_parameters &p, int64_t star
         return {0, 0, p.long_rows};
     /* A ragged sheet has at least V elements. The planner counted the fewest vectors it can have.
      */
-    int head = (int)-start & (V - 1);
+    int head = (int)-(start + p.op.phase) & (V - 1);
     int spare = (int)p.sheet_elements & (V - 1);
     return {head, (spare - head) & (V - 1), p.long_rows + (head <= spare)};
 }
@@ -62,8 +62,8 @@ __device__ __forceinline__ void load_vectors(const slab_parameters &p, const voi
 #pragma unroll
     for (int k = 0; k < COUNT; k++)
         if (step + k < walk.count)
-            to[k] =
-                load_global<V>(walk.at(p, static_cast<const In *>(tensor), step + k), streaming());
+            to[k] = load_global<V>(walk.at(p, static_cast<const In *>(tensor), step + k),
+                                   p.load_policy);
 }
 
 /* Left packed, so that nothing waits for the load until the value is needed. */

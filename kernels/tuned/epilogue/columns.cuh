@@ -14,37 +14,38 @@ template <class Slab, class OutType, bool IS_GENERAL> class ColumnEpilogue {
     /* Starts to load the weights of the first column that this thread may conclude. */
     __device__ __forceinline__ ColumnEpilogue(const Slab &of, int column)
         : slab(of), p(of.p), loaded_column(column) {
-        if (column < slab.live)
+        if (column < slab.live())
             weights = channel_affine(p.op, slab.indices(column).weight);
     }
 
     __device__ __forceinline__ void conclude(int column, Moments m, uint32_t part) const {
         Affine result = {};
-        if (column < slab.live) {
+        if (column < slab.live()) {
             Indices at = slab.indices(column);
-            Affine own =
-                !GENERAL || column == loaded_column ? weights : channel_affine(p.op, at.weight);
+            Affine own = !Slab::IRREGULAR || column == loaded_column
+                             ? weights
+                             : channel_affine(p.op, at.weight);
             result =
                 normalizer(p.op, m, prescaled<Out, GENERAL>(p.op, own), part == 0, at.statistic);
         }
         results()[column] = result;
     }
 
-    template <bool> __device__ __forceinline__ void share() {
+    /* Where the reduction ends without a barrier. */
+    __device__ __forceinline__ void share() {
         __syncthreads();
-        int column = slab.own_column();
-        if (GENERAL && (p.flat || slab.live < slab.width())) {
-#pragma unroll
-            for (int j = 0; j < V; j++) {
-                own_results[j] = results()[column];
-                padded |= (unsigned)(column >= slab.live) << j;
-                column = column + 1 < slab.width() ? column + 1 : 0;
-            }
-        } else {
-#pragma unroll
-            for (int j = 0; j < V; j++)
-                own_results[j] = results()[column + j];
-        }
+        take();
+    }
+
+    __device__ __forceinline__ void take() {
+        slab.each_own_column([&](int j, int column) {
+            own_results[j] = results()[column];
+            padded |= (unsigned)(GENERAL && column >= slab.live()) << j;
+        });
+    }
+
+    __device__ __forceinline__ unsigned foreign() const {
+        return slab.foreign();
     }
 
     __device__ __forceinline__ Affine affine(int j) const {
@@ -60,13 +61,13 @@ template <class Slab, class OutType, bool IS_GENERAL> class ColumnEpilogue {
             return;
         int column = slab.edge_column(threadIdx.x);
         write_element<typename Slab::In, Out, GENERAL>(p.op, slab.edge_index(), slab.edge,
-                                                       results()[column], column >= slab.live);
+                                                       results()[column], column >= slab.live());
     }
 
   private:
     /* At the start of shared memory; the reduction's scratch follows. */
     static __device__ __forceinline__ Affine *results() {
-        return reinterpret_cast<Affine *>(shared_memory());
+        return static_cast<Affine *>(__builtin_assume_aligned(shared_memory(), 16));
     }
 
     const Slab &slab;

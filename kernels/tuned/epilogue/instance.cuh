@@ -18,17 +18,22 @@ template <class Slab, class OutType, bool IS_GENERAL> class InstanceEpilogue {
                             slab.indices().statistic);
     }
 
-    /* Gives every thread the first one's result. Without RING, each warp's first lane has it. */
-    template <bool RING> __device__ __forceinline__ void share() {
-        if (RING) {
-            Affine *shared = reinterpret_cast<Affine *>(shared_memory());
-            if (threadIdx.x == 0)
-                *shared = result;
-            __syncthreads();
-            result = *shared;
-        } else {
-            result = warp_shuffle<Shuffle::indexed>(result, 0, min((int)p.rows, 32));
-        }
+    /* Where only the block's first thread has the true moments. */
+    __device__ __forceinline__ void share() {
+        Affine *shared = reinterpret_cast<Affine *>(shared_memory());
+        if (threadIdx.x == 0)
+            *shared = result;
+        __syncthreads();
+        result = *shared;
+    }
+
+    /* Where the first of the slab's lanes in each warp has. */
+    __device__ __forceinline__ void take() {
+        result = warp_shuffle<Shuffle::indexed>(result, 0, min((int)p.rows, 32));
+    }
+
+    __device__ __forceinline__ unsigned foreign() const {
+        return 0;
     }
 
     __device__ __forceinline__ Affine affine(int) const {

@@ -4,31 +4,94 @@
 #include "tuned/addressing/walk.cuh"
 #include "tuned/epilogue/activation.cuh"
 
-/* Normalizes the chunk that begins at the thread's vector `step`, and writes it. */
+template <int COUNT, class In, int V>
+__device__ __forceinline__ void load_residual(const slab_parameters &p, Walk walk, int step,
+                                              unsigned foreign, Packed<In, V> *to) {
+    if (!p.op.loose_residual)
+        return load_vectors<COUNT>(p, p.op.residual, walk, step, to);
+#pragma unroll
+    for (int k = 0; k < COUNT; k++)
+        to[k] = load_elements<V>(walk.at(p, static_cast<const In *>(p.op.residual), step + k),
+                                 step + k < walk.count ? foreign : ~0u);
+}
+
+/* Normalizes COUNT vectors as one, which shares the branches among them, and writes those that the
+ * thread has. */
+template <int COUNT, class Epilogue, class Activation, class In, int V>
+__device__ __forceinline__ void
+write_vectors(const slab_parameters &p, const Epilogue &epilogue, Activation activation, Walk walk,
+              int step, const Packed<In, V> *x, const Packed<In, V> *residual) {
+    using Out = typename Epilogue::Out;
+    float y[COUNT][V];
+#pragma unroll
+    for (int i = 0; i < COUNT * V; i++) {
+        Affine affine = epilogue.affine(i % V);
+        y[i / V][i % V] =
+            fmaf(element(x[i / V], i % V, p.op.signed_input), affine.gain, affine.offset);
+    }
+    if (Epilogue::GENERAL && p.op.residual) {
+#pragma unroll
+        for (int k = 0; k < COUNT; k++)
+            add_residual(p.op, residual[k], y[k]);
+    }
+    activation(reinterpret_cast<float(&)[COUNT * V]>(y));
+    Packed<Out, V> out[COUNT];
+#pragma unroll
+    for (int k = 0; k < COUNT; k++)
+        out[k] = convert<Out, Epilogue::GENERAL>(p.op, y[k], 0);
+    if (epilogue.padding()) {
+#pragma unroll
+        for (int k = 0; k < COUNT; k++)
+            zero_elements(out[k], epilogue.padding());
+    }
+    Out *to = walk.at(p, static_cast<Out *>(p.op.y), step);
+    if (unsigned foreign = epilogue.foreign()) {
+#pragma unroll
+        for (int k = 0; k < COUNT; k++)
+            if (step + k < walk.count)
+                store_part(stepped(p, to, k), out[k], foreign);
+    } else {
+#pragma unroll
+        for (int k = 0; k < COUNT; k++)
+            if (k == 0 || step + k < walk.count)
+                store_global(stepped(p, to, k), out[k], p.store_policy);
+    }
+}
+
+/* The chunk that begins at the thread's vector `step`. */
 template <class Epilogue, class Activation, class In, int V>
 __device__ __forceinline__ void write_chunk(const slab_parameters &p, const Epilogue &epilogue,
                                             Activation activation, Walk walk, int step,
                                             const Packed<In, V> *chunk) {
-    using Out = typename Epilogue::Out;
+    constexpr int TOGETHER = !Epilogue::GENERAL ? 1 : V < 8 ? TUNED_CHUNK : 32 / V;
     Packed<In, V> residual[TUNED_CHUNK] = {};
     if (Epilogue::GENERAL && p.op.residual)
-        load_vectors<TUNED_CHUNK>(p, p.op.residual, walk, step, residual);
+        load_residual<TUNED_CHUNK>(p, walk, step, epilogue.foreign(), residual);
 #pragma unroll
-    for (int k = 0; k < TUNED_CHUNK; k++) {
+    for (int k = 0; k < TUNED_CHUNK; k += TOGETHER) {
         if (step + k >= walk.count)
             break;
-        float y[V];
-#pragma unroll
-        for (int j = 0; j < V; j++) {
-            Affine affine = epilogue.affine(j);
-            y[j] = fmaf(element(chunk[k], j, p.op.signed_input), affine.gain, affine.offset);
-        }
-        if (Epilogue::GENERAL && p.op.residual)
-            add_residual(p.op, residual[k], y);
-        activation(y);
-        store_global(walk.at(p, static_cast<Out *>(p.op.y), step + k),
-                     convert<Out, Epilogue::GENERAL>(p.op, y, epilogue.padding()), streaming());
+        write_vectors<TOGETHER>(p, epilogue, activation, walk, step + k, chunk + k, residual + k);
     }
+}
+
+/* Writes all of a thread's vectors, and spoils `held`. The general epilogue is long, so one copy of
+ * it serves every chunk, each moving to the front in turn. */
+template <class Epilogue, class Vector, int HELD>
+__device__ __forceinline__ void write_held(const slab_parameters &p, const Epilogue &epilogue,
+                                           Walk walk, Vector (&held)[HELD]) {
+    constexpr bool GENERAL = Epilogue::GENERAL;
+    with_activation<typename Epilogue::Out, GENERAL>(p.op, [&](auto activation) {
+#pragma unroll(GENERAL ? 1 : HELD / TUNED_CHUNK)
+        for (int step = 0; step < HELD; step += TUNED_CHUNK) {
+            if (step >= walk.count)
+                break;
+            write_chunk(p, epilogue, activation, walk, step, GENERAL ? held : held + step);
+#pragma unroll
+            for (int k = TUNED_CHUNK; GENERAL && k < HELD; k++)
+                held[k - TUNED_CHUNK] = held[k];
+        }
+    });
 }
 
 template <class In, class Out, bool GENERAL>

@@ -1,32 +1,37 @@
-/* The one-block path: a slab small enough for registers. All loads go out at once, and the slab is
- * summed and written from where it landed. */
+/* The path for a slab that fits the registers of a few lanes, a block or a team. All loads go out
+ * at once, and the slab is summed and written from where it landed. Blocks are small and do not
+ * loop: several share a multiprocessor and drift apart, so that one reduces while another loads. */
 #pragma once
 
 #include "tuned/epilogue/write.cuh"
 
+/* The block size that leaves a thread enough registers, and no more. Blocks are smaller. */
+template <class Layout, int HELD> constexpr int resident_bound() {
+    int needed = 4 * HELD + (Layout::Epilogue::GENERAL ? 64 : 24) + 2 * Layout::COLUMNS;
+    return needed <= 64   ? 1024
+           : needed <= 72 ? 896
+           : needed <= 80 ? 768
+           : needed <= 96 ? 640
+                          : TUNED_MAX_THREADS;
+}
+
 template <class Layout, int HELD>
-__global__ void __launch_bounds__(TUNED_MAX_THREADS)
+__global__ void __launch_bounds__(resident_bound<Layout, HELD>())
     resident_kernel(const __grid_constant__ slab_parameters p) {
     using Slab = typename Layout::Slab;
     using Epilogue = typename Layout::Epilogue;
-    Walk walk = Slab::walk(p, Slab::only_turn(p), 0);
+    Slab slab = Slab::of_grid(p);
+    Turn turn = {slab.number, blockIdx.y, 0};
+    typename Layout::Reduction reduction(slab, turn); /* any loads of its own are needed first */
+    Walk walk = slab.walk(turn.part);
     Packed<typename Slab::In, Slab::V> held[HELD] = {};
     load_vectors<HELD>(p, p.op.x, walk, 0, held);
 
-    Slab slab(p, Slab::only_turn(p));
-    typename Layout::Reduction reduction(slab);
+    slab.load_edges();
     Epilogue epilogue(slab, reduction.concluded_column());
-    reduction.start(held[0]);
-#pragma unroll
-    for (int step = 0; step < HELD; step += TUNED_CHUNK)
-        reduction.add(held + step, walk.count - step);
-    reduction.template finish<false>(0, epilogue);
-    epilogue.template share<false>();
+    reduction.reduce(held, walk.count, epilogue);
+    epilogue.take();
 
-    with_activation<typename Epilogue::Out, Epilogue::GENERAL>(p.op, [&](auto activation) {
-#pragma unroll
-        for (int step = 0; step < HELD; step += TUNED_CHUNK)
-            write_chunk(p, epilogue, activation, walk, step, held + step);
-    });
-    epilogue.write_edges(0);
+    write_held(p, epilogue, walk, held);
+    epilogue.write_edges(turn.part);
 }

@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     Ring<In, Slab::V, HELD> ring(p);
     Turn turn = {fast_quotient(blockIdx.x, p.parts), fast_remainder(blockIdx.x, p.parts), 0};
 
-    Walk walk = Slab::walk(p, turn.team, turn.part);
+    Walk walk = Slab(p, turn.team).walk(turn.part);
     Vector held[HELD] = {};
     load_vectors<HELD>(p, p.op.x, walk, 0, held);
     int pushed = 0;
@@ -71,9 +71,10 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 
     for (uint32_t number = turn.team; number < p.slabs; number += p.teams, turn.round++) {
         Slab slab(p, number);
-        typename Layout::Reduction reduction(slab);
+        slab.load_edges();
+        typename Layout::Reduction reduction(slab, turn);
         Epilogue epilogue(slab, reduction.concluded_column());
-        reduction.join(turn);
+        reduction.join();
         /* Without a vector here, `held` still has the last slab's, and perhaps its NaN. */
         reduction.start(walk.count > 0 ? held[0] : Vector{});
 #pragma unroll
@@ -82,12 +83,12 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
         sum_chunks(p, ring, walk, pushed, reduction);
 
         bool more = number + p.teams < p.slabs;
-        Walk next = more ? Slab::walk(p, number + p.teams, turn.part) : Walk{};
+        Walk next = more ? Slab(p, number + p.teams).walk(turn.part) : Walk{};
 #pragma unroll 1
         for (int step = 0; step < min(p.prefetch, next.count); step++)
             prefetch_l2(next.at(p, static_cast<const In *>(p.op.x), step));
-        reduction.template finish<true>(turn.part, epilogue);
-        epilogue.template share<true>();
+        reduction.finish(epilogue);
+        epilogue.share();
 
         with_activation<typename Epilogue::Out, Epilogue::GENERAL>(p.op, [&](auto activation) {
             auto write = [&](int step, const Vector *chunk) {

@@ -30,24 +30,63 @@ static void offer_batches(const struct search *search) {
     }
 }
 
-/* `vectors` is a slab's. A kernel that holds more is offered only where the smaller one is full. */
-static void offer_resident(const struct search *search, int lanes, int64_t vectors) {
+/* How the threads of a block lie over a slab. */
+struct rows {
+    int pixel_vectors;      /* as in a launch shape */
+    int64_t slabs, vectors; /* the latter of one slab */
+    int64_t unit;           /* a block's busy threads are a multiple of this */
+};
+
+/* The fewest whole warps that leave at least `needed` threads busy, or the most within `limit`. */
+static int threads_for(const struct rows *rows, int64_t needed, int limit) {
+    int64_t units = innorm_min(innorm_ceil_div(needed, rows->unit), limit / rows->unit);
+    return (int)innorm_ceil_div(units * rows->unit, 32) * 32;
+}
+
+/* Planar instances in the lanes of one warp. */
+static void offer_lanes(const struct search *search, struct launch_shape shape, int64_t vectors) {
+    int fewest = shape.held == TUNED_CHUNK ? 1 : shape.held / 2 + 1;
+    for (shape.instance_lanes = 1; shape.instance_lanes <= 32; shape.instance_lanes *= 2)
+        for (shape.threads = 64; shape.threads <= 256; shape.threads *= 2)
+            if (vectors > shape.instance_lanes * (fewest - 1) && 2 * vectors > shape.instance_lanes)
+                offer(search, shape);
+}
+
+/* A kernel that holds more is offered only where the smaller one would be full. */
+static void offer_team(const struct search *search, const struct rows *rows,
+                       struct launch_shape shape, int64_t parts, int limit) {
+    shape.threads = threads_for(rows, innorm_ceil_div(rows->vectors, parts * shape.held), limit);
+    int64_t steps = innorm_ceil_div(rows->vectors, innorm_max(parts * shape.threads, 1));
+    if ((limit > 32 && 2 * shape.threads <= limit) ||
+        (shape.held > TUNED_CHUNK && 2 * steps <= shape.held) || parts > INT16_MAX)
+        return;
+    shape.parts = parts > 1 ? (int)parts : 0;
+    offer(search, shape);
+    shape.cooperative = 1;
+    if (parts > search->task->gpu.largest_cluster / 2)
+        offer(search, shape);
+}
+
+/* For each size of block, the fewest parts that hold a slab, and the next power of two. */
+static void offer_resident(const struct search *search, const struct rows *rows, bool halved) {
     for (int held = TUNED_CHUNK; held <= TUNED_MAX_HELD; held *= 2) {
-        struct launch_shape shape = {.path = PATH_RESIDENT, .pixel_vectors = lanes, .held = held};
-        int fewest = held == TUNED_CHUNK ? 1 : held / 2 + 1;
-        for (shape.instance_lanes = 1; shape.instance_lanes <= 32 && task_is_planar(search->task);
-             shape.instance_lanes *= 2)
-            for (shape.threads = 64; shape.threads <= 256; shape.threads *= 2)
-                if (vectors > shape.instance_lanes * (fewest - 1) &&
-                    2 * vectors > shape.instance_lanes)
-                    offer(search, shape);
-        shape.instance_lanes = 0;
-        int64_t tight = innorm_ceil_div(vectors, 32 * held) * 32;
-        for (shape.threads = 32; shape.threads <= TUNED_MAX_THREADS; shape.threads += 32) {
-            bool round = (shape.threads & (shape.threads - 1)) == 0;
-            bool busy =
-                vectors > (int64_t)shape.threads * (fewest - 1) && 2 * vectors > shape.threads;
-            if (shape.threads == tight ? busy || held == TUNED_CHUNK : round && busy)
+        struct launch_shape shape = {.path = PATH_RESIDENT,
+                                     .pixel_vectors = rows->pixel_vectors,
+                                     .held = held,
+                                     .halved = halved};
+        if (task_is_planar(search->task))
+            offer_lanes(search, shape, rows->vectors);
+        for (int limit = 32; limit <= TUNED_MAX_THREADS; limit *= 2) {
+            int64_t busy = limit - limit % rows->unit;
+            int64_t parts = busy ? innorm_ceil_div(rows->vectors, busy * held) : 0;
+            if (parts == 1 || (parts > 1 && limit >= 128))
+                offer_team(search, rows, shape, parts, limit);
+            if (parts > 2 && parts < TUNED_MAX_CLUSTER && (parts & (parts - 1)) && limit >= 128)
+                offer_team(search, rows, shape, 2 << floor_log2(parts), limit);
+            /* Few slabs go faster with fewer vectors to a thread. */
+            shape.threads = limit;
+            if (parts == 1 && held == TUNED_CHUNK && rows->vectors <= 2 * busy &&
+                2 * rows->vectors > limit && limit > 32)
                 offer(search, shape);
         }
     }
@@ -90,14 +129,13 @@ static void offer_teams(const struct search *search, struct launch_shape shape, 
     }
 }
 
-static void offer_rings(const struct search *search, int lanes, int64_t slabs, int64_t vectors) {
-    int64_t period = lanes ? lanes : search->task->period;
-    for (int held = TUNED_CHUNK; held <= TUNED_MAX_HELD; held *= 2)
+static void offer_rings(const struct search *search, const struct rows *rows) {
+    for (int held = TUNED_CHUNK; held <= 2 * TUNED_CHUNK; held *= 2)
         for (int threads = 64; threads <= TUNED_MAX_THREADS; threads *= 2) {
-            /* No warp without a row. */
-            int busy = (int)innorm_ceil_div(threads - threads % period, 32) * 32;
-            struct launch_shape shape = {
-                .path = PATH_RING, .threads = busy, .pixel_vectors = lanes, .held = held};
+            struct launch_shape shape = {.path = PATH_RING,
+                                         .threads = threads_for(rows, threads, threads),
+                                         .pixel_vectors = rows->pixel_vectors,
+                                         .held = held};
             struct tuned_launch launch;
             if (!builds(search, shape, &launch))
                 continue;
@@ -109,32 +147,62 @@ static void offer_rings(const struct search *search, int lanes, int64_t slabs, i
             for (int total = fewest; total <= 1024 && threads > 64; total *= 2) {
                 shape.per_sm = total / threads;
                 if (shape.per_sm)
-                    offer_teams(search, shape, slabs, vectors);
+                    offer_teams(search, shape, rows->slabs, rows->vectors);
             }
         }
 }
 
-static void offer_slabs(const struct search *search, int lanes) {
+static void offer_slabs(const struct search *search, struct rows rows) {
+    if (task_is_planar(search->task))
+        offer_resident(search, &rows, false);
+    offer_rings(search, &rows);
+}
+
+/* Slabs that take `width` channels of each pixel, or a little fewer. */
+static void offer_runs(const struct search *search, int64_t width) {
     const struct tuned_task *task = search->task;
-    int64_t slabs = task->sheets * (lanes ? innorm_ceil_div(task->period, lanes) : 1);
-    int64_t vectors = lanes ? lanes * task->problem.spatial : task->sheet_elements / task->vector;
-    offer_resident(search, lanes, vectors);
-    offer_rings(search, lanes, slabs, vectors);
+    int64_t runs = innorm_ceil_div(task->block_channels, width);
+    int64_t vectors = width / task->vector;
+    if (!task_is_aligned(task))
+        vectors = innorm_ceil_div(innorm_ceil_div(task->block_channels, runs) + task->vector - 1,
+                                  task->vector);
+    offer_slabs(search,
+                (struct rows){(int)vectors, task->sheets * runs, vectors * task->problem.spatial,
+                              vectors * task_skew_period(task)});
+}
+
+static void offer_threads(const struct search *search) {
+    for (int held = TUNED_CHUNK; held <= TUNED_MAX_HELD; held += TUNED_CHUNK)
+        for (int threads = 64; threads <= 256; threads *= 2)
+            offer(search,
+                  (struct launch_shape){.path = PATH_THREAD, .threads = threads, .held = held});
 }
 
 void candidates_visit(const struct tuned_task *task, candidate_visitor *visit, void *context) {
     struct search search = {task, visit, context};
-    if (task_is_planar(task))
-        offer_batches(&search);
-    if (task_is_planar(task) || task->block_channels % task->vector) {
-        offer_slabs(&search, 0);
+    bool planar = task_is_planar(task), aligned = task_is_aligned(task);
+    struct rows flat = {0, task->sheets, task->sheet_elements / task->vector, task->period};
+    (planar ? offer_batches : offer_threads)(&search);
+    if (planar || !aligned)
+        offer_slabs(&search, flat);
+    if (planar && !aligned && 2 * task->sheet_elements % task->vector == 0)
+        offer_resident(&search,
+                       &(struct rows){0, flat.slabs, 2 * task->sheet_elements / task->vector, 1},
+                       true);
+    if (planar)
         return;
+    for (int width = 16; aligned && width <= 32 && width < 2 * task->block_channels + 16;
+         width *= 2) {
+        int vectors = width / task->vector;
+        offer_resident(&search,
+                       &(struct rows){vectors, 0, vectors * task->problem.spatial, vectors}, false);
     }
-    /* Runs of 32 to 256 bytes; and the whole pixel, where that is no longer and is none of them. */
-    int scale = task->vector == 1 ? 8 : 1;
-    int64_t whole = task->period;
-    for (int lanes = 2 * scale; lanes <= 16 * scale && lanes < whole; lanes *= 2)
-        offer_slabs(&search, lanes);
-    if (whole <= 16 * scale)
-        offer_slabs(&search, (int)whole);
+    /* Runs of 32 to 256 bytes, or four times that if skewed; and the whole pixel, where it is no
+     * longer.
+     */
+    int64_t least = task->vector == 1 ? 16 : (aligned ? 2 : 8) * task->vector;
+    for (int64_t width = least; width <= 8 * least && width < task->block_channels; width *= 2)
+        offer_runs(&search, width);
+    if (task->block_channels <= 8 * least && (aligned || task->block_channels >= 2 * task->vector))
+        offer_runs(&search, task->block_channels);
 }

@@ -165,6 +165,8 @@ static double busiest(double a, double b, double c) {
 }
 
 double launch_cost(const struct tuned_task *task, const struct tuned_launch *launch) {
+    if (launch->shape.path == PATH_THREAD)
+        return 1;
     struct spread s = spread_of(task, launch);
     bool batch = launch->shape.path == PATH_BATCH;
     double ring = launch->shape.path == PATH_RING ? FIT.ring : 0;

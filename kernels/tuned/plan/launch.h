@@ -6,6 +6,13 @@
 #include "cuda/runtime.h"
 #include "tuned/plan/shape.h"
 
+/* How x and y lie against 16-byte boundaries. */
+enum alignment {
+    ALIGNMENT_WHOLE,
+    ALIGNMENT_SHIFTED, /* both off by as many elements */
+    ALIGNMENT_NONE
+};
+
 /* A problem, seen as sheets of vectors, on a device. */
 struct tuned_task {
     innorm_problem problem;
@@ -13,18 +20,34 @@ struct tuned_task {
     /* Blocks of that kernel that a multiprocessor holds; 0 if there is no such kernel. */
     int (*occupancy)(const struct tuned_task *task, struct kernel_key key, int threads, int shared);
     bool general; /* see epilogue.cuh */
-    int vector;   /* elements of an access; 1 serves any alignment */
+    bool shifted;
+    int vector; /* elements of an access; 1 serves any alignment */
     int64_t block_channels;
     int64_t sheets;
     int64_t sheet_elements;
     int64_t period; /* vectors after which a flat slab's channels repeat */
 };
 
-/* Fills in what follows from `problem`. Vectors are used if `aligned`, and if the sheets allow. */
-void task_prepare(struct tuned_task *task, bool aligned, bool residual);
+/* Fills in what follows from `problem`. */
+void task_prepare(struct tuned_task *task, enum alignment alignment, bool residual);
 
 static inline bool task_is_planar(const struct tuned_task *task) {
     return task->block_channels == 1;
+}
+
+/* Whether every pixel begins on a vector; if planar, every instance. */
+static inline bool task_is_aligned(const struct tuned_task *task) {
+    return !task->shifted &&
+           (task_is_planar(task) ? task->sheet_elements : task->block_channels) % task->vector == 0;
+}
+
+/* Pixels after which their skew repeats. */
+static inline int task_skew_period(const struct tuned_task *task) {
+    return (int)(task->period * task->vector / task->block_channels);
+}
+
+static inline int task_vector_bytes(const struct tuned_task *task) {
+    return task->vector * innorm_dtype_bytes(task->problem.dtype);
 }
 
 struct tuned_launch {
@@ -42,5 +65,16 @@ struct tuned_launch {
 /* Returns NULL, or else why that shape cannot run that task. */
 const char *launch_build(const struct tuned_task *task, const struct launch_shape *shape,
                          struct tuned_launch *launch);
+
+/* Its part for the resident and ring paths, in slab.c. */
+const char *slab_build(const struct tuned_task *task, struct tuned_launch *launch);
+
+static inline bool is_lane_group(int n) {
+    return n > 0 && n <= 32 && (n & (n - 1)) == 0;
+}
+
+static inline int floor_log2(int64_t n) {
+    return 63 - __builtin_clzll((unsigned long long)n);
+}
 
 #endif

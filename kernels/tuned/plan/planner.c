@@ -22,7 +22,7 @@ bool planner_choose(struct tuned_task *task, struct tuned_launch *launch) {
     struct choice choice = {task, launch, 0};
     candidates_visit(task, consider, &choice);
     if (choice.cost == 0 && task->vector > 1) {
-        task_prepare(task, false, true);
+        task_prepare(task, ALIGNMENT_NONE, true);
         candidates_visit(task, consider, &choice);
     }
     return choice.cost > 0;

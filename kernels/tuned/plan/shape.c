@@ -8,8 +8,10 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-static const char *const PATHS[] = {
-    [PATH_BATCH] = "batch", [PATH_RESIDENT] = "resident", [PATH_RING] = "ring"};
+static const char *const PATHS[] = {[PATH_BATCH] = "batch",
+                                    [PATH_RESIDENT] = "resident",
+                                    [PATH_RING] = "ring",
+                                    [PATH_THREAD] = "thread"};
 
 static const struct {
     const char *name;
@@ -22,6 +24,9 @@ static const struct {
     {"pixel_vectors", offsetof(struct launch_shape, pixel_vectors), TUNED_MAX_THREADS, "lanes"},
     {"held", offsetof(struct launch_shape, held), 64, NULL},
     {"parts", offsetof(struct launch_shape, parts), 1 << 16, NULL},
+    {"cooperative", offsetof(struct launch_shape, cooperative), 1, NULL},
+    {"halved", offsetof(struct launch_shape, halved), 1, NULL},
+    {"keep", offsetof(struct launch_shape, keep), 3, NULL},
     {"per_sm", offsetof(struct launch_shape, per_sm), 32, NULL},
     {"prefetch", offsetof(struct launch_shape, prefetch), 1024, NULL},
     {"lead", offsetof(struct launch_shape, lead), 1024, NULL},
@@ -48,7 +53,7 @@ static innorm_status set_path(const char *value, size_t length, struct launch_sh
             *shape = (struct launch_shape){.path = (int)path};
             return INNORM_OK;
         }
-    return innorm_fail(why, INNORM_INVALID, "path is batch, resident or ring, not \"%.*s\"",
+    return innorm_fail(why, INNORM_INVALID, "path is batch, resident, ring or thread, not \"%.*s\"",
                        (int)length, value);
 }
 

@@ -12,7 +12,11 @@ struct launch_shape {
     int instance_lanes; /* planar: threads to an instance, where a block holds several */
     int pixel_vectors;  /* interleaved: vectors taken from each pixel; 0 for a flat slab */
     int held;           /* vectors that a thread keeps in registers */
-    int parts;          /* ring: blocks to a slab */
+    int parts;          /* blocks to a slab */
+    int cooperative; /* resident: the parts are no cluster, and the whole grid is on the device at
+                        once */
+    int halved;      /* resident and planar: vectors of 8 bytes */
+    int keep;
     int per_sm;   /* ring: blocks to a multiprocessor, which then loop; 0 for one to each slab */
     int prefetch; /* ring: this and the next two are as in slab_parameters */
     int lead;

@@ -6,26 +6,28 @@
  *  3. In a team, each block posts its columns, and either merges every block's, or only those of
  *     some columns, which it relays to the others.
  *
- * Without GENERAL, the entries divide evenly among the threads. */
+ * Unless the slab is irregular, the entries divide evenly among the threads. */
 #pragma once
 
 #include "cuda/exchange.cuh"
 #include "tuned/addressing/walk.cuh"
+#include "tuned/reduction/members.cuh"
 #include "tuned/reduction/sums.cuh"
 
 template <class Slab> class ColumnReduction {
     static constexpr int V = Slab::V;
-    static constexpr bool GENERAL = Slab::GENERAL;
+    static constexpr bool IRREGULAR = Slab::IRREGULAR;
     using Vector = Packed<typename Slab::In, V>;
 
   public:
-    __device__ __forceinline__ explicit ColumnReduction(const Slab &of) : slab(of), p(of.p) {}
+    __device__ __forceinline__ ColumnReduction(const Slab &of, Turn own_turn)
+        : slab(of), p(of.p), turn(own_turn), members{p.lanes_shift} {}
 
     __device__ __forceinline__ int concluded_column() const {
-        return p.relay ? threadIdx.x : merged_column();
+        return p.relay ? threadIdx.x : members.first_column();
     }
 
-    __device__ __forceinline__ void join(Turn turn) {
+    __device__ __forceinline__ void join() {
         if (p.parts.divisor > 1)
             exchange = Exchange(p.boards, turn.team, turn.round, turn.part,
                                 p.parts.divisor + p.relay, slab.width());
@@ -62,8 +64,8 @@ template <class Slab> class ColumnReduction {
     }
 
     /* One thread concludes each column. */
-    template <bool RING, class Epilogue>
-    __device__ __forceinline__ void finish(uint32_t part, Epilogue &epilogue) {
+    template <class Epilogue> __device__ __forceinline__ void finish(Epilogue &epilogue) {
+        const uint32_t part = turn.part;
         auto conclude = [&](int column, Moments m) {
             epilogue.conclude(column, with_edges(column, m), part);
         };
@@ -71,10 +73,10 @@ template <class Slab> class ColumnReduction {
         if (slab.has_edge())
             edge_values()[threadIdx.x] = element(slab.edge, 0, p.op.signed_input);
         __syncthreads();
-        bool in_a_team = RING && p.parts.divisor > 1;
-        each_column([&](int column, bool exists) {
+        bool in_a_team = p.parts.divisor > 1;
+        members.each_column<IRREGULAR>(slab.width(), [&](int column, bool exists) {
             Moments m = merge_entries(column, exists, part);
-            if (!exists || member() != 0)
+            if (!exists || members.own() != 0)
                 return;
             if (in_a_team)
                 exchange.post(part, column, m);
@@ -87,9 +89,9 @@ template <class Slab> class ColumnReduction {
         if (p.relay)
             relay(part, conclude);
         else
-            each_column([&](int column, bool exists) {
+            members.each_column<IRREGULAR>(slab.width(), [&](int column, bool exists) {
                 Moments m = merge_parts(column, exists);
-                if (exists && member() == 0)
+                if (exists && members.own() == 0)
                     conclude(column, m);
             });
     }
@@ -103,59 +105,32 @@ template <class Slab> class ColumnReduction {
         return reinterpret_cast<float2 *>(shared_memory()) + slab.width();
     }
 
-    /* By element and then thread, with an odd pitch: few bank conflicts either way. */
     __device__ __forceinline__ float2 &entry(uint32_t i) const {
-        return scratch()[i % V * (blockDim.x + 1) + i / V];
+        return scratch()[entry_place<V>(i)];
     }
 
     __device__ __forceinline__ float *edge_values() const {
         return reinterpret_cast<float *>(scratch() + V * (blockDim.x + 1));
     }
 
-    /* A warp's low lane bits choose a column, and its high ones a member. */
-    __device__ __forceinline__ int columns_per_warp() const {
-        return 32 >> p.lanes_shift;
-    }
-
-    __device__ __forceinline__ int member() const {
-        return threadIdx.x % 32 >> (5 - p.lanes_shift);
-    }
-
-    __device__ __forceinline__ int merged_column() const {
-        return threadIdx.x / 32 * columns_per_warp() + (threadIdx.x & (columns_per_warp() - 1));
-    }
-
-    /* Whole warps call f(column, whether it exists), so that it may shuffle. */
-    template <class F> __device__ __forceinline__ void each_column(F f) const {
-        int in_warp = threadIdx.x & (columns_per_warp() - 1);
-#pragma unroll 1
-        for (int c = merged_column(); c - in_warp < slab.width();
-             c += blockDim.x >> p.lanes_shift) {
-            f(c, c < slab.width());
-            if (!GENERAL)
-                break;
-        }
-    }
-
     __device__ __forceinline__ Moments merge_entries(int column, bool exists, uint32_t part) const {
         int longer = (int)slab.long_entries(column) - (int)part * p.entries;
-        int members = 1 << p.lanes_shift;
         uint32_t first = slab.first_entry(column);
         Moments m = {};
         float steps = (float)p.steps;
 #pragma unroll 1
-        for (int from = member(); from < (exists ? p.entries : 0);
-             from += ENTRIES_AT_ONCE * members)
+        for (int from = members.own(); from < (exists ? p.entries : 0);
+             from += ENTRIES_AT_ONCE * members.count())
             m = merge(m, merge_few<ENTRIES_AT_ONCE>([&](int i) {
-                          int k = from + i * members;
-                          if (GENERAL && i > 0 && k >= p.entries)
+                          int k = from + i * members.count();
+                          if (IRREGULAR && i > 0 && k >= p.entries)
                               return Moments{};
                           /* Whole vectors apart, entries lie a fixed distance apart too. */
-                          float2 e = GENERAL ? entry(first + k * slab.width())
-                                             : (&entry(first))[k * p.row_vectors.divisor];
+                          float2 e = IRREGULAR ? entry(slab.entry(first, k))
+                                               : (&entry(first))[k * p.row_vectors.divisor];
                           return Moments{k < longer ? steps + 1 : steps, e.x, e.y};
                       }));
-        return warp_merge(m, columns_per_warp(), 32);
+        return warp_merge(m, members.spacing(), 32);
     }
 
     __device__ __forceinline__ Moments with_edges(int column, Moments m) const {
@@ -176,11 +151,12 @@ template <class Slab> class ColumnReduction {
     }
 
     __device__ __forceinline__ Moments merge_parts(int column, bool exists) const {
-        int parts = p.parts.divisor, members = 1 << p.lanes_shift;
+        int parts = p.parts.divisor;
         int end = exists ? parts : 0;
-        Moments m = parts <= 2 * members ? gather<2>(column, member(), members, end)
-                                         : gather<9>(column, member(), members, end);
-        return warp_merge(m, columns_per_warp(), min(32, parts * columns_per_warp()));
+        Moments m = parts <= 2 * members.count()
+                        ? gather<2>(column, members.own(), members.count(), end)
+                        : gather<9>(column, members.own(), members.count(), end);
+        return warp_merge(m, members.spacing(), min(32, parts * members.spacing()));
     }
 
     /* Each column is merged by one warp of one block, and posted in the row after the blocks'. */
@@ -207,6 +183,8 @@ template <class Slab> class ColumnReduction {
 
     const Slab &slab;
     const slab_parameters &p;
+    Turn turn;
+    Members members;
     Sums<typename Slab::In, V, V> sums;
     float folded = 0; /* values in each of this thread's entries */
     Exchange exchange = {};

@@ -120,6 +120,9 @@ template <int COLUMNS> class ByteSums {
         return {n, mean, (float)spread * inverse};
     }
 
+    int count = 0;
+    uint32_t sum[COLUMNS] = {}, squares[COLUMNS] = {}; /* of the bytes, taken as unsigned */
+
   private:
     /* From four channels of each of four pixels to four pixels of each channel. */
     static __device__ __forceinline__ void transpose(uint32_t (&w)[4]) {
@@ -130,9 +133,6 @@ template <int COLUMNS> class ByteSums {
         w[2] = __byte_perm(high01, high23, 0x5410);
         w[3] = __byte_perm(high01, high23, 0x7632);
     }
-
-    int count = 0;
-    uint32_t sum[COLUMNS] = {}, squares[COLUMNS] = {};
 };
 
 template <class In, int V, int COLUMNS>

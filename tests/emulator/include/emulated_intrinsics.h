@@ -62,6 +62,10 @@ inline void __syncthreads() {
     emulator::block_barrier();
 }
 
+inline int __syncthreads_or(int vote) {
+    return emulator::block_barrier(vote);
+}
+
 inline void __syncwarp(unsigned mask = ~0u) {
     emulator::warp_exchange(mask, 0, 0);
 }
@@ -82,6 +86,12 @@ template <class T> T __shfl_down_sync(unsigned mask, T value, unsigned delta, in
 template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits, int width = 32) {
     int lane = emulator::lane_id(), source = lane ^ bits;
     return emulator::shuffle(mask, value, source <= (lane | (width - 1)) ? source : lane, 32);
+}
+
+inline int __any_sync(unsigned mask, int vote) {
+    for (int bits = 1; bits < 32; bits *= 2)
+        vote |= __shfl_xor_sync(mask, vote, bits);
+    return vote;
 }
 
 // Threads take turns, so memory is always consistent and every update is atomic.
@@ -112,6 +122,10 @@ inline float __uint_as_float(unsigned bits) {
 
 inline unsigned __float_as_uint(float value) {
     return emulator::same_bits<unsigned>(value);
+}
+
+inline int __clz(int value) {
+    return __builtin_clz(value);
 }
 
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {

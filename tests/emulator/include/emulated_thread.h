@@ -26,7 +26,13 @@ inline uint64_t volume(dim3 size) {
 
 unsigned lane_id();
 void *block_shared_memory();
-void block_barrier();
+// Returns whether any thread voted.
+bool block_barrier(bool vote = false);
+
+void cluster_arrive();
+void cluster_wait();
+// The like of an address in this block's shared memory, in a living block of its cluster.
+void *in_block(void *shared, unsigned cluster_rank);
 
 // Waits for the lanes of `mask`, and returns what lane `source` offered.
 uint64_t warp_exchange(unsigned mask, uint64_t offered, unsigned source);

@@ -46,6 +46,31 @@ inline void store_relaxed(uint64_t *to, uint64_t v) {
     atomicExch(to, v);
 }
 
+inline void forget_value(uint32_t &) {}
+
+// A mailbox holds the bytes that it still waits for.
+inline void mailbox_open(uint64_t *mailbox, uint32_t bytes) {
+    *mailbox = bytes;
+}
+
+inline void cluster_arrive() {
+    emulator::cluster_arrive();
+}
+
+inline void cluster_wait() {
+    emulator::cluster_wait();
+}
+
+inline void mailbox_send(uint64_t *mailbox, uint32_t block, void *to, uint64_t word) {
+    *static_cast<uint64_t *>(emulator::in_block(to, block)) = word;
+    atomicAdd(static_cast<uint64_t *>(emulator::in_block(mailbox, block)), -sizeof word);
+}
+
+inline void mailbox_wait(const uint64_t *mailbox) {
+    while (*mailbox)
+        emulator::poll();
+}
+
 inline float max_nan(float a, float b) {
     return a < b || isnan(b) ? b : a;
 }

@@ -1,0 +1,190 @@
+/* The resident and ring paths: how a block's threads lie over a slab, and its shared memory. */
+#include "tuned/plan/launch.h"
+
+struct tiling {
+    bool flat;
+    int row_vectors, rows, width;
+};
+
+static int round_up(int n, int multiple) {
+    return (int)innorm_ceil_div(n, multiple) * multiple;
+}
+
+static const char *tile_planar(const struct tuned_task *task, const struct launch_shape *shape,
+                               struct tiling *tiling) {
+    if (shape->instance_lanes &&
+        (shape->path == PATH_RING || shape->parts > 1 || !is_lane_group(shape->instance_lanes)))
+        return "instance_lanes is a power of two, and not for the ring path or several parts";
+    int rows = shape->instance_lanes ? shape->instance_lanes : shape->threads;
+    if (!task_is_aligned(task) && rows < task->vector)
+        return "unaligned instances need a thread for each element of a vector";
+    *tiling = (struct tiling){true, 1, rows, 1};
+    return NULL;
+}
+
+static const char *tile_flat(const struct tuned_task *task, const struct launch_shape *shape,
+                             struct tiling *tiling) {
+    if (task->period > shape->threads)
+        return "a flat slab of these channels needs more threads";
+    int rows = shape->threads - shape->threads % (int)task->period;
+    *tiling = (struct tiling){true, 1, rows, (int)task->block_channels};
+    return NULL;
+}
+
+static const char *tile_rows(const struct tuned_task *task, const struct launch_shape *shape,
+                             struct tiling *tiling) {
+    int rows = shape->threads / shape->pixel_vectors;
+    int64_t width = (int64_t)shape->pixel_vectors * task->vector;
+    if (!task_is_aligned(task)) {
+        rows -= rows % task_skew_period(task);
+        /* The skew takes up to a vector less one element, and the slabs share the pixel evenly. */
+        width = innorm_ceil_div(task->block_channels,
+                                innorm_ceil_div(task->block_channels, width - task->vector + 1));
+    }
+    if (rows == 0 || (width > task->block_channels && shape->path == PATH_RING))
+        return "pixel_vectors needs a pixel of at least that many vectors, and enough threads";
+    *tiling = (struct tiling){false, shape->pixel_vectors, rows, (int)width};
+    return NULL;
+}
+
+/* An odd number of pixels apart, which few patterns in an image follow. */
+static void place_samples(const struct tuned_task *task, struct slab_parameters *p) {
+    int64_t spatial = task->problem.spatial, apart = spatial / TUNED_PIVOT_SAMPLES;
+    apart -= apart > 0 && apart % 2 == 0;
+    p->sample_stride = (uint32_t)(apart * task->block_channels);
+    p->first_sample =
+        (uint32_t)((spatial - 1 - (TUNED_PIVOT_SAMPLES - 1) * apart) / 2 * task->block_channels);
+}
+
+static const char *fill_slab(const struct tuned_task *task, const struct launch_shape *shape,
+                             const struct tiling *tiling, struct slab_parameters *p) {
+    int parts = shape->parts ? shape->parts : 1;
+    int64_t slabs_per_sheet = innorm_ceil_div(task->block_channels, tiling->width);
+    bool ragged = tiling->flat && (task->shifted || task->sheet_elements % task->vector);
+    if (tiling->flat && task->sheet_elements < task->vector)
+        return "a flat slab has at least a vector";
+    /* A ragged sheet has this many aligned vectors, or one more, by where it begins. */
+    int64_t slab_rows =
+        tiling->flat ? task->sheet_elements / task->vector - ragged : task->problem.spatial;
+    int64_t team_rows = (int64_t)parts * tiling->rows;
+    if (task->sheets * slabs_per_sheet > INT32_MAX / 2 || slab_rows / team_rows > INT32_MAX / 2)
+        return "it needs more slabs, or more steps, than 32 bits count";
+    int64_t members = task_is_planar(task) ? 2 * tiling->rows - 1
+                                           : innorm_min(shape->threads / tiling->width, 32);
+    int64_t pitch = tiling->flat ? task->vector : task->block_channels;
+    if (pitch > UINT32_MAX / 4 / (slab_rows > team_rows ? team_rows : 1))
+        return "a thread's vectors would lie further apart than 32 bits count";
+    *p = (struct slab_parameters){
+        .op = operation_of(&task->problem),
+        .channels = task->problem.c,
+        .spatial = (uint32_t)task->problem.spatial,
+        .block_channels = (uint32_t)task->block_channels,
+        .sheet_elements = task->sheet_elements,
+        .pitch = (uint32_t)pitch,
+        .stride = (uint32_t)(team_rows * pitch),
+        .slabs = (uint32_t)(task->sheets * slabs_per_sheet),
+        .sheets_per_sample = fastdiv_by((uint32_t)(task->sheets / task->problem.n)),
+        .slabs_per_sheet = fastdiv_by((uint32_t)slabs_per_sheet),
+        .parts = fastdiv_by((uint32_t)parts),
+        .rows = (uint32_t)tiling->rows,
+        .slabs_per_block = task_is_planar(task) ? (uint32_t)(shape->threads / tiling->rows) : 1,
+        .row_vectors = fastdiv_by((uint32_t)tiling->row_vectors),
+        .width = fastdiv_by((uint32_t)tiling->width),
+        .entries = tiling->flat ? tiling->rows * task->vector / tiling->width : tiling->rows,
+        .entry_pitch = tiling->flat ? tiling->width : tiling->row_vectors * task->vector,
+        .lanes_shift = floor_log2(innorm_max(members, 1)),
+        .steps = (int)(slab_rows / team_rows),
+        .long_rows = (uint32_t)(slab_rows % team_rows),
+        .flat = tiling->flat,
+        .ragged = ragged,
+        .load_policy = 0x12F0000000000000,
+        .store_policy = 0x12F0000000000000,
+    };
+    int most_steps = p->steps + (p->long_rows > 0 || ragged);
+    p->chunks = (int)innorm_ceil_div(innorm_max(most_steps - shape->held, 0), TUNED_CHUNK);
+    return NULL;
+}
+
+static const char *size_resident(const struct tuned_task *task, struct tuned_launch *launch) {
+    const struct launch_shape *shape = &launch->shape;
+    struct slab_parameters *p = &launch->parameters.slab;
+    int64_t parts = p->parts.divisor, teams = innorm_ceil_div(p->slabs, p->slabs_per_block);
+    if (p->chunks > 0 || task->sheet_elements > INT32_MAX)
+        return "a slab does not fit the registers of those threads";
+    if (!task_is_planar(task) && (!task_is_aligned(task) || task->sheets > UINT16_MAX))
+        return "the resident path needs pixels that begin on vectors, and at most 65,535 sheets";
+    if (!task_is_planar(task) && innorm_is_8bit(task->problem.dtype) &&
+        task->problem.spatial > TUNED_MAX_BYTE_SUMS)
+        return "the sums of such 8-bit instances need the ring path";
+    p->clustered = parts > 1 && !shape->cooperative;
+    if ((p->clustered && parts > task->gpu.largest_cluster) || teams * parts > INT32_MAX ||
+        parts > UINT16_MAX)
+        return "the device has no cluster or grid that large";
+    place_samples(task, p);
+    /* The results, pivots and totals of column_totals.cuh. */
+    int columns = 12 * (int)p->width.divisor + 8 * shape->threads * (1 + shape->cooperative);
+    p->inbox_offset = task_is_planar(task) ? TUNED_PLANAR_SCRATCH : columns;
+    p->inbox_words = (int)(parts * p->width.divisor);
+    launch->grid.shared_bytes = p->inbox_offset + p->clustered * 2 * 8 * (1 + p->inbox_words);
+    launch->grid.blocks = (uint32_t)(teams * parts);
+    launch->grid.height = (uint32_t)parts;
+    launch->grid.depth = task_is_planar(task) ? 1 : (uint32_t)task->sheets;
+    launch->grid.clustered = p->clustered;
+    launch->grid.cooperative = shape->cooperative;
+    if (shape->cooperative)
+        launch->workspace_bytes = 2 * sizeof *p->boards * launch->grid.blocks * p->width.divisor;
+    return NULL;
+}
+
+/* Gives the ring what shared memory it can use, and the grid as many teams as stay equally busy. */
+static const char *size_ring(const struct tuned_task *task, struct tuned_launch *launch) {
+    const struct launch_shape *shape = &launch->shape;
+    const struct gpu_properties *gpu = &task->gpu;
+    struct slab_parameters *p = &launch->parameters.slab;
+    int64_t parts = p->parts.divisor;
+    int share = gpu->shared_per_multiprocessor / (shape->per_sm ? shape->per_sm : 1);
+    int64_t room = innorm_min(gpu->shared_per_block, share - gpu->shared_reserved_per_block);
+    int slot_bytes = TUNED_CHUNK * shape->threads * task_vector_bytes(task);
+    /* The results, the entries and the edges of columns.cuh. */
+    int columns = 8 * (task->vector * (shape->threads + 1) + (int)p->width.divisor + task->vector);
+    launch->grid.shared_bytes = p->ring_offset =
+        task_is_planar(task) ? TUNED_PLANAR_SCRATCH : round_up(columns, 128);
+    p->slots = (int)innorm_min(p->chunks, innorm_max(room - p->ring_offset, 0) / slot_bytes);
+    if (room < p->ring_offset || (p->chunks > 0 && p->slots == 0))
+        return "there is no shared memory left for the ring";
+    p->lead = (int)innorm_min(shape->lead ? shape->lead : 2, p->slots);
+    p->relay = shape->relay && parts > 1 && !task_is_planar(task);
+    p->prefetch = shape->prefetch;
+    launch->grid.shared_bytes += p->slots * slot_bytes;
+
+    p->teams = p->slabs;
+    if (shape->per_sm == 0 && parts > 1)
+        return "several parts need per_sm";
+    int fit = task->occupancy(task, launch->key, shape->threads, launch->grid.shared_bytes);
+    if (shape->per_sm) {
+        int64_t teams = innorm_min(fit, shape->per_sm) * gpu->multiprocessors / parts;
+        if (teams == 0)
+            return "the device cannot hold that many parts at once";
+        p->teams = (uint32_t)innorm_ceil_div(p->slabs, innorm_ceil_div(p->slabs, teams));
+    }
+    launch->grid.blocks = p->teams * (uint32_t)parts;
+    /* Asking L2 to keep more than about this much only evicts what it could have kept. */
+    int64_t resident = innorm_min(launch->grid.blocks, (int64_t)fit * gpu->multiprocessors);
+    p->cached = (int)innorm_ceil_div(gpu->l2_bytes / 2, innorm_max(resident, 1) * slot_bytes);
+    launch->grid.cooperative = parts > 1;
+    if (parts > 1)
+        launch->workspace_bytes =
+            2 * sizeof *p->boards * p->teams * (size_t)(parts + p->relay) * p->width.divisor;
+    return NULL;
+}
+
+const char *slab_build(const struct tuned_task *task, struct tuned_launch *launch) {
+    const struct launch_shape *shape = &launch->shape;
+    struct tiling tiling;
+    const char *fault = (task_is_planar(task)   ? tile_planar
+                         : shape->pixel_vectors ? tile_rows
+                                                : tile_flat)(task, shape, &tiling);
+    if (!fault)
+        fault = fill_slab(task, shape, &tiling, &launch->parameters.slab);
+    return fault ? fault : (shape->path == PATH_RING ? size_ring : size_resident)(task, launch);
+}

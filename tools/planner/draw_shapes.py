@@ -1,0 +1,82 @@
+#!/usr/bin/env python3
+"""Prints a config of random layers, with shapes as models have them and some awkward kinds."""
+
+import argparse
+import json
+import math
+import random
+
+CHANNELS = [16, 24, 32, 48, 64, 96, 128, 160, 192, 256, 320, 384, 512, 640, 768, 1024, 1280, 2048]
+BATCHES = [1, 1, 2, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128]
+BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "int8": 1}
+FORMATS = {"nchw": 9, "nhwc": 10, "hwc8": 1}
+ACTIVATIONS = {"none": 10, "relu": 5, "leaky_relu": 2, "silu": 2}
+# How many in a hundred are of each kind.
+KINDS = {"plain": 70, "odd": 6, "offset": 5, "few": 4, "int8": 6, "gelu": 3, "residual": 6}
+
+Case = dict[str, object]
+
+
+def pick(rng: random.Random, weights: dict[str, int]) -> str:
+    return rng.choices(list(weights), list(weights.values()))[0]
+
+
+def between(rng: random.Random, low: float, high: float) -> float:
+    """Evenly by order of magnitude."""
+    return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+def space(rng: random.Random) -> list[int]:
+    """An image, a volume or a sound, at some level of a network."""
+    rank = rng.choices([1, 2, 3], [1, 7, 2])[0]
+    if rank == 1:
+        return [round(between(rng, 50, 100_000))]
+    if rank == 3:
+        return [rng.choice([64, 96, 128, 160, 192]) >> level for level in [rng.randrange(5)] * 3]
+    height = rng.choice([224, 256, 299, 320, 384, 448, 512, 640, 720, 1024, 1080])
+    width = rng.choice([height, height, height * 4 // 3, height * 16 // 9])
+    stride = 2 ** rng.randrange(6)
+    return [math.ceil(height / stride), math.ceil(width / stride)]
+
+
+def draw(rng: random.Random, kind: str, megabytes: float) -> Case:
+    """A layer of about that size."""
+    dtype = "int8" if kind == "int8" else pick(rng, {"fp16": 5, "bf16": 2, "fp32": 3})
+    while True:
+        n, c, extents = rng.choice(BATCHES), rng.choice(CHANNELS), space(rng)
+        if kind == "odd":
+            c = rng.choice([3, c + 1, c + 2, c + 3, round(between(rng, 5, 2100))])
+        if kind == "few":
+            n, extents = n * rng.choice([8, 32, 128]), rng.choice([[2], [2, 2], [3, 3], [2, 2, 2]])
+        if 1 <= n * c * math.prod(extents) * BYTES[dtype] / 1e6 / megabytes < 1.5:
+            break
+    case: Case = {"shape": "x".join(map(str, [n, c, *extents])), "dtype": dtype}
+    case["format"] = pick(rng, FORMATS | {"chw32": 10} if kind == "int8" else FORMATS)
+    activation = "gelu" if kind == "gelu" else pick(rng, ACTIVATIONS)
+    if activation != "none":
+        case["activation"] = activation
+    if kind == "offset":
+        case["offset"] = rng.randint(1, 3)
+    if kind == "residual":
+        case["residual"] = True
+    return case
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--megabytes", type=float, nargs=2, default=[4, 200], help="least and most")
+    parser.add_argument("--evenly", action="store_true", help="as many of each kind")
+    options = parser.parse_args()
+    rng = random.Random(options.seed)
+    kinds = dict.fromkeys(KINDS, 1) if options.evenly else KINDS
+    cases = [
+        draw(rng, pick(rng, kinds), between(rng, *options.megabytes)) for _ in range(options.count)
+    ]
+    print('{\n  "name": "drawn",\n  "providers": ["tuned"],\n  "cases": [')
+    print(",\n".join("    " + json.dumps(case) for case in cases) + "\n  ]\n}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,203 @@
+/* Times launch shapes of the tuned kernels on the cases of some configs, for fit.c. It checks no
+ * output, which makes it many times quicker than `tune`. measurements.h has the form of what it
+ * prints.
+ *
+ * Usage: measure MOST CONFIG...     MOST is the number of shapes for each case and path */
+#include "config/config.h"
+#include "op/inputs.h"
+#include "tensor/dtype.h"
+#include "tuned/device.h"
+#include "tuned/plan/candidates.h"
+#include "tuned/plan/cost.h"
+
+#include <cuda_runtime_api.h>
+#include <stdlib.h>
+
+enum { MOST_SHAPES = 4096, REPLAYS = 3, FEWEST_LAUNCHES = 2, MOST_LAUNCHES = 24 };
+enum {
+    ROTATION_BYTES = 200 << 20,
+    FLUSH_BYTES = 48 << 20,
+    WORKSPACE_BYTES = 64 << 20,
+    PATTERN = 1 << 20
+};
+
+struct shape {
+    struct tuned_launch launch;
+    double cost;
+};
+
+static struct {
+    cudaStream_t stream;
+    cudaEvent_t start, stop;
+    char *flush, *workspace, *tensors;
+    float *weights;
+    size_t pitch; /* from one tensor to the next; a set is x, the residual and y */
+    int sets;
+    const struct bench_case *of;
+    struct tuned_task task;
+    struct shape shapes[MOST_SHAPES];
+    int shape_count;
+} rig;
+
+static void need(bool ok, const char *what) {
+    if (!ok) {
+        fprintf(stderr, "measure: %s\n", what);
+        exit(EXIT_FAILURE);
+    }
+}
+
+static void must(cudaError_t status) {
+    need(status == cudaSuccess, cudaGetErrorString(status));
+}
+
+static innorm_tensors tensors_of(int set) {
+    const innorm_problem *p = &rig.of->problem;
+    char *first = rig.tensors + 3 * rig.pitch * set;
+    return (innorm_tensors){
+        .x = first + rig.of->offset * innorm_dtype_bytes(p->dtype),
+        .residual = rig.of->residual ? first + rig.pitch : NULL,
+        .y = first + 2 * rig.pitch + rig.of->offset * innorm_dtype_bytes(p->output_dtype),
+        .scale = rig.weights,
+        .bias = rig.weights,
+    };
+}
+
+/* Bell-shaped values, so that pivots are as good as in real data. */
+static void fill_tensors(void) {
+    static float pattern[PATTERN];
+    innorm_dtype dtype = rig.of->problem.dtype;
+    size_t bytes = 3 * rig.pitch * rig.sets,
+           filled = (size_t)(PATTERN - 3) * innorm_dtype_bytes(dtype);
+    static innorm_dtype held = -1;
+    for (int i = 0; held != dtype && i < PATTERN; i++)
+        dtype_store(dtype, pattern, i, 30 * (drand48() + drand48() + drand48() + drand48()));
+    held = dtype;
+    must(cudaMalloc((void **)&rig.tensors, bytes + filled));
+    must(cudaMemcpy(rig.tensors, pattern, filled, cudaMemcpyDefault));
+    for (; filled < bytes; filled *= 2)
+        must(cudaMemcpy(rig.tensors + filled, rig.tensors,
+                        2 * filled < bytes ? filled : bytes - filled, cudaMemcpyDefault));
+}
+
+/* Of one launch, or of a copy of as many bytes if that is NULL. The flush ahead of each replay
+ * makes it cold, and keeps the GPU busy while the host queues it. */
+static double time_of(const struct tuned_launch *launch) {
+    cudaGraph_t graph;
+    cudaGraphExec_t replay;
+    innorm_message why;
+    const innorm_problem *p = &rig.of->problem;
+    size_t moved = stored_input_bytes(p) * (1 + rig.of->residual) + stored_output_bytes(p);
+    must(cudaStreamBeginCapture(rig.stream, cudaStreamCaptureModeThreadLocal));
+    for (int set = 0; set < rig.sets; set++) {
+        innorm_tensors t = tensors_of(set);
+        char *first = rig.tensors + 3 * rig.pitch * set;
+        if (launch)
+            need(launch_run(*launch, p, &t, rig.workspace, rig.stream, &why) == INNORM_OK,
+                 why.text);
+        else
+            must(cudaMemcpyAsync(first + 3 * rig.pitch / 2, first, moved / 2, cudaMemcpyDefault,
+                                 rig.stream));
+    }
+    must(cudaStreamEndCapture(rig.stream, &graph));
+    must(cudaGraphInstantiateWithFlags(&replay, graph, 0));
+    must(cudaGraphUpload(replay, rig.stream));
+    must(cudaMemsetAsync(rig.workspace, 0, launch ? launch->workspace_bytes : 0, rig.stream));
+    float least_ms = INFINITY, ms;
+    for (int i = 0; i < REPLAYS; i++) {
+        must(cudaMemcpyAsync(rig.flush, rig.flush + FLUSH_BYTES, FLUSH_BYTES, cudaMemcpyDefault,
+                             rig.stream));
+        must(cudaEventRecord(rig.start, rig.stream));
+        must(cudaGraphLaunch(replay, rig.stream));
+        must(cudaEventRecord(rig.stop, rig.stream));
+        must(cudaEventSynchronize(rig.stop));
+        must(cudaEventElapsedTime(&ms, rig.start, rig.stop));
+        least_ms = fminf(least_ms, ms);
+    }
+    must(cudaGraphExecDestroy(replay));
+    must(cudaGraphDestroy(graph));
+    return 1e3 * least_ms / rig.sets;
+}
+
+static void collect(const struct tuned_launch *launch, void *context) {
+    (void)context;
+    if (rig.shape_count < MOST_SHAPES && launch->workspace_bytes <= WORKSPACE_BYTES)
+        rig.shapes[rig.shape_count++] = (struct shape){*launch, launch_cost(&rig.task, launch)};
+}
+
+static int by_cost(const void *a, const void *b) {
+    double gap = ((const struct shape *)a)->cost - ((const struct shape *)b)->cost;
+    return (gap > 0) - (gap < 0);
+}
+
+static void measure_case(const struct bench_case *c, long most) {
+    const innorm_problem *p = &c->problem;
+    innorm_message why;
+    size_t in = stored_input_bytes(p), out = stored_output_bytes(p);
+    rig.of = c;
+    rig.pitch = ((in > out ? in : out) + 4 * c->offset + 4095) / 4096 * 4096;
+    rig.sets = (int)innorm_min(innorm_max(ROTATION_BYTES / (int64_t)(in + out), FEWEST_LAUNCHES),
+                               MOST_LAUNCHES);
+    fill_tensors();
+    must(cudaMalloc((void **)&rig.weights, sizeof(float) * p->c));
+    must(cudaMemset(rig.weights, 0x3f, sizeof(float) * p->c));
+    need(task_open(&rig.task, p, &why) == INNORM_OK, why.text);
+    innorm_tensors first = tensors_of(0);
+    enum alignment alignment = alignment_of(p, &first);
+    task_prepare(&rig.task, alignment, c->residual);
+    const struct gpu_properties *gpu = &rig.task.gpu;
+    if (rig.shape_count == 0)
+        printf("gpu %d %d %d %d %d %d\n", gpu->multiprocessors, gpu->shared_per_multiprocessor,
+               gpu->shared_per_block, gpu->shared_reserved_per_block, gpu->l2_bytes,
+               gpu->largest_cluster);
+    printf("case %s %lld %lld %lld %d %d %d %d %d %d %.2f\n", c->id, (long long)p->n,
+           (long long)p->c, (long long)p->spatial, p->dtype, p->output_dtype, p->format,
+           p->activation, alignment, c->residual, time_of(NULL));
+
+    rig.shape_count = 0;
+    candidates_visit(&rig.task, collect, NULL);
+    qsort(rig.shapes, (size_t)rig.shape_count, sizeof *rig.shapes, by_cost);
+    long taken[PATH_COUNT] = {0};
+    for (struct shape *s = rig.shapes; s < rig.shapes + rig.shape_count; s++) {
+        char text[160];
+        int registers;
+        if (taken[s->launch.shape.path]++ >=
+            (s->launch.shape.path == PATH_RING && getenv("RING") ? atoi(getenv("RING")) : most))
+            continue;
+        need(launch_load(&rig.task, &s->launch, &registers, &why) == INNORM_OK, why.text);
+        for (const char *k = getenv("KEEP") ? getenv("KEEP") : "0"; *k; k++) {
+            s->launch.shape.keep = *k & 3;
+            if (s->launch.shape.path == PATH_BATCH && *k != '0')
+                continue;
+            if (s->launch.shape.path != PATH_BATCH) {
+                s->launch.parameters.slab.load_policy =
+                    *k & 1 ? 0x1000000000000000 : 0x12F0000000000000;
+                s->launch.parameters.slab.store_policy =
+                    *k & 2 ? 0x1000000000000000 : 0x12F0000000000000;
+            }
+            shape_format(&s->launch.shape, text, sizeof text);
+            printf("%s %d %.2f\n", text, s->launch.blocks_per_sm, time_of(&s->launch));
+        }
+    }
+    fflush(stdout);
+    must(cudaFree(rig.tensors));
+    must(cudaFree(rig.weights));
+}
+
+int main(int argc, char **argv) {
+    long most = argc > 2 ? strtol(argv[1], NULL, 10) : 0;
+    need(most > 0, "usage: measure MOST CONFIG...");
+    must(cudaStreamCreate(&rig.stream));
+    must(cudaEventCreate(&rig.start));
+    must(cudaEventCreate(&rig.stop));
+    must(cudaMalloc((void **)&rig.flush, 2 * (size_t)FLUSH_BYTES));
+    must(cudaMalloc((void **)&rig.workspace, WORKSPACE_BYTES));
+    for (int i = 2; i < argc; i++) {
+        struct config config;
+        struct error err;
+        need(config_load(&config, argv[i], NULL, &err), err.text);
+        for (size_t c = 0; c < config.case_count; c++)
+            measure_case(&config.cases[c], most);
+        config_free(&config);
+    }
+    return 0;
+}

@@ -7,7 +7,7 @@ oldest=${2:?usage: fetch-onednn.sh DIR OLDEST}
 
 give_up() {
     echo "$1" >&2
-    echo "Or build with ONEDNN_HOME set to a oneDNN $oldest or later; docs/onednn.md has more." >&2
+    echo "Or build with ONEDNN_HOME set to a oneDNN $oldest or later; docs/peers.md has more." >&2
     exit 1
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a config as a Slurm job array, waits for it, and merges the shards. See docs/sweeps.md.
+# Runs a config as a Slurm job array, waits for it, and merges the shards. See docs/results.md.
 set -euo pipefail
 
 usage() {

@@ -1,6 +1,6 @@
 /* A pretend GPU, on which the project's .cu files run when they are compiled as plain C++ against
  * the headers in include/. Host memory is device memory, and a launch ends before it returns.
- * This is what a test may set and read; docs/emulator.md has the rest. */
+ * This is what a test may set and read; docs/building.md has the rest. */
 #ifndef EMULATOR_H
 #define EMULATOR_H
 

@@ -17,6 +17,8 @@ bool device_open_cuda(struct device *device, int index, struct error *err);
 int device_digest_cuda(const struct device_span *spans, int count, uint64_t *sums, void *stream);
 /* Enqueues a kernel that does nothing. Returns a cudaError_t. */
 int device_idle_cuda(void *stream);
+/* Enqueues a kernel that makes the span's lines in L2 ordinary ones. Returns a cudaError_t. */
+int device_demote_cuda(struct device_span span, void *stream);
 
 void device_get_ready(const struct device_recording *recording);
 

@@ -157,17 +157,22 @@ static bool cuda_digest(struct device *device, const struct device_span *spans, 
     return cuda_wait(device, err);
 }
 
-/* A card without persisting lines refuses these calls, and has nothing to undo. */
-static void cuda_unpin_cache(struct device *device) {
+/* Resetting all persisting lines slows every later launch of the process, so it waits for a sign
+ * that there are some. A card without such lines refuses these calls, and has nothing to undo. */
+static void cuda_unpin_cache(struct device *device, struct device_span data) {
     const struct gpu *gpu = device->state;
-    cudaStreamAttrValue no_window = {0};
-    size_t bytes;
-    cudaStreamSetAttribute(device->stream, cudaStreamAttributeAccessPolicyWindow, &no_window);
-    cudaCtxResetPersistingL2Cache();
-    if (cudaDeviceGetLimit(&bytes, cudaLimitPersistingL2CacheSize) == cudaSuccess &&
-        bytes != gpu->persisting_bytes)
+    cudaStreamAttrValue window = {0}, no_window = {0};
+    size_t bytes = gpu->persisting_bytes;
+    cudaStreamGetAttribute(device->stream, cudaStreamAttributeAccessPolicyWindow, &window);
+    cudaDeviceGetLimit(&bytes, cudaLimitPersistingL2CacheSize);
+    if (window.accessPolicyWindow.num_bytes || bytes != gpu->persisting_bytes) {
+        cudaStreamSetAttribute(device->stream, cudaStreamAttributeAccessPolicyWindow, &no_window);
+        cudaCtxResetPersistingL2Cache();
         cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, gpu->persisting_bytes);
+    }
     cudaGetLastError();
+    if (data.bytes)
+        keep(device, (cudaError_t)device_demote_cuda(data, device->stream));
 }
 
 static const struct device_ops cuda_ops = {

@@ -68,8 +68,8 @@ struct device_ops {
     /* Optional. The time of a launch that does nothing, within a replay; NAN if it fails. */
     double (*launch_us)(struct device *device);
 
-    /* Optional. Undoes whatever a provider has set to keep its data in the cache. */
-    void (*unpin_cache)(struct device *device);
+    /* Optional. Undoes whatever a provider has set, or done to `data`, to keep it in the cache. */
+    void (*unpin_cache)(struct device *device, struct device_span data);
 
     /* Optional, with `forget` and `overhang`. Sets `graph`, or leaves it NULL if the launches
      * cannot be captured. */

@@ -38,7 +38,7 @@ static void start_over(struct candidate *candidate, int launches) {
     if (candidate->recording.graph)
         device->ops->forget(device, &candidate->recording);
     if (device->ops->unpin_cache) /* or the graph would inherit another provider's window */
-        device->ops->unpin_cache(device);
+        device->ops->unpin_cache(device, (struct device_span){0});
     candidate->recording = (struct device_recording){
         .launch = launch_in_turn, .context = candidate, .launches = launches};
     candidate_step(candidate, PHASE_TIME);

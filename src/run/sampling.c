@@ -64,16 +64,29 @@ static void undo_lead_in(void *context) {
                                    NOT_A_NUMBER);
 }
 
+static struct device_span all_sets(const struct buffers *buffers) {
+    return (struct device_span){buffers->base, buffers_bytes(buffers, buffers->sets)};
+}
+
+static void unpin_cache(struct workload *workload, bool with_tensors) {
+    if (workload->device->ops->unpin_cache)
+        workload->device->ops->unpin_cache(workload->device, with_tensors
+                                                                 ? all_sets(&workload->buffers)
+                                                                 : (struct device_span){0});
+}
+
 static bool time_replay(struct candidate *candidate, struct error *err) {
     struct workload *workload = candidate->participant->workload;
     candidate_step(candidate, PHASE_TIME);
-    if (workload->device->ops->unpin_cache)
-        workload->device->ops->unpin_cache(workload->device);
+    unpin_cache(workload, false);
     candidate->recording.ready = undo_lead_in;
     candidate->first_set = workload->next_set;
     workload->next_set = (workload->next_set + workload->stretch_sets) % workload->buffers.sets;
-    return workload->device->ops->time(workload->device, &candidate->recording, err) ||
-           candidate_blame(candidate, err);
+    if (!workload->device->ops->time(workload->device, &candidate->recording, err))
+        return candidate_blame(candidate, err);
+    if (candidate->participant->plugin)
+        unpin_cache(workload, true);
+    return true;
 }
 
 static bool record_and_warm_up(struct candidate *candidate, struct error *err) {
@@ -84,7 +97,7 @@ static bool record_and_warm_up(struct candidate *candidate, struct error *err) {
 /* A short replay keeps to the first sets of a stretch, which a pass over all sets leaves cold. */
 static bool cool_first_sets(const struct candidate *candidate, struct error *err) {
     const struct buffers *buffers = &candidate->participant->workload->buffers;
-    struct device_span all = {buffers->base, buffers_bytes(buffers, buffers->sets)};
+    struct device_span all = all_sets(buffers);
     uint64_t unused;
     return candidate->recording.launches >= candidate->participant->workload->stretch_sets ||
            buffers->device->ops->digest(buffers->device, &all, 1, &unused, err);

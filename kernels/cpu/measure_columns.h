@@ -12,15 +12,16 @@
 struct columns {
     _Alignas(64) float centre[MAX_WIDTH];
     float plain[MAX_WIDTH], squares[MAX_WIDTH];
+    float chunk_plain[MAX_WIDTH], chunk_squares[MAX_WIDTH]; /* of the chunk at hand */
 };
 
-/* `rows` rows, `stride` elements apart, that follow `seen` others. */
+/* `rows` rows, `stride` elements apart. */
 struct chunk {
     const void *x;
     int64_t at, stride;
     int64_t end; /* of the slab */
     struct lookahead ahead;
-    int rows, seen;
+    int rows, band_rows;
     bool contiguous;
 };
 
@@ -32,10 +33,16 @@ INLINE void start_columns(innorm_dtype dtype, const struct chunk *c, struct colu
     store_floats(columns->centre + column, LANES, v_fma(sum, v_all(1 / (float)samples), first));
     store_floats(columns->plain + column, LANES, v_all(0));
     store_floats(columns->squares + column, LANES, v_all(0));
+    store_floats(columns->chunk_plain + column, LANES, v_all(0));
+    store_floats(columns->chunk_squares + column, LANES, v_all(0));
 }
 
 /* Adds a chunk's sums to a vector of columns, and moves its centre to the mean of `total` rows. */
-INLINE void move_centre(struct columns *columns, int column, struct sums chunk, float total) {
+INLINE void move_centre(struct columns *columns, int column, float total) {
+    struct sums chunk = {load_floats(columns->chunk_plain + column, LANES),
+                         load_floats(columns->chunk_squares + column, LANES)};
+    store_floats(columns->chunk_plain + column, LANES, v_all(0));
+    store_floats(columns->chunk_squares + column, LANES, v_all(0));
     vfloat centre = load_floats(columns->centre + column, LANES);
     vfloat plain = load_floats(columns->plain + column, LANES) + chunk.plain;
     vfloat squares = load_floats(columns->squares + column, LANES);
@@ -55,8 +62,11 @@ INLINE void add_tile(innorm_dtype dtype, const struct chunk *c, struct columns *
     struct sums s[GROUP] = {0};
     vfloat centre[GROUP];
 #pragma GCC unroll 4
-    for (int i = 0; i < vectors; i++)
+    for (int i = 0; i < vectors; i++) {
         centre[i] = load_floats(columns->centre + column + i * LANES, LANES);
+        s[i].plain = load_floats(columns->chunk_plain + column + i * LANES, LANES);
+        s[i].squares = load_floats(columns->chunk_squares + column + i * LANES, LANES);
+    }
 
     int64_t at = c->at + column;
     int64_t wanted = wanted_at(c->ahead, c->at + (c->contiguous ? column * c->rows : column));
@@ -68,12 +78,14 @@ INLINE void add_tile(innorm_dtype dtype, const struct chunk *c, struct columns *
             s[i] = add_distance(s[i], v_load(dtype, c->x, at + i * LANES, count) - centre[i]);
     }
 #pragma GCC unroll 4
-    for (int i = 0; i < vectors; i++)
-        move_centre(columns, column + i * LANES, s[i], (float)(c->seen + c->rows));
+    for (int i = 0; i < vectors; i++) {
+        store_floats(columns->chunk_plain + column + i * LANES, LANES, s[i].plain);
+        store_floats(columns->chunk_squares + column + i * LANES, LANES, s[i].squares);
+    }
 }
 
-INLINE void add_chunk(innorm_dtype dtype, const struct chunk *c, struct columns *columns,
-                      int width) {
+INLINE void add_band(innorm_dtype dtype, const struct chunk *c, struct columns *columns,
+                     int width) {
     int column = 0;
     for (; column + GROUP * LANES <= width; column += GROUP * LANES)
         add_tile(dtype, c, columns, column, GROUP, LANES);
@@ -94,11 +106,17 @@ INLINE void measure_rows(innorm_dtype dtype, struct chunk c, int rows, int width
     if (width % LANES)
         start_columns(dtype, &c, &columns, width & -LANES, width & (LANES - 1));
 
-    for (c.seen = 0; c.seen < rows; c.seen += CHUNK_ROWS, c.at += CHUNK_ROWS * c.stride) {
-        c.rows = (int)innorm_min(rows - c.seen, CHUNK_ROWS);
+    const int band_rows = c.band_rows;
+    for (int seen = 0; seen < rows;) {
+        c.rows = (int)innorm_min(rows - seen, band_rows);
         if (c.ahead.own && wanted_at(c.ahead, c.at) >= c.end)
-            c.ahead.offset = 0; /* a lead of whole chunks is too much to waste on another's slab */
-        add_chunk(dtype, &c, &columns, width);
+            c.ahead.offset = 0; /* a lead of whole bands is too much to waste on another's slab */
+        add_band(dtype, &c, &columns, width);
+        c.at += band_rows * c.stride;
+        seen += c.rows;
+        for (int column = 0; (seen % CHUNK_ROWS == 0 || seen == rows) && column < width;
+             column += LANES)
+            move_centre(&columns, column, (float)seen);
     }
     double per_row = 1.0 / rows;
 #pragma omp simd
@@ -120,6 +138,7 @@ INLINE void measure_columns(innorm_dtype dtype, const struct cpu_plan *plan, con
             .end = task->slab.offset + plan->problem.spatial * plan->block,
             .stride = fold * plan->block,
             .ahead = task->ahead,
+            .band_rows = plan->band_rows,
             .contiguous = width == plan->block,
         };
         measure_rows(dtype, first, rows, fold * width, segment);

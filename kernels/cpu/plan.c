@@ -4,9 +4,11 @@
 #define SERIAL_BYTES (32 << 10)      /* of input: no more is worth waking threads for */
 #define PLANAR_SLAB_BYTES (16 << 10) /* short instances are batched while they fit in L1 */
 #define CACHE_BYTES (512 << 10)      /* of input that a core is trusted to keep between passes */
+#define SHARED_CACHE_BYTES (8 << 20) /* the same for all the cores together */
 #define FETCHED_BYTES (1 << 20)      /* a larger next slab would push this one out */
 #define STREAMED_BYTES (128 << 10)   /* a thread's share of y, from which it goes past the caches */
 #define LEAD_BYTES 4096              /* covers the latency of memory */
+#define BAND_BYTES (16 << 10)        /* stay in L1, beside their columns' sums */
 #define PART_BYTES (32 << 10)
 #define MIN_PART_ROWS 256 /* so that merging a part's columns costs little beside reading them */
 #define MAX_PARTS 256
@@ -82,8 +84,9 @@ static void choose_column_slabs(struct cpu_plan *plan, int bytes) {
 }
 
 /* Of `bytes` that a thread measures before it writes any. */
-static double holding_cost(int64_t bytes) {
-    return (double)bytes + REREAD_COST * (double)innorm_max(bytes - CACHE_BYTES, 0);
+static double holding_cost(const struct cpu_plan *plan, int64_t bytes) {
+    int64_t kept = innorm_max(CACHE_BYTES, SHARED_CACHE_BYTES / plan->threads);
+    return (double)bytes + REREAD_COST * (double)innorm_max(bytes - kept, 0);
 }
 
 /* The bytes of the busiest thread. */
@@ -93,8 +96,9 @@ static int64_t held_in_wave(const struct cpu_plan *plan, int64_t slabs, int64_t 
 
 static double cost_of_waves(const struct cpu_plan *plan, int64_t wave, int64_t slab_bytes) {
     int64_t full = plan->slabs / wave, left = plan->slabs % wave;
-    return (double)full * (holding_cost(held_in_wave(plan, wave, slab_bytes)) + BARRIER_COST) +
-           (left ? holding_cost(held_in_wave(plan, left, slab_bytes)) + BARRIER_COST : 0);
+    return (double)full *
+               (holding_cost(plan, held_in_wave(plan, wave, slab_bytes)) + BARRIER_COST) +
+           (left ? holding_cost(plan, held_in_wave(plan, left, slab_bytes)) + BARRIER_COST : 0);
 }
 
 /* Sharing slabs costs a barrier for each wave. It pays where whole slabs would leave threads idle,
@@ -103,7 +107,8 @@ static int64_t choose_wave(const struct cpu_plan *plan, int64_t slab_bytes) {
     if (plan->parts == 1)
         return 0;
     int64_t best = 0;
-    double least = (double)innorm_ceil_div(plan->slabs, plan->threads) * holding_cost(slab_bytes);
+    double least =
+        (double)innorm_ceil_div(plan->slabs, plan->threads) * holding_cost(plan, slab_bytes);
     for (int64_t wave = 1; wave <= innorm_min(plan->slabs, MAX_WAVE); wave++) {
         double cost = cost_of_waves(plan, wave, slab_bytes);
         if (cost < least) {
@@ -114,11 +119,19 @@ static int64_t choose_wave(const struct cpu_plan *plan, int64_t slab_bytes) {
     return best;
 }
 
-/* Interleaved channels are read a chunk of rows at a time, so their lead is a chunk at least. */
+static int choose_band_rows(const struct cpu_plan *plan, int bytes) {
+    int rows = CHUNK_ROWS;
+    while (rows * plan->fold * plan->width * bytes > BAND_BYTES)
+        rows /= 2;
+    return rows;
+}
+
+/* Interleaved channels are read a band of rows at a time, so their lead is a band at least. */
 static int64_t choose_lead(const struct cpu_plan *plan, int bytes) {
     if (plan->block == 1)
         return LEAD_BYTES / bytes;
-    int64_t pixels = innorm_max(LEAD_BYTES / bytes / plan->width, (int64_t)CHUNK_ROWS * plan->fold);
+    int64_t pixels =
+        innorm_max(LEAD_BYTES / bytes / plan->width, (int64_t)plan->band_rows * plan->fold);
     return pixels * plan->block;
 }
 
@@ -151,8 +164,9 @@ void innorm_cpu_divide(struct cpu_plan *plan) {
     int64_t slab_bytes = plan->width * p->spatial * bytes;
     plan->wave = choose_wave(plan, slab_bytes);
     int64_t held = plan->wave ? held_in_wave(plan, plan->wave, slab_bytes) : slab_bytes;
-    plan->fetches_next = held <= FETCHED_BYTES;
+    plan->fetches_next = held <= innorm_max(FETCHED_BYTES, SHARED_CACHE_BYTES / 2 / plan->threads);
     plan->write_fold = choose_write_fold(plan);
+    plan->band_rows = choose_band_rows(plan, bytes);
     plan->lead = choose_lead(plan, bytes);
     plan->streams = gains_from_streaming(plan);
 }

@@ -29,6 +29,7 @@ struct cpu_plan {
     int width;      /* channels in a full slab */
     int fold;       /* pixels read as one row, so that a narrow block fills whole vectors */
     int write_fold; /* `fold` times a power of two: the second pass gains from longer rows */
+    int band_rows;  /* that the first pass walks down at a time; they divide CHUNK_ROWS */
     int64_t slabs;
     int64_t parts, part_pixels;
     int64_t wave;      /* slabs whose parts the threads share at a time; 0: a slab to a thread */

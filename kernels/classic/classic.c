@@ -10,7 +10,8 @@
 struct classic_plan {
     innorm_problem problem;
     const struct classic_variant *variant;
-    struct classic_shape shape; /* all zeros for an empty tensor */
+    struct classic_shape shape;    /* all zeros for an empty tensor, or one of few values */
+    struct classic_few_params few; /* all zeros for any other */
     struct operation op;
 };
 
@@ -54,19 +55,44 @@ static innorm_status fit_to_device(classic_plan *plan, innorm_message *why) {
     return INNORM_OK;
 }
 
+static bool has_few_values(const innorm_problem *problem) {
+    return problem->spatial <= CLASSIC_FEW &&
+           innorm_stored_elements(problem) / problem->spatial <= INT32_MAX;
+}
+
+static innorm_status plan_few(classic_plan *plan, innorm_message *why) {
+    const innorm_problem *problem = &plan->problem;
+    int64_t instances = innorm_stored_elements(problem) / problem->spatial;
+    plan->few = (struct classic_few_params){
+        .op = plan->op,
+        .instances = (uint32_t)instances,
+        .block_channels = fastdiv_by((uint32_t)innorm_block_channels(problem)),
+        .stored_channels = fastdiv_by((uint32_t)(instances / problem->n)),
+        .channels = (int)problem->c,
+        .spatial = (int)problem->spatial,
+    };
+    struct gpu_properties gpu;
+    int registers;
+    innorm_status status = gpu_read_properties(&gpu, why);
+    return status == INNORM_OK
+               ? gpu_prepare_kernel(plan->variant->few_kernel, &gpu, &registers, why)
+               : status;
+}
+
 innorm_status classic_plan_create(const char *variant, const innorm_problem *problem,
                                   classic_plan **plan, innorm_message *why) {
     *plan = NULL;
     innorm_status status = innorm_problem_check(problem, why);
     if (status != INNORM_OK)
         return status;
-    classic_plan made = {*problem, variants_for(problem), {0}, operation_of(problem)};
+    classic_plan made = {
+        .problem = *problem, .variant = variants_for(problem), .op = operation_of(problem)};
     while (made.variant->name && strcmp(made.variant->name, variant) != 0)
         made.variant++;
     if (!made.variant->name)
         return innorm_fail(why, INNORM_INVALID, "there is no classic variant \"%s\"", variant);
     if (innorm_stored_elements(problem) > 0)
-        status = fit_to_device(&made, why);
+        status = (has_few_values(problem) ? plan_few : fit_to_device)(&made, why);
     if (status != INNORM_OK)
         return status;
     *plan = malloc(sizeof made);
@@ -81,6 +107,8 @@ void classic_plan_destroy(classic_plan *plan) {
 }
 
 static uint32_t blocks_of(const classic_plan *plan) {
+    if (plan->few.instances)
+        return (uint32_t)innorm_ceil_div(plan->few.instances, CLASSIC_FEW_THREADS);
     return plan->shape.teams * plan->shape.parts.divisor;
 }
 
@@ -102,8 +130,20 @@ static bool is_aligned(const classic_plan *plan, const innorm_tensors *t) {
            (uintptr_t)t->y % out_bytes == 0;
 }
 
+static innorm_status run_few(const classic_plan *plan, const innorm_tensors *tensors, void *stream,
+                             innorm_message *why) {
+    struct classic_few_params params = plan->few;
+    operation_bind(&params.op, tensors);
+    struct gpu_grid grid = {.kernel = plan->variant->few_kernel,
+                            .blocks = blocks_of(plan),
+                            .threads = CLASSIC_FEW_THREADS};
+    return gpu_launch(&grid, &params, stream, why);
+}
+
 innorm_status classic_run(const classic_plan *plan, const innorm_tensors *tensors, void *stream,
                           innorm_message *why) {
+    if (plan->few.instances)
+        return run_few(plan, tensors, stream, why);
     if (plan->shape.slabs == 0)
         return INNORM_OK;
     struct classic_params params = {plan->op, plan->shape, tensors->workspace,
@@ -123,6 +163,10 @@ innorm_status classic_run(const classic_plan *plan, const innorm_tensors *tensor
 
 void classic_plan_describe(const classic_plan *plan, char *text, size_t size) {
     const struct classic_shape *shape = &plan->shape;
+    if (shape->slabs == 0) {
+        snprintf(text, size, "%" PRIu32 " blocks, a thread to each instance", blocks_of(plan));
+        return;
+    }
     int64_t steps = shape->part_rows * plan->variant->lanes / shape->threads;
     int64_t batch = plan->variant->batch_steps;
     int64_t reread = (innorm_ceil_div(steps, batch) - 1 - shape->kept_batches) * batch;

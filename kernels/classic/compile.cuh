@@ -2,6 +2,7 @@
 #pragma once
 
 #include "classic/compiled.h"
+#include "classic/few.cuh"
 #include "classic/kernel.cuh"
 #include "classic/variants.h"
 
@@ -13,7 +14,8 @@ template <class In, class Out, class Reduce> classic_variant variant(const char 
             BATCH_STEPS<In>,
             sizeof(Scratch<Reduce::LANES>),
             reinterpret_cast<const void *>(instance_norm<In, Out, Reduce, false>),
-            reinterpret_cast<const void *>(instance_norm<In, Out, Reduce, true>)};
+            reinterpret_cast<const void *>(instance_norm<In, Out, Reduce, true>),
+            reinterpret_cast<const void *>(few_values<In, Out>)};
 }
 
 template <class In, class Out> const classic_variant *variants() {

@@ -21,6 +21,8 @@ extern "C" {
 enum {
     CLASSIC_THREADS = 512, /* of a block, unless a batch of fewer takes all its rows */
     CLASSIC_BLOCKS_PER_SM = 2,
+    CLASSIC_FEW = 8, /* the most values of an instance that one thread takes */
+    CLASSIC_FEW_THREADS = 256,
     CLASSIC_VECTOR = 4 /* adjacent columns to a thread */
 };
 
@@ -32,6 +34,7 @@ struct classic_variant {
     int scratch_bytes; /* of shared memory, ahead of the threads' sums and the kept batches */
     const void *plain_kernel;   /* aligned vectors, no residual, a piecewise linear activation */
     const void *general_kernel; /* anything */
+    const void *few_kernel;     /* see few.cuh */
 };
 
 /* Distances are in elements. */
@@ -59,6 +62,13 @@ struct classic_params {
     struct classic_shape shape;
     uint64_t *workspace;
     bool aligned; /* every thread's columns are one aligned vector */
+};
+
+struct classic_few_params {
+    struct operation op;
+    uint32_t instances; /* padding included */
+    struct fastdiv block_channels, stored_channels;
+    int channels, spatial;
 };
 
 /* The most batches that a block may keep in shared memory. */

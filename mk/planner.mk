@@ -1,5 +1,28 @@
 # `make measure` times launch shapes on this GPU, and `make fit` fits the planner's weights to them.
-MEASURE := $(BUILD)/tools/planner/measure
+MEASUREMENTS ?= results/h100/planner.txt.xz
+PLANNER      := $(BUILD)/tools/planner
+# Shapes of each path, for each case: those that the present weights rate best.
+MEASURED_SHAPES ?= 24
+MEASURED_CASES  := $(addprefix configs/,resnet.json unet3d.json generative.json cliffs.json) \
+                   $(PLANNER)/models.json $(PLANNER)/kinds.json
 
-$(MEASURE): $(call objects_of,tools/planner/measure_cuda.c) $(BUILD)/libtool.a $(BUILD)/libinnorm.a $(SETTINGS)/link
-	$(call say,LINK) $(LINK) $(filter %.o %.a,$^) $(LIBRARIES) -o $@
+$(PLANNER)/measure: $(call objects_of,tools/planner/measure_cuda.c) $(BUILD)/libtool.a
+$(PLANNER)/fit: $(call objects_of,tools/planner/fit.c tools/planner/measurements.c)
+$(PLANNER)/measure $(PLANNER)/fit: $(BUILD)/libinnorm.a $(SETTINGS)/link
+	$(call say,LINK) $(LINK) $(filter %.o,$^) $(filter %/libtool.a,$^) $(BUILD)/libinnorm.a $(LIBRARIES) -o $@
+
+$(PLANNER)/models.json: DRAW := 130 --seed 11 --megabytes 0.2 300
+$(PLANNER)/kinds.json: DRAW := 110 --seed 12 --megabytes 1 60 --evenly
+$(PLANNER)/%.json: tools/planner/draw_shapes.py
+	$(call say,DRAW) $< $(DRAW) > $@
+
+# A run that fails leaves the old file.
+.PHONY: measure fit
+measure: $(PLANNER)/measure $(MEASURED_CASES)
+	$< $(MEASURED_SHAPES) $(MEASURED_CASES) > $(PLANNER)/measured.txt
+	xz -9e < $(PLANNER)/measured.txt > $(MEASUREMENTS)
+
+fit: $(PLANNER)/fit $(MEASUREMENTS)
+	xz -dc $(MEASUREMENTS) > $(PLANNER)/fitted.txt
+	$< < $(PLANNER)/fitted.txt > $(PLANNER)/weights.c
+	cp $(PLANNER)/weights.c kernels/tuned/plan/weights.c

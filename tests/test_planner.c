@@ -1,8 +1,10 @@
 /* The planner, on described devices: every launch must cover each element once and fit. */
 #include "support/testing.h"
 #include "tuned/plan/candidates.h"
+#include "tuned/plan/cost.h"
 #include "tuned/plan/planner.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { KIB = 1024, MIB = KIB * KIB };
@@ -11,11 +13,11 @@ static const struct card {
     struct gpu_properties gpu;
     int threads, blocks; /* that a multiprocessor holds */
 } CARDS[] = {
-    {{40, 64 * KIB, 64 * KIB, 0, 4 * MIB}, 1024, 16},        /* T4 */
-    {{108, 164 * KIB, 163 * KIB, KIB, 40 * MIB}, 2048, 32},  /* A100 */
-    {{58, 100 * KIB, 99 * KIB, KIB, 48 * MIB}, 1536, 24},    /* L4 */
-    {{132, 228 * KIB, 227 * KIB, KIB, 50 * MIB}, 2048, 32},  /* H100 */
-    {{148, 228 * KIB, 227 * KIB, KIB, 126 * MIB}, 2048, 32}, /* B200 */
+    {{40, 64 * KIB, 64 * KIB, 0, 4 * MIB, 1}, 1024, 16},        /* T4 */
+    {{108, 164 * KIB, 163 * KIB, KIB, 40 * MIB, 1}, 2048, 32},  /* A100 */
+    {{58, 100 * KIB, 99 * KIB, KIB, 48 * MIB, 1}, 1536, 24},    /* L4 */
+    {{132, 228 * KIB, 227 * KIB, KIB, 50 * MIB, 16}, 2048, 32}, /* H100 */
+    {{148, 228 * KIB, 227 * KIB, KIB, 126 * MIB, 8}, 2048, 32}, /* B200 */
 };
 enum { CARD_COUNT = sizeof CARDS / sizeof *CARDS, H100 = 3 };
 
@@ -25,13 +27,17 @@ static int occupancy(const struct tuned_task *task, struct kernel_key key, int t
     const struct card *card = CARDS;
     while (card->gpu.multiprocessors != gpu->multiprocessors)
         card++;
-    if (key.scalar && key.path != PATH_BATCH && (key.path != PATH_RING || key.held != 4))
+    if (key.scalar && (key.path == PATH_RESIDENT || (key.path == PATH_RING && key.held != 4)))
         return 0;
     int registers = key.path == PATH_RING || key.held > 4 ? 128 : 64;
     int64_t blocks = innorm_min(card->threads / threads, 65536 / (threads * registers));
     int64_t each = innorm_max(shared + gpu->shared_reserved_per_block, 1);
     blocks = innorm_min(blocks, gpu->shared_per_multiprocessor / each);
     return (int)innorm_min(blocks, card->blocks);
+}
+
+static int clusters(const struct tuned_task *task, const struct tuned_launch *launch) {
+    return launch->blocks_per_sm * task->gpu.multiprocessors / launch->shape.parts;
 }
 
 static int64_t up_to(int bits) {
@@ -41,7 +47,8 @@ static int64_t up_to(int bits) {
 static struct tuned_task task_of(innorm_problem problem, int card, enum alignment alignment) {
     problem.output_dtype = problem.dtype;
     problem.input_scale = problem.output_scale = 1;
-    struct tuned_task task = {.problem = problem, .gpu = CARDS[card].gpu, .occupancy = occupancy};
+    struct tuned_task task = {
+        .problem = problem, .gpu = CARDS[card].gpu, .occupancy = occupancy, .clusters = clusters};
     task_prepare(&task, alignment, false);
     return task;
 }
@@ -65,10 +72,13 @@ static void expect_fit(const struct tuned_launch *launch, void *context) {
     assert_in_range(grid->threads, 32, TUNED_MAX_THREADS);
     assert_in_range(grid->shared_bytes, 0, task->gpu.shared_per_block);
     assert_true(fit > 0);
+    assert_true(isfinite(launch_cost(task, launch)) && launch_cost(task, launch) > 0);
+    assert_true(grid->height <= UINT16_MAX && grid->depth <= UINT16_MAX);
     if (launch->shape.path == PATH_BATCH)
         return;
     const struct slab_parameters *p = &launch->parameters.slab;
-    assert_int_equal(grid->cooperative, p->parts.divisor > 1);
+    assert_int_equal(grid->cooperative + grid->clustered, p->parts.divisor > 1);
+    assert_true(!grid->clustered || (int)grid->height <= task->gpu.largest_cluster);
     if (grid->cooperative) {
         assert_in_range(grid->blocks, 1, fit * task->gpu.multiprocessors);
         assert_true(launch->workspace_bytes >= (size_t)16 * grid->blocks * p->width.divisor);
@@ -90,31 +100,43 @@ static void mark_batches(const struct tuned_task *task, const struct tuned_launc
         mark(seen, total, start, innorm_min(each, total - start));
 }
 
+static void mark_thread(const struct tuned_task *task, const struct tuned_launch *launch,
+                        int64_t slab, unsigned char *seen, int64_t total) {
+    const struct slab_parameters *p = &launch->parameters.slab;
+    int64_t v = launch->key.scalar ? 1 : task->vector, per_sheet = p->slabs_per_sheet.divisor;
+    assert_true(p->steps <= launch->shape.held &&
+                slab < (int64_t)launch->grid.blocks * launch->grid.threads);
+    for (int64_t step = 0; step < p->steps; step++)
+        mark(seen, total,
+             slab / per_sheet * p->sheet_elements + slab % per_sheet * v + step * p->stride, v);
+}
+
 /* Follows the description of a slab in parameters.h. */
 static void mark_slab(const struct tuned_task *task, const struct tuned_launch *launch,
                       int64_t slab, unsigned char *seen, int64_t total) {
     const struct slab_parameters *p = &launch->parameters.slab;
-    int64_t v = task->vector;
+    int64_t v = task->vector / (1 + launch->shape.halved);
+    int64_t phase = task->shifted;
     int64_t start = slab / p->slabs_per_sheet.divisor * p->sheet_elements;
     int64_t end = start + p->sheet_elements;
-    int64_t head = p->ragged ? (v - start % v) % v : 0;
-    int64_t long_rows = p->long_rows + (p->ragged && head <= p->sheet_elements % v);
-    if (p->ragged) {
-        mark(seen, total, start, head);
-        mark(seen, total, end - end % v, end % v);
-    }
+    int64_t first_column = slab % p->slabs_per_sheet.divisor * p->width.divisor;
+    int64_t stored = innorm_min(p->block_channels - first_column, p->width.divisor);
+    int64_t head = -(start + phase) & p->edge_mask, tail = (end + phase) & p->edge_mask;
+    int64_t long_rows = p->long_rows + (p->edge_mask && head <= p->sheet_elements % v);
+    mark(seen, total, start, head);
+    mark(seen, total, end - tail, tail);
     assert_int_equal(p->stride % task->block_channels, 0);
-    for (int64_t row = 0; row < (int64_t)p->parts.divisor * p->rows; row++)
-        for (int64_t lane = 0; lane < p->row_vectors.divisor; lane++) {
-            int64_t column = slab % p->slabs_per_sheet.divisor * p->width.divisor + lane * v;
-            int64_t steps = column < p->block_channels ? p->steps + (row < long_rows) : 0;
-            assert_true(steps <= launch->shape.held + TUNED_CHUNK * p->chunks);
-            for (int64_t step = 0; step < steps; step++) {
-                int64_t at = start + head + row * p->pitch + column + step * p->stride;
-                assert_true(at % v == 0);
-                mark(seen, total, at, v);
-            }
+    for (int64_t row = 0; row < (int64_t)p->parts.divisor * p->rows; row++) {
+        int64_t first = start + first_column + head + row * p->pitch;
+        int64_t steps = p->steps + (row < long_rows), skew = (first + phase) & p->skew_mask;
+        int64_t length = p->flat ? v : stored;
+        assert_true(steps <= launch->shape.held + TUNED_CHUNK * p->chunks);
+        assert_true(skew + length <= p->row_vectors.divisor * v);
+        for (int64_t step = 0; step < steps; step++) {
+            assert_int_equal((first + step * p->stride - skew + phase) % v, 0);
+            mark(seen, total, first + step * p->stride, length);
         }
+    }
 }
 
 static void expect_cover(const struct tuned_launch *launch, void *context) {
@@ -126,7 +148,8 @@ static void expect_cover(const struct tuned_launch *launch, void *context) {
         mark_batches(task, launch, seen, total);
     else
         for (int64_t slab = 0; slab < launch->parameters.slab.slabs; slab++)
-            mark_slab(task, launch, slab, seen, total);
+            (launch->shape.path == PATH_THREAD ? mark_thread : mark_slab)(task, launch, slab, seen,
+                                                                          total);
     int64_t once = 0;
     for (int64_t i = 0; i < total; i++)
         once += seen[i] == 1;
@@ -173,6 +196,29 @@ static void expect_round_trip(const struct tuned_launch *launch, void *context) 
     ++*(int *)context;
 }
 
+struct listing {
+    struct launch_shape shapes[2048];
+    int count;
+};
+
+static void expect_new(const struct tuned_launch *launch, void *context) {
+    struct listing *listing = context;
+    for (int i = 0; i < listing->count; i++)
+        assert_memory_not_equal(&listing->shapes[i], &launch->shape, sizeof launch->shape);
+    assert_in_range(listing->count, 0, 2047);
+    listing->shapes[listing->count++] = launch->shape;
+}
+
+static void no_shape_is_offered_twice(void **state) {
+    (void)state;
+    static struct listing listing;
+    for (int i = 0; i < 500; i++) {
+        struct tuned_task task = random_task(H100, 28);
+        listing.count = 0;
+        candidates_visit(&task, expect_new, &listing);
+    }
+}
+
 static void shapes_read_back_as_written(void **state) {
     (void)state;
     int visited = 0;
@@ -192,7 +238,7 @@ static void a_bad_pin_says_what_is_wrong(void **state) {
         {"threads=64x", "not \"64x\""},
         {"held=4:threads=4096", "up to 512"},
         {"held=4:path=ring", "comes first"},
-        {"path=grid", "batch, resident or ring"},
+        {"path=grid", "batch, resident, ring or thread"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct launch_shape shape = {0};
@@ -218,9 +264,9 @@ static void a_key_without_effect_is_refused(void **state) {
     struct tuned_task task =
         task_of((innorm_problem){.n = 1, .c = 1, .spatial = 64}, H100, ALIGNMENT_WHOLE);
     static const char *const cases[][2] = {
-        {"path=resident:threads=64:held=4:parts=8", "for the ring path"},
+        {"path=resident:threads=64:held=4:per_sm=8", "for the ring path"},
         {"path=ring:threads=64:held=4:lanes=2", "not for a planar format"},
-        {"path=ring:threads=64", "held is 4 or 8"},
+        {"path=ring:threads=64", "needs held"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct launch_shape shape = {0};
@@ -230,13 +276,43 @@ static void a_key_without_effect_is_refused(void **state) {
     }
 }
 
+static void a_released_pin_without_a_kernel_has_an_heir(void **state) {
+    (void)state;
+    static const struct {
+        innorm_problem problem;
+        const char *pinned, *heir;
+    } cases[] = {
+        {{.n = 2, .c = 256, .spatial = 4, .format = INNORM_NHWC},
+         "path=resident:threads=64:lanes=32:held=4",
+         "path=ring:threads=64:pixel_vectors=32:held=4"},
+        {{.n = 70000, .c = 8, .spatial = 64, .format = INNORM_NHWC},
+         "path=resident:threads=64:lanes=2:held=4",
+         "path=ring:threads=64:pixel_vectors=2:held=4"},
+        {{.n = 9, .c = 9, .spatial = 3},
+         "path=batch:threads=64:group=2",
+         "path=batch:threads=64:instance_lanes=1"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct tuned_task task = task_of(cases[i].problem, H100, ALIGNMENT_WHOLE);
+        struct launch_shape shape = {0};
+        struct tuned_launch launch;
+        char text[160];
+        assert_int_equal(shape_parse(cases[i].pinned, &shape, NULL), INNORM_OK);
+        assert_null(planner_follow(&task, &shape, &launch));
+        shape_format(&launch.shape, text, sizeof text);
+        assert_string_equal(text, cases[i].heir);
+    }
+}
+
 int main(void) {
     srand48(1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_launch_fits_every_card),
         cmocka_unit_test(every_launch_covers_each_element_once),
+        cmocka_unit_test(no_shape_is_offered_twice),
         cmocka_unit_test(shapes_read_back_as_written),
         cmocka_unit_test(a_bad_pin_says_what_is_wrong),
+        cmocka_unit_test(a_released_pin_without_a_kernel_has_an_heir),
         cmocka_unit_test(a_key_without_effect_is_refused),
         cmocka_unit_test(a_team_that_could_never_meet_is_refused),
     };

@@ -22,7 +22,8 @@ static const struct shape {
     int lanes, share;
 } SHAPES[] = {
     {"1x2x262144", "nchw", 0, 1}, {"1x5x131072", "nchw", 0, 1},   {"1x32x16384", "nhwc", 4, 1},
-    {"3x64x8192", "nhwc", 4, 1},  {"1x53x334144", "nchw", 0, 20}, {"30x64x10368", "nhwc", 4, 20},
+    {"3x64x8192", "nhwc", 4, 1},  {"2x67x4001", "nhwc", 8, 1},    {"2x3x80001", "nhwc", 0, 1},
+    {"1x80x5000", "nhwc", 5, 1},  {"1x53x334144", "nchw", 0, 20}, {"30x64x10368", "nhwc", 4, 20},
 };
 
 /* A pin that ends in "=" gets half the multiprocessors. It is left out where

@@ -38,10 +38,14 @@ class Exchange {
     __device__ __forceinline__ void await(uint32_t column, uint32_t first, uint32_t step,
                                           uint32_t end, uint64_t (&word)[BATCH],
                                           F meanwhile) const {
-        const uint64_t *from = board + (first * width + column);
+        const char *from = reinterpret_cast<const char *>(board + (first * width + column));
+        const uint32_t apart = step * width * (uint32_t)sizeof *board;
+        auto load = [&](uint32_t k) {
+            return load_relaxed(reinterpret_cast<const uint64_t *>(from + (uint64_t)apart * k));
+        };
 #pragma unroll
         for (int k = 0; k < BATCH; k++)
-            word[k] = first + k * step < end ? load_relaxed(from + k * step * width) : fresh();
+            word[k] = first + k * step < end ? load(k) : fresh();
         meanwhile();
         for (bool waiting = true; waiting;) {
             uint32_t arrived = PHASE;
@@ -53,7 +57,7 @@ class Exchange {
 #pragma unroll
                 for (int k = 0; k < BATCH; k++)
                     if (!((high(word[k]) ^ stale) & PHASE))
-                        word[k] = load_relaxed(from + k * step * width);
+                        word[k] = load(k);
         }
 #pragma unroll
         for (int k = 0; k < BATCH; k++)

@@ -33,6 +33,7 @@ struct operation {
     bool signed_input, signed_output;
     bool saves;          /* mean, rstd or both */
     bool loose_residual; /* it lies otherwise than x does against 16-byte boundaries */
+    bool keeps_output;   /* y is small enough to be left in L2 for whatever comes next */
     int phase;           /* elements by which x lies past such a boundary */
 };
 

@@ -46,33 +46,29 @@ template <class T, int V> __device__ __forceinline__ void store_packed(T *to, Pa
         *reinterpret_cast<uint8_t *>(to) = (uint8_t)p.word[0];
 }
 
-/* The same for global memory, with a cache_policy() for 16-byte accesses; 8-byte ones stream. */
-template <int V, class T>
-__device__ __forceinline__ Packed<T, V> load_global(const T *from, uint64_t policy) {
+/* From global memory. What is read once should leave L2 first, sparing what others keep there. */
+template <int V, class T> __device__ __forceinline__ Packed<T, V> load_global(const T *from) {
     if constexpr (Packed<T, V>::BYTES == 16) {
-        uint4 v = load_global16(from, policy);
+        uint4 v = load_global16(from, cache_policy(Eviction::first));
         return {{v.x, v.y, v.z, v.w}};
     } else if constexpr (Packed<T, V>::BYTES == 8) {
-        uint2 v = __ldcs(reinterpret_cast<const uint2 *>(from));
+        uint2 v = load_global8(from, cache_policy(Eviction::first));
         return {{v.x, v.y}};
     } else {
         return load_packed<V>(from);
     }
 }
 
+/* So should what is written, unless it is to be `kept`. */
 template <class T, int V>
-__device__ __forceinline__ void store_global(T *to, Packed<T, V> p, uint64_t policy) {
-    if constexpr (Packed<T, V>::BYTES >= 16) {
-#pragma unroll
-        for (int w = 0; w < p.WORDS; w += 4)
-            store_global16(reinterpret_cast<uint32_t *>(to) + w,
-                           make_uint4(p.word[w], p.word[w + 1], p.word[w + 2], p.word[w + 3]),
-                           policy);
-    } else if constexpr (Packed<T, V>::BYTES == 8) {
-        __stcs(reinterpret_cast<uint2 *>(to), make_uint2(p.word[0], p.word[1]));
-    } else {
+__device__ __forceinline__ void store_global(T *to, Packed<T, V> p, bool kept) {
+    [[maybe_unused]] uint64_t policy = cache_policy(kept ? Eviction::normal : Eviction::first);
+    if constexpr (Packed<T, V>::BYTES == 16)
+        store_global16(to, make_uint4(p.word[0], p.word[1], p.word[2], p.word[3]), policy);
+    else if constexpr (Packed<T, V>::BYTES == 8)
+        store_global8(to, make_uint2(p.word[0], p.word[1]), policy);
+    else
         store_packed(to, p);
-    }
 }
 
 /* The slow forms, for any alignment, or elements that lie `apart`. Bit j of `skipped` leaves
@@ -99,18 +95,29 @@ __device__ __forceinline__ void store_elements(T *to, Packed<T, V> p, unsigned s
             store_packed(to + j * apart, Packed<T, 1>{{p.word[j * BITS / 32] >> j * BITS % 32}});
 }
 
-/* The same for an aligned vector, in fewer stores: whole words go as such. */
 template <class T, int V>
-__device__ __forceinline__ void store_part(T *to, Packed<T, V> p, unsigned skipped) {
-    constexpr int IN_WORD = 4 / sizeof(T);
+__device__ __forceinline__ Packed<T, V / 2> half_of(const Packed<T, V> &p, bool upper) {
+    Packed<T, V / 2> half;
 #pragma unroll
-    for (int w = 0; IN_WORD > 1 && w < V / IN_WORD; w++) {
-        unsigned own = ((1u << IN_WORD) - 1) << w * IN_WORD;
-        if (!(skipped & own))
-            reinterpret_cast<uint32_t *>(to)[w] = p.word[w];
-        skipped |= skipped & own ? 0 : own;
+    for (int w = 0; w < half.WORDS; w++) {
+        if constexpr (Packed<T, V>::WORDS > 1)
+            half.word[w] = upper ? p.word[half.WORDS + w] : p.word[w];
+        else
+            half.word[w] = p.word[w] >> (upper ? 8 * half.BYTES : 0);
     }
-    store_elements(to, p, skipped);
+    return half;
+}
+
+/* The first `count` elements of an aligned vector, or the last: a store for each bit of `count`,
+ * which is below V. */
+template <class T, int V>
+__device__ __forceinline__ void store_end(T *to, const Packed<T, V> &p, int count, bool last) {
+    if constexpr (V > 1) {
+        bool whole = count & V / 2, upper = whole != last;
+        if (whole)
+            store_packed(to + (last ? V / 2 : 0), half_of(p, last));
+        store_end(to + (upper ? V / 2 : 0), half_of(p, upper), count, last);
+    }
 }
 
 /* Bit j of `chosen` makes element j zero. */

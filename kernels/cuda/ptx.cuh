@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 #include <stdint.h>
+#include <type_traits>
 
 __device__ __forceinline__ unsigned char *shared_memory() {
     extern __shared__ __align__(16) unsigned char dynamic_shared[];
@@ -13,10 +14,15 @@ __device__ __forceinline__ unsigned char *shared_memory() {
 enum class Eviction { normal, first };
 
 __device__ __forceinline__ uint64_t cache_policy(Eviction eviction) {
+#if __CUDA_ARCH__ == 900
+    /* What createpolicy gives here. ptxas would spend six instructions on it at each access. */
+    const uint64_t first = 0x12f0000000000000, normal = 0x16f0000000000000;
+#else
     uint64_t first = 0, normal = 0;
 #if __CUDA_ARCH__ >= 800
     asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
     asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
+#endif
 #endif
     return eviction == Eviction::first ? first : normal;
 }
@@ -34,6 +40,27 @@ __device__ __forceinline__ uint4 load_global16(const void *from, uint64_t policy
 #endif
 }
 
+__device__ __forceinline__ uint2 load_global8(const void *from, uint64_t policy) {
+#if __CUDA_ARCH__ >= 800
+    uint2 v;
+    asm volatile("ld.global.L1::no_allocate.L2::cache_hint.v2.u32 {%0, %1}, [%2], %3;"
+                 : "=r"(v.x), "=r"(v.y)
+                 : "l"(from), "l"(policy));
+    return v;
+#else
+    return __ldcg(static_cast<const uint2 *>(from));
+#endif
+}
+
+__device__ __forceinline__ void store_global8(void *to, uint2 v, uint64_t policy) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("st.global.L2::cache_hint.v2.u32 [%0], {%1, %2}, %3;" ::"l"(to), "r"(v.x),
+                 "r"(v.y), "l"(policy));
+#else
+    __stcs(static_cast<uint2 *>(to), v);
+#endif
+}
+
 __device__ __forceinline__ void store_global16(void *to, uint4 v, uint64_t policy) {
 #if __CUDA_ARCH__ >= 800
     asm volatile("st.global.L2::cache_hint.v4.u32 [%0], {%1, %2, %3, %4}, %5;" ::"l"(to), "r"(v.x),
@@ -43,20 +70,29 @@ __device__ __forceinline__ void store_global16(void *to, uint4 v, uint64_t polic
 #endif
 }
 
-/* Starts a copy from global memory to `offset` bytes past `to` in shared memory, in the group that
- * the next commit closes. */
-__device__ __forceinline__ void copy_async16(void *to, int offset, const void *from,
-                                             uint64_t policy) {
+/* Starts a copy of 8 or 16 bytes from global memory to `offset` bytes past `to` in shared memory,
+ * in the group that the next commit closes. */
+template <int BYTES>
+__device__ __forceinline__ void copy_async(void *to, int offset, const void *from,
+                                           uint64_t policy) {
 #if __CUDA_ARCH__ >= 800
     /* The mask changes nothing, but keeps ptxas 13.0 from moving a part of the address into a
      * uniform register: with a cache hint it encodes that form as an illegal instruction. */
     uint32_t address = (uint32_t)__cvta_generic_to_shared(to) & 0x7fffffffu;
-    asm volatile(
-        "cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(address + offset),
-        "l"(from), "l"(policy)
-        : "memory");
+    if (BYTES == 16)
+        asm volatile(
+            "cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(address + offset),
+            "l"(from), "l"(policy)
+            : "memory");
+    else
+        asm volatile(
+            "cp.async.ca.shared.global.L2::cache_hint [%0], [%1], 8, %2;" ::"r"(address + offset),
+            "l"(from), "l"(policy)
+            : "memory");
 #else
-    *reinterpret_cast<uint4 *>(static_cast<char *>(to) + offset) = load_global16(from, policy);
+    using Bits = std::conditional_t<BYTES == 16, uint4, uint2>;
+    *reinterpret_cast<Bits *>(static_cast<char *>(to) + offset) =
+        __ldcg(static_cast<const Bits *>(from));
 #endif
 }
 
@@ -88,7 +124,7 @@ __device__ __forceinline__ void store_relaxed(uint64_t *to, uint64_t v) {
     asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(v) : "memory");
 }
 
-/* Keeps the compiler from unpacking a word once and holding all its values. */
+/* Keeps the compiler from working something out from a word once, and holding that in registers. */
 __device__ __forceinline__ void forget_value(uint32_t &word) {
     asm volatile("" : "+r"(word));
 }

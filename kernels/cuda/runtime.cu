@@ -63,9 +63,8 @@ int gpu_largest_cluster(const void *kernel, int threads, int shared_bytes) {
     return status_of(error, "clusters", nullptr) == INNORM_OK ? blocks : 1;
 }
 
-innorm_status gpu_launch(const struct gpu_grid *grid, void *parameters, void *stream,
-                         innorm_message *why) {
-    cudaLaunchAttribute together = {};
+/* The result points to `together`. */
+static cudaLaunchConfig_t config_of(const gpu_grid *grid, cudaLaunchAttribute &together) {
     together.id =
         grid->clustered ? cudaLaunchAttributeClusterDimension : cudaLaunchAttributeCooperative;
     if (grid->clustered)
@@ -77,8 +76,23 @@ innorm_status gpu_launch(const struct gpu_grid *grid, void *parameters, void *st
     config.gridDim = dim3(grid->blocks / height / depth, height, depth);
     config.blockDim = dim3(grid->threads);
     config.dynamicSmemBytes = grid->shared_bytes;
-    config.stream = static_cast<cudaStream_t>(stream);
     config.attrs = &together;
     config.numAttrs = grid->cooperative || grid->clustered;
+    return config;
+}
+
+int gpu_clusters_at_once(const gpu_grid *grid) {
+    cudaLaunchAttribute together = {};
+    cudaLaunchConfig_t config = config_of(grid, together);
+    int clusters = 0;
+    cudaError_t error = cudaOccupancyMaxActiveClusters(&clusters, grid->kernel, &config);
+    return status_of(error, "clusters", nullptr) == INNORM_OK ? clusters : 0;
+}
+
+innorm_status gpu_launch(const struct gpu_grid *grid, void *parameters, void *stream,
+                         innorm_message *why) {
+    cudaLaunchAttribute together = {};
+    cudaLaunchConfig_t config = config_of(grid, together);
+    config.stream = static_cast<cudaStream_t>(stream);
     return status_of(cudaLaunchKernelExC(&config, grid->kernel, &parameters), "launch", why);
 }

@@ -40,6 +40,9 @@ int gpu_occupancy(const void *kernel, int threads, int shared_bytes);
 /* Of a prepared kernel; 1 where the device, or the code that it runs, has no clusters. */
 int gpu_largest_cluster(const void *kernel, int threads, int shared_bytes);
 
+/* Of a clustered grid of a prepared kernel. */
+int gpu_clusters_at_once(const struct gpu_grid *grid);
+
 innorm_status gpu_launch(const struct gpu_grid *grid, void *parameters, void *stream,
                          innorm_message *why);
 

@@ -9,20 +9,21 @@
 #include <stdio.h>
 #include <string.h>
 
-enum call { CALL_PLAIN, CALL_RESIDUAL, CALL_SHIFTED, CALL_UNALIGNED, CALLS };
+enum call { CALL_PLAIN, CALL_RESIDUAL, CALL_SHIFTED, CALL_SHIFTED_RESIDUAL, CALL_UNALIGNED, CALLS };
 
 struct cuda_plan {
     struct tuned_task task; /* of a plain call */
     struct {
         struct tuned_launch launch;
         int registers;
-        bool unpinned;
+        bool unpinned, replaced;
         size_t workspace_offset;
     } calls[CALLS];
 };
 
 static innorm_status choose_launch(struct tuned_task *task, const char *tuning,
-                                   struct tuned_launch *launch, innorm_message *why) {
+                                   struct tuned_launch *launch, bool *replaced,
+                                   innorm_message *why) {
     bool whole = tuning && strncmp(tuning, "path=", 5) == 0;
     if (!whole && !planner_choose(task, launch))
         return innorm_fail(why, INNORM_UNSUPPORTED,
@@ -33,7 +34,8 @@ static innorm_status choose_launch(struct tuned_task *task, const char *tuning,
     innorm_status status = shape_parse(tuning, &shape, why);
     if (status != INNORM_OK)
         return status;
-    const char *fault = launch_build(task, &shape, launch);
+    const char *fault = planner_follow(task, &shape, launch);
+    *replaced = !fault && memcmp(&shape, &launch->shape, sizeof shape) != 0;
     return fault ? innorm_fail(why, INNORM_UNSUPPORTED, "%s: %s", tuning, fault) : INNORM_OK;
 }
 
@@ -42,14 +44,14 @@ static innorm_status plan_call(struct cuda_plan *plan, enum call call, const cha
     struct tuned_task task = plan->task;
     struct tuned_launch *launch = &plan->calls[call].launch;
     enum alignment alignment = call == CALL_UNALIGNED ? ALIGNMENT_NONE
-                               : call == CALL_SHIFTED ? ALIGNMENT_SHIFTED
+                               : call >= CALL_SHIFTED ? ALIGNMENT_SHIFTED
                                                       : ALIGNMENT_WHOLE;
-    task_prepare(&task, alignment, call != CALL_PLAIN);
-    innorm_status status = choose_launch(&task, tuning, launch, why);
+    task_prepare(&task, alignment, call != CALL_PLAIN && call != CALL_SHIFTED);
+    innorm_status status = choose_launch(&task, tuning, launch, &plan->calls[call].replaced, why);
     /* A pinned shape must suit the plain call. Where it does not suit another, describe says so. */
     plan->calls[call].unpinned = status != INNORM_OK && call != CALL_PLAIN && tuning;
     if (plan->calls[call].unpinned)
-        status = choose_launch(&task, NULL, launch, why);
+        status = choose_launch(&task, NULL, launch, NULL, why);
     if (status != INNORM_OK)
         return status;
     return launch_load(&task, launch, &plan->calls[call].registers, why);
@@ -73,8 +75,10 @@ static enum call call_of(const struct cuda_plan *plan, const innorm_tensors *ten
     if (!tensors)
         return CALL_PLAIN;
     enum alignment alignment = alignment_of(&plan->task.problem, tensors);
-    if (alignment != ALIGNMENT_WHOLE)
-        return alignment == ALIGNMENT_SHIFTED ? CALL_SHIFTED : CALL_UNALIGNED;
+    if (alignment == ALIGNMENT_NONE)
+        return CALL_UNALIGNED;
+    if (alignment == ALIGNMENT_SHIFTED)
+        return tensors->residual ? CALL_SHIFTED_RESIDUAL : CALL_SHIFTED;
     return tensors->residual ? CALL_RESIDUAL : CALL_PLAIN;
 }
 
@@ -98,7 +102,9 @@ static void cuda_describe(const void *state, const innorm_tensors *tensors, char
     snprintf(text, size, "%s, %s%u blocks, %d registers, %d B shared%s", shape,
              launch->key.scalar ? "scalar, " : "", launch->grid.blocks, plan->calls[call].registers,
              launch->grid.shared_bytes,
-             plan->calls[call].unpinned ? "; " INNORM_TUNING_UNSUITED : "");
+             plan->calls[call].unpinned   ? "; " INNORM_TUNING_UNSUITED
+             : plan->calls[call].replaced ? "; in place of the pinned shape, which has no kernel"
+                                          : "");
 }
 
 /* Winners of searches have been rated at up to 1.4 times the planner's choice. */

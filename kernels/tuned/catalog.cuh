@@ -13,29 +13,38 @@
 #include "tuned/reduction/column_totals.cuh"
 #include "tuned/reduction/columns.cuh"
 #include "tuned/reduction/instance.cuh"
+#include "tuned/reduction/narrow_totals.cuh"
 
 /* A path is made of three parts: where a slab's values lie, how they are reduced, and what is
  * written. */
-template <class In, class Out, int V, bool GENERAL> struct Planar {
-    using Slab = PlanarSlab<In, V>;
+template <class In, class Out, int V, bool GENERAL, bool RAGGED = true> struct Planar {
+    using Slab = PlanarSlab<In, V, GENERAL || RAGGED>;
     using Reduction = InstanceReduction<Slab>;
     static constexpr int COLUMNS = 1;
     using Epilogue = InstanceEpilogue<Slab, Out, GENERAL>;
 };
 
-template <class In, class Out, int V, bool GENERAL> struct Interleaved {
-    using Slab = InterleavedSlab<In, V, GENERAL, GENERAL>;
-    using Reduction = ColumnReduction<Slab>;
-    static constexpr int COLUMNS = V;
+template <class ItsSlab, class Out, bool GENERAL, template <class> class ItsReduction>
+struct Interleaved {
+    using Slab = ItsSlab;
+    using Reduction = ItsReduction<Slab>;
+    static constexpr int COLUMNS = Slab::V;
     using Epilogue = ColumnEpilogue<Slab, Out, GENERAL>;
 };
 
-template <class In, class Out, int V, bool GENERAL, int WIDTH> struct Narrow {
-    using Slab = InterleavedSlab<In, V, false, GENERAL, WIDTH>;
-    using Reduction = ColumnTotals<Slab>;
-    static constexpr int COLUMNS = V;
-    using Epilogue = ColumnEpilogue<Slab, Out, GENERAL>;
-};
+/* Bytes are finite whatever the padding holds, so a gain and offset of zero are all that it needs.
+ */
+template <class In, bool GENERAL> constexpr bool PADDED = GENERAL || sizeof(In) == 1;
+
+/* A general kernel takes any slab. */
+template <class In, class Out, int V, bool GENERAL, bool IRREGULAR,
+          template <class> class Reduction>
+using AnyWidth = Interleaved<InterleavedSlab<In, V, GENERAL || IRREGULAR, PADDED<In, GENERAL>>, Out,
+                             GENERAL, Reduction>;
+
+template <class In, class Out, int V, bool GENERAL, int WIDTH>
+using Narrow = Interleaved<InterleavedSlab<In, V, false, PADDED<In, GENERAL>, WIDTH>, Out, GENERAL,
+                           NarrowTotals>;
 
 template <class Parameters> static const void *address(void (*kernel)(Parameters)) {
     return reinterpret_cast<const void *>(kernel);
@@ -43,9 +52,12 @@ template <class Parameters> static const void *address(void (*kernel)(Parameters
 
 /* The kernel with that many vectors in a thread's registers, if it is one of HELD. */
 template <class Layout, int... HELD> static const void *resident(int held) {
-    const void *found = nullptr;
-    ((found = held == HELD ? address(resident_kernel<Layout, HELD>) : found), ...);
-    return found;
+    const int counts[] = {HELD...};
+    const void *const kernels[] = {address(resident_kernel<Layout, HELD>)...};
+    for (size_t i = 0; i < sizeof...(HELD); i++)
+        if (counts[i] == held)
+            return kernels[i];
+    return nullptr;
 }
 
 template <class Layout> static const void *ring(int held) {
@@ -56,23 +68,27 @@ template <class Layout> static const void *ring(int held) {
 
 template <class In, class Out, int V, bool GENERAL> static const void *resident_of(kernel_key key) {
     if constexpr (V == 8 && !GENERAL)
-        if (key.halved)
-            return resident<Planar<In, Out, V / 2, false>, 4, 8>(key.held);
+        if (key.halved && !key.irregular)
+            return resident<Planar<In, Out, V / 2, false, false>, 4, 8>(key.held);
     if (key.halved)
         return nullptr;
+    constexpr int MOST = GENERAL ? 8 : 16, MOST_NARROW = GENERAL && V == 16 ? 8 : 16;
+    if (key.planar && key.irregular)
+        return resident<Planar<In, Out, V, GENERAL>, 4, 8>(key.held);
     if (key.planar)
-        return resident < Planar<In, Out, V, GENERAL>, 4, 8, GENERAL ? 8 : 16 > (key.held);
+        return resident<Planar<In, Out, V, GENERAL, GENERAL>, 4, 8, MOST>(key.held);
     if (key.width == 32)
-        return resident < Narrow<In, Out, V, GENERAL, 32>, 4, 8,
-               GENERAL && V == 16 ? 8 : 16 > (key.held);
+        return resident<Narrow<In, Out, V, GENERAL, 32>, 4, 8, MOST_NARROW>(key.held);
     if constexpr (V < 16 && !GENERAL)
         if (key.width == 16)
             return resident<Narrow<In, Out, V, false, 16>, 4, 8, 16>(key.held);
-    return nullptr;
+    if (key.irregular)
+        return resident<AnyWidth<In, Out, V, GENERAL, true, ColumnTotals>, 4, 8, MOST>(key.held);
+    return resident<AnyWidth<In, Out, V, GENERAL, false, ColumnTotals>, 4, 8, MOST>(key.held);
 }
 
 template <class In, class Out, bool GENERAL> static const void *vector_kernel(kernel_key key) {
-    constexpr int V = 16 / sizeof(In);
+    constexpr int V = 16 / (sizeof(In) > sizeof(Out) ? sizeof(In) : sizeof(Out));
     if (key.path == PATH_RESIDENT)
         return resident_of<In, Out, V, GENERAL>(key);
     if (key.halved)
@@ -83,8 +99,10 @@ template <class In, class Out, bool GENERAL> static const void *vector_kernel(ke
         return key.held == 4    ? address(thread_kernel<In, Out, V, 4>)
                : key.held == 12 ? address(thread_kernel<In, Out, V, 12>)
                                 : nullptr;
-    return key.planar ? ring<Planar<In, Out, V, GENERAL>>(key.held)
-                      : ring<Interleaved<In, Out, V, GENERAL>>(key.held);
+    if (key.planar)
+        return ring<Planar<In, Out, V, GENERAL>>(key.held);
+    return key.irregular ? ring<AnyWidth<In, Out, V, GENERAL, true, ColumnReduction>>(key.held)
+                         : ring<AnyWidth<In, Out, V, GENERAL, false, ColumnReduction>>(key.held);
 }
 
 template <class In, class Out> static const void *scalar_kernel(kernel_key key) {
@@ -95,7 +113,7 @@ template <class In, class Out> static const void *scalar_kernel(kernel_key key) 
     if (key.path != PATH_RING || key.held != 4)
         return nullptr;
     return key.planar ? address(ring_kernel<Planar<In, Out, 1, true>, 4>)
-                      : address(ring_kernel<Interleaved<In, Out, 1, true>, 4>);
+                      : address(ring_kernel<AnyWidth<In, Out, 1, true, true, ColumnReduction>, 4>);
 }
 
 template <class In, class Out> static const void *find_kernel(kernel_key key) {

@@ -24,9 +24,18 @@ static int occupancy(const struct tuned_task *task, struct kernel_key key, int t
     return gpu_occupancy(kernel, threads, shared);
 }
 
+static int clusters(const struct tuned_task *task, const struct tuned_launch *launch) {
+    struct gpu_grid grid = launch->grid;
+    int registers;
+    grid.kernel = kernel_of(&task->problem, launch->key);
+    return gpu_prepare_kernel(grid.kernel, &task->gpu, &registers, NULL) == INNORM_OK
+               ? gpu_clusters_at_once(&grid)
+               : 0;
+}
+
 innorm_status task_open(struct tuned_task *task, const innorm_problem *problem,
                         innorm_message *why) {
-    *task = (struct tuned_task){.problem = *problem, .occupancy = occupancy};
+    *task = (struct tuned_task){.problem = *problem, .occupancy = occupancy, .clusters = clusters};
     task_prepare(task, ALIGNMENT_WHOLE, false);
     innorm_status status = gpu_read_properties(&task->gpu, why);
     /* This one takes the most registers. A build for another architecture fails here, with the
@@ -52,14 +61,24 @@ static int phase_of(const innorm_problem *problem, const void *x) {
 enum alignment alignment_of(const innorm_problem *problem, const innorm_tensors *tensors) {
     int phase = phase_of(problem, tensors->x),
         out_bytes = innorm_dtype_bytes(problem->output_dtype);
-    int64_t access = innorm_min(16 / innorm_dtype_bytes(problem->dtype) * out_bytes, 16);
+    int64_t access = (int64_t)vector_elements(problem) * out_bytes;
     if (((uintptr_t)tensors->y - (uintptr_t)phase * out_bytes) % (uintptr_t)access)
         return ALIGNMENT_NONE;
     return phase ? ALIGNMENT_SHIFTED : ALIGNMENT_WHOLE;
 }
 
+static struct operation *operation_in(struct tuned_launch *launch) {
+    return launch->shape.path == PATH_BATCH ? &launch->parameters.batch.op
+                                            : &launch->parameters.slab.op;
+}
+
 innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *launch,
                           int *registers, innorm_message *why) {
+    const innorm_problem *problem = &task->problem;
+    operation_in(launch)->keeps_output =
+        launch->shape.path != PATH_RING &&
+        innorm_stored_elements(problem) * innorm_dtype_bytes(problem->output_dtype) <=
+            task->gpu.l2_bytes / 3;
     launch->grid.kernel = kernel_of(&task->problem, launch->key);
     return gpu_prepare_kernel(launch->grid.kernel, &task->gpu, registers, why);
 }
@@ -67,8 +86,7 @@ innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *la
 innorm_status launch_run(struct tuned_launch launch, const innorm_problem *problem,
                          const innorm_tensors *tensors, void *workspace, void *stream,
                          innorm_message *why) {
-    struct operation *op =
-        launch.shape.path == PATH_BATCH ? &launch.parameters.batch.op : &launch.parameters.slab.op;
+    struct operation *op = operation_in(&launch);
     operation_bind(op, tensors);
     op->phase = phase_of(problem, tensors->x);
     if (launch.workspace_bytes)

@@ -28,32 +28,35 @@ enum {
     TUNED_PLANAR_RESULT = 8        /* the first of those, which hold the gain and offset */
 };
 
-/* What the first loads need comes first, in as few lines of the constant cache as it takes. */
+/* What the first loads need comes first, up to op.x: that fills one line of the constant cache. */
 struct slab_parameters {
     int64_t sheet_elements;
     uint32_t pitch;     /* elements from one row to the next */
     uint32_t stride;    /* elements from one of a thread's vectors to the next */
-    uint32_t rows;      /* of a block */
     int steps;          /* vectors that every thread has */
     uint32_t long_rows; /* the team's first rows, which have one more */
     uint32_t slabs;
-    uint32_t slabs_per_block;
-    uint32_t block_channels;
     uint32_t first_sample, sample_stride; /* resident: elements to the pixels of a pivot */
-    int lanes_shift; /* log2 of the threads that merge one channel; planar rounds it up */
+    uint16_t rows;                        /* of a block */
+    uint8_t lanes_shift; /* log2 of the threads that merge one channel; planar rounds it up */
+    uint8_t edge_mask;   /* V - 1 where a slab is flat and has edges, and otherwise 0 */
+    struct operation op;
+    int skew_mask; /* V - 1 unless it is flat */
     bool flat;
-    bool ragged;    /* flat, and with edges */
+    bool padded;
     bool clustered; /* a team is a cluster */
+    uint32_t block_channels;
     struct fastdiv row_vectors;
     struct fastdiv width; /* channels of a slab */
-    uint64_t load_policy, store_policy;
-    struct operation op;
     struct fastdiv parts, slabs_per_sheet, sheets_per_sample;
     int64_t channels;
     uint32_t spatial; /* where it fits */
     int entries;      /* partial sums that a block has for each channel */
     int entry_pitch;  /* from one of those to the next */
     uint64_t *boards; /* see exchange.cuh */
+
+    int table_places;                  /* that a table's columns fill; see interleaved.cuh */
+    int pivots_offset, entries_offset; /* bytes into shared memory */
 
     /* Only for a cluster; see inbox.cuh. */
     int inbox_offset; /* bytes into shared memory */
@@ -72,14 +75,13 @@ struct slab_parameters {
 
 /* Short planar instances, `batch` of them to a block. */
 struct batch_parameters {
-    struct operation op;
-    int64_t instances;
-    int64_t channels;
-    struct fastdiv few_channels; /* `channels`, where instance numbers fit it */
-    struct fastdiv spatial;
-    int batch;
+    struct fastdiv channels, spatial;
+    int batch, last_batch;
     int results_offset; /* bytes of shared memory that the copy takes */
     int lanes_shift;    /* log2 of the lanes that sum one instance */
+    struct operation op;
+    int64_t instances;
+    bool tiny; /* a thread takes whole instances, and several */
 };
 
 enum tuned_path {
@@ -94,11 +96,12 @@ enum tuned_path {
 struct kernel_key {
     enum tuned_path path;
     int held;  /* vectors that a thread keeps in registers */
-    int width; /* resident and interleaved: of a slab */
+    int width; /* resident and interleaved: of a narrow slab; 0 for any other */
     bool planar;
-    bool scalar;  /* one element to a vector: for any alignment */
-    bool halved;  /* 8 bytes to a vector */
-    bool general; /* see epilogue.cuh */
+    bool scalar;    /* one element to a vector: for any alignment */
+    bool halved;    /* 8 bytes to a vector */
+    bool general;   /* see epilogue.cuh */
+    bool irregular; /* ragged if planar; otherwise flat, skewed, or on the ring path uneven */
 };
 
 #ifdef __cplusplus

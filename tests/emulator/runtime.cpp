@@ -124,6 +124,15 @@ cudaError_t cudaOccupancyMaxPotentialClusterSize(int *blocks, const void *,
     return cudaSuccess;
 }
 
+cudaError_t cudaOccupancyMaxActiveClusters(int *clusters, const void *kernel,
+                                           const cudaLaunchConfig_t *config) {
+    int blocks = 0;
+    cudaError_t error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+        &blocks, kernel, int(config->blockDim.x), config->dynamicSmemBytes);
+    *clusters = std::max(blocks * emulated_device.sms / int(config->gridDim.y), 1);
+    return error;
+}
+
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *launch, const void *kernel,
                                 void **arguments) {
     const cudaLaunchConfig_t &config = *launch;

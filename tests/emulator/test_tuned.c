@@ -2,6 +2,8 @@
 #include "support/testing.h"
 #include "tensor/dtype.h"
 #include "trial.h"
+#include "tuned/device.h"
+#include "tuned/plan/candidates.h"
 
 #include <stdlib.h>
 
@@ -32,28 +34,34 @@ struct sweep {
     int stride;
 };
 
-static void count_tuning(const char *tuning, void *count) {
-    (void)tuning;
+static void count_shape(const struct tuned_launch *launch, void *count) {
+    (void)launch;
     ++*(int *)count;
 }
 
-static void try_tuning(const char *tuning, void *context) {
+static void try_shape(const struct tuned_launch *launch, void *context) {
     static int seen;
     const struct sweep *sweep = context;
+    char tuning[160];
+    shape_format(&launch->shape, tuning, sizeof tuning);
+    if (seen++ % sweep->stride)
+        return;
     innorm_plan *plan = plan_for(sweep->h, tuning);
-    if (seen++ % sweep->stride == 0)
-        try_plan(sweep->h, plan);
+    try_plan(sweep->h, plan);
     innorm_plan_destroy(plan);
 }
 
+/* The planner's choice, and its candidates however it rates them. */
 static void try_tuned(const struct host_case *h) {
     innorm_plan *plan = plan_for(h, NULL);
     try_plan(h, plan);
-    int count = 0;
-    innorm_plan_tunings(plan, count_tuning, &count);
-    struct sweep sweep = {h, getenv("INNORM_ALL_TUNINGS") ? 1 : count / TUNINGS_TRIED + 1};
-    innorm_plan_tunings(plan, try_tuning, &sweep);
     innorm_plan_destroy(plan);
+    struct tuned_task task;
+    int count = 0;
+    assert_int_equal(task_open(&task, &h->inputs.problem, NULL), INNORM_OK);
+    candidates_visit(&task, count_shape, &count);
+    struct sweep sweep = {h, getenv("INNORM_ALL_TUNINGS") ? 1 : count / TUNINGS_TRIED + 1};
+    candidates_visit(&task, try_shape, &sweep);
 }
 
 /* Thread 124 has a vector in the first slab of its block, and none in the second. */

@@ -34,6 +34,9 @@ static void odd_shapes(void **state) {
     try_case("21x9x196", "nchw", "'dtype': 'fp16', 'save_stats': true");
     try_case("50x3x5", "nhwc", "'dtype': 'fp16', 'save_stats': true");
     try_case("70x3x2", "nchw", "'dtype': 'int8', 'save_stats': true");
+    try_case("90x7x3", "nchw",
+             "'dtype': 'fp16', 'offset': 3, 'residual': true, 'activation': 'silu'");
+    try_case("2x33x203", "nhwc", "'dtype': 'fp16', 'save_stats': true");
 }
 
 /* Such cases take the plain kernels. */
@@ -69,6 +72,8 @@ static void every_dtype_pair(void **state) {
         "'dtype': 'bf16', 'residual': true",
         "'dtype': 'int8', 'save_stats': true",
         "'dtype': 'uint8', 'residual': true",
+        "'dtype': 'int8', 'activation': 'silu', 'offset': 5",
+        "'dtype': 'uint8', 'activation': 'wsilu'",
         "'dtype': 'fp16', 'output_dtype': 'int8'",
         "'dtype': 'fp16', 'output_dtype': 'uint8', 'offset': 1",
         "'dtype': 'int8', 'output_dtype': 'fp16', 'offset': 2",

@@ -5,6 +5,7 @@
  * Usage: measure MOST CONFIG...     MOST is the number of shapes for each case and path */
 #include "config/config.h"
 #include "op/inputs.h"
+#include "providers/copy/copy.h"
 #include "tensor/dtype.h"
 #include "tuned/device.h"
 #include "tuned/plan/candidates.h"
@@ -13,13 +14,8 @@
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
 
-enum { MOST_SHAPES = 4096, REPLAYS = 3, FEWEST_LAUNCHES = 2, MOST_LAUNCHES = 24 };
-enum {
-    ROTATION_BYTES = 200 << 20,
-    FLUSH_BYTES = 48 << 20,
-    WORKSPACE_BYTES = 64 << 20,
-    PATTERN = 1 << 20
-};
+enum { MOST_SHAPES = 4096, REPLAYS = 2, FEWEST_LAUNCHES = 3, MOST_LAUNCHES = 400 };
+enum { ROTATION_BYTES = 400 << 20, WORKSPACE_BYTES = 64 << 20, PATTERN = 1 << 20 };
 
 struct shape {
     struct tuned_launch launch;
@@ -29,7 +25,7 @@ struct shape {
 static struct {
     cudaStream_t stream;
     cudaEvent_t start, stop;
-    char *flush, *workspace, *tensors;
+    char *workspace, *tensors;
     float *weights;
     size_t pitch; /* from one tensor to the next; a set is x, the residual and y */
     int sets;
@@ -79,9 +75,9 @@ static void fill_tensors(void) {
                         2 * filled < bytes ? filled : bytes - filled, cudaMemcpyDefault));
 }
 
-/* Of one launch, or of a copy of as many bytes if that is NULL. The flush ahead of each replay
- * makes it cold, and keeps the GPU busy while the host queues it. */
-static double time_of(const struct tuned_launch *launch) {
+/* Of one launch, or of a copy of as many bytes if that is NULL. As in the tool, an untimed replay
+ * keeps the GPU busy while the host queues the timed one. */
+static double time_of(const struct tuned_launch *launch, const struct copy_method *copy) {
     cudaGraph_t graph;
     cudaGraphExec_t replay;
     innorm_message why;
@@ -91,12 +87,10 @@ static double time_of(const struct tuned_launch *launch) {
     for (int set = 0; set < rig.sets; set++) {
         innorm_tensors t = tensors_of(set);
         char *first = rig.tensors + 3 * rig.pitch * set;
-        if (launch)
-            need(launch_run(*launch, p, &t, rig.workspace, rig.stream, &why) == INNORM_OK,
-                 why.text);
-        else
-            must(cudaMemcpyAsync(first + 3 * rig.pitch / 2, first, moved / 2, cudaMemcpyDefault,
-                                 rig.stream));
+        struct copy_call call = {first + 3 * rig.pitch / 2, first, moved / 2, 0, rig.stream};
+        need((launch ? launch_run(*launch, p, &t, rig.workspace, rig.stream, &why)
+                     : copy->run(&call, &why)) == INNORM_OK,
+             why.text);
     }
     must(cudaStreamEndCapture(rig.stream, &graph));
     must(cudaGraphInstantiateWithFlags(&replay, graph, 0));
@@ -104,8 +98,7 @@ static double time_of(const struct tuned_launch *launch) {
     must(cudaMemsetAsync(rig.workspace, 0, launch ? launch->workspace_bytes : 0, rig.stream));
     float least_ms = INFINITY, ms;
     for (int i = 0; i < REPLAYS; i++) {
-        must(cudaMemcpyAsync(rig.flush, rig.flush + FLUSH_BYTES, FLUSH_BYTES, cudaMemcpyDefault,
-                             rig.stream));
+        must(cudaGraphLaunch(replay, rig.stream));
         must(cudaEventRecord(rig.start, rig.stream));
         must(cudaGraphLaunch(replay, rig.stream));
         must(cudaEventRecord(rig.stop, rig.stream));
@@ -149,9 +142,12 @@ static void measure_case(const struct bench_case *c, long most) {
         printf("gpu %d %d %d %d %d %d\n", gpu->multiprocessors, gpu->shared_per_multiprocessor,
                gpu->shared_per_block, gpu->shared_reserved_per_block, gpu->l2_bytes,
                gpu->largest_cluster);
+    double copy_us = INFINITY;
+    for (const struct copy_method *copy = copy_methods_cuda; copy->name; copy++)
+        copy_us = fmin(copy_us, time_of(NULL, copy));
     printf("case %s %lld %lld %lld %d %d %d %d %d %d %.2f\n", c->id, (long long)p->n,
            (long long)p->c, (long long)p->spatial, p->dtype, p->output_dtype, p->format,
-           p->activation, alignment, c->residual, time_of(NULL));
+           p->activation, alignment, c->residual, copy_us);
 
     rig.shape_count = 0;
     candidates_visit(&rig.task, collect, NULL);
@@ -160,23 +156,12 @@ static void measure_case(const struct bench_case *c, long most) {
     for (struct shape *s = rig.shapes; s < rig.shapes + rig.shape_count; s++) {
         char text[160];
         int registers;
-        if (taken[s->launch.shape.path]++ >=
-            (s->launch.shape.path == PATH_RING && getenv("RING") ? atoi(getenv("RING")) : most))
+        if (taken[s->launch.shape.path]++ >= most)
             continue;
         need(launch_load(&rig.task, &s->launch, &registers, &why) == INNORM_OK, why.text);
-        for (const char *k = getenv("KEEP") ? getenv("KEEP") : "0"; *k; k++) {
-            s->launch.shape.keep = *k & 3;
-            if (s->launch.shape.path == PATH_BATCH && *k != '0')
-                continue;
-            if (s->launch.shape.path != PATH_BATCH) {
-                s->launch.parameters.slab.load_policy =
-                    *k & 1 ? 0x1000000000000000 : 0x12F0000000000000;
-                s->launch.parameters.slab.store_policy =
-                    *k & 2 ? 0x1000000000000000 : 0x12F0000000000000;
-            }
-            shape_format(&s->launch.shape, text, sizeof text);
-            printf("%s %d %.2f\n", text, s->launch.blocks_per_sm, time_of(&s->launch));
-        }
+        shape_format(&s->launch.shape, text, sizeof text);
+        printf("%s %d %d %.2f\n", text, s->launch.blocks_per_sm, s->launch.capacity,
+               time_of(&s->launch, NULL));
     }
     fflush(stdout);
     must(cudaFree(rig.tensors));
@@ -189,7 +174,6 @@ int main(int argc, char **argv) {
     must(cudaStreamCreate(&rig.stream));
     must(cudaEventCreate(&rig.start));
     must(cudaEventCreate(&rig.stop));
-    must(cudaMalloc((void **)&rig.flush, 2 * (size_t)FLUSH_BYTES));
     must(cudaMalloc((void **)&rig.workspace, WORKSPACE_BYTES));
     for (int i = 2; i < argc; i++) {
         struct config config;

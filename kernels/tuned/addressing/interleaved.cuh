@@ -14,12 +14,13 @@ struct InterleavedSlab {
     static constexpr int V = VECTOR;
     static constexpr bool IRREGULAR = IS_IRREGULAR;
     static constexpr int WIDTH = FIXED_WIDTH;
-    /* Edges are what is left beside whole vectors of this many elements. */
-    static constexpr int ALIGNMENT = IRREGULAR ? V : 1;
 
     const slab_parameters &p;
     uint32_t number, sheet;
-    int first_column;        /* within the sheet */
+    int first_column; /* within the sheet */
+    uint32_t row;     /* this thread's, within the block */
+    int in_row;       /* elements from the row's first column to this thread's vector */
+    Edges edges;
     Packed<In, 1> edge = {}; /* the one with this thread's number, if there are that many */
 
     __device__ __forceinline__ InterleavedSlab(const slab_parameters &parameters, uint32_t slab)
@@ -28,7 +29,10 @@ struct InterleavedSlab {
 
     __device__ __forceinline__ InterleavedSlab(const slab_parameters &parameters, uint32_t slab,
                                                uint32_t its_sheet, uint32_t run)
-        : p(parameters), number(slab), sheet(its_sheet), first_column(run * width()) {}
+        : p(parameters), number(slab), sheet(its_sheet), first_column(run * width()),
+          row(WIDTH ? threadIdx.x * V / max(WIDTH, 1) : fast_quotient(threadIdx.x, p.row_vectors)),
+          in_row((threadIdx.x - row * (WIDTH ? WIDTH / V : p.row_vectors.divisor)) * V - skew(row)),
+          edges(IRREGULAR ? edges_of(p, first_element()) : Edges{0, 0, p.long_rows}) {}
 
     /* This block's, where each team has only one turn. The grid is as deep as there are sheets,
      * since dividing would delay the first loads. */
@@ -42,12 +46,14 @@ struct InterleavedSlab {
 
     /* The columns that lie within the sheet. */
     __device__ __forceinline__ int stored() const {
-        return min((int)p.block_channels - first_column, width());
+        return min((int)(IRREGULAR ? p.block_channels : p.pitch) - first_column, width());
     }
 
     /* Those of them that are not padding. */
     __device__ __forceinline__ int live() const {
-        return PADDED ? (int)min(p.channels - first_channel(), (int64_t)stored()) : stored();
+        if (!PADDED || !p.padded)
+            return stored();
+        return (int)min(p.channels - first_channel(), (int64_t)stored());
     }
 
     __device__ __forceinline__ int64_t first_channel() const {
@@ -60,62 +66,62 @@ struct InterleavedSlab {
                           p.channels);
     }
 
-    __device__ __forceinline__ uint32_t own_row() const {
-        return WIDTH       ? threadIdx.x * V / max(WIDTH, 1)
-               : IRREGULAR ? fast_quotient(threadIdx.x, p.row_vectors)
-                           : threadIdx.x >> p.row_vectors.shift;
+    /* In the tensor. */
+    __device__ __forceinline__ int64_t first_element() const {
+        return sheet * p.sheet_elements + first_column;
     }
 
     /* The foreign elements ahead of a skewed row. A block's rows are a whole number of periods. */
-    __device__ __forceinline__ int skew(uint32_t row) const {
-        if (!IRREGULAR || p.flat)
-            return 0;
-        return (p.op.phase + (uint32_t)first_element() + row * p.pitch) & (V - 1);
-    }
-
-    /* Of element 0 of this thread's vectors, in a slab that is not flat. */
-    __device__ __forceinline__ int column_in_row() const {
-        return (threadIdx.x - own_row() * (WIDTH ? WIDTH / V : p.row_vectors.divisor)) * V -
-               skew(own_row());
+    __device__ __forceinline__ int skew(uint32_t of_row) const {
+        return IRREGULAR ? (p.op.phase + (uint32_t)first_element() + of_row * p.pitch) & p.skew_mask
+                         : 0;
     }
 
     __device__ __forceinline__ Walk walk(uint32_t part) const {
-        uint32_t row = part * p.rows + own_row();
-        bool busy = (!IRREGULAR || own_row() < p.rows) && column_in_row() < stored();
-        return {first_element() + (int64_t)row * p.pitch + (edges().head + column_in_row()),
-                busy ? p.steps + (row < edges().long_rows) : 0};
+        uint32_t in_team = part * p.rows + row;
+        bool busy = (WIDTH || row < p.rows) & (in_row < stored());
+        return {first_element() + (int64_t)in_team * p.pitch + (edges.head + in_row),
+                busy ? p.steps + (in_team < edges.long_rows) : 0};
     }
 
-    __device__ __forceinline__ void load_edges() {
-        if (has_edge())
-            edge = read_element<In>(p.op, edge_index());
+    /* A table has a value for each column, and element j of this thread's vectors finds its own at
+     * own_place() + j. Foreign elements find anything, so V places lie ahead of an irregular slab's
+     * table; and a flat slab's runs on past its last column, and begins again. */
+    static constexpr int TABLE_MARGIN = IRREGULAR ? V : 0;
+
+    __device__ __forceinline__ int own_place() const {
+        return IRREGULAR && p.flat ? fast_remainder(threadIdx.x * V + edges.head, p.width) : in_row;
     }
 
-    /* Calls f(j, column) for each element of this thread's vectors. A foreign one gets the nearest.
-     */
-    template <class F> __device__ __forceinline__ void each_own_column(F f) const {
-        bool flat = IRREGULAR && p.flat;
-        int column =
-            flat ? fast_remainder(threadIdx.x * V + edges().head, p.width) : column_in_row();
-#pragma unroll
-        for (int j = 0; j < V; j++) {
-            f(j, IRREGULAR ? min(max(column, 0), width() - 1) : column);
-            column = flat && column + 1 == width() ? 0 : column + 1;
-        }
+    template <class T> __device__ __forceinline__ void enter(T *table, int column, T value) const {
+        table[column] = value;
+#pragma unroll 1
+        while (IRREGULAR && (column += width()) < p.table_places)
+            table[column] = value;
     }
 
     /* A bit for each element of this thread's vectors that is another slab's, or another row's. */
     __device__ __forceinline__ unsigned foreign() const {
         if (!IRREGULAR || V == 1 || p.flat)
             return 0;
-        int column = column_in_row();
-        int first = max(-column, 0), end = min(max(stored() - column, 0), V);
-        return ((1u << first) - 1) | ((1u << V) - (1u << end));
+        return ((1u << max(-in_row, 0)) - 1) | elements_from(stored());
     }
 
-    /* In the tensor. */
-    __device__ __forceinline__ int64_t first_element() const {
-        return sheet * p.sheet_elements + first_column;
+    /* The same for padding. */
+    __device__ __forceinline__ unsigned padding() const {
+        if (!PADDED || !p.padded)
+            return 0;
+        if (!IRREGULAR || !p.flat)
+            return elements_from(live());
+        unsigned bits = 0;
+#pragma unroll 1
+        for (int j = 0; j < V; j++)
+            bits |= (unsigned)((int)fast_remainder(own_place() + j, p.width) >= live()) << j;
+        return bits;
+    }
+
+    __device__ __forceinline__ unsigned elements_from(int column) const {
+        return (1u << V) - (1u << min(max(column - in_row, 0), V));
     }
 
     /* The block's entry number k of a column whose first_entry() is `first`. */
@@ -125,24 +131,18 @@ struct InterleavedSlab {
 
     /* The head shifts a flat slab's columns against its entries. */
     __device__ __forceinline__ uint32_t first_entry(int column) const {
-        if (!IRREGULAR || !p.ragged)
-            return column;
-        return fast_remainder(column + V * width() - edges().head, p.width);
+        return IRREGULAR ? fast_remainder(column + V * width() - edges.head, p.width) : column;
     }
 
     /* How many of the team's entries for this column have steps + 1 values. */
     __device__ __forceinline__ uint32_t long_entries(int column) const {
         if (!IRREGULAR || !p.flat)
             return p.long_rows;
-        return fast_quotient(edges().long_rows * V + width() - 1 - first_entry(column), p.width);
-    }
-
-    __device__ __forceinline__ Edges edges() const {
-        return edges_of<ALIGNMENT>(p, sheet * p.sheet_elements);
+        return fast_quotient(edges.long_rows * V + width() - 1 - first_entry(column), p.width);
     }
 
     __device__ __forceinline__ int edge_count() const {
-        return edges().head + edges().tail;
+        return edges.head + edges.tail;
     }
 
     __device__ __forceinline__ bool has_edge() const {
@@ -150,13 +150,40 @@ struct InterleavedSlab {
     }
 
     __device__ __forceinline__ int64_t edge_index() const {
-        return sheet * p.sheet_elements + edges().position(p, threadIdx.x);
+        return first_element() + edges.position(p, threadIdx.x);
+    }
+
+    __device__ __forceinline__ void load_edges() {
+        if (has_edge())
+            edge = read_element<In>(p.op, edge_index());
     }
 
     /* The head starts with the sheet's first column, and the tail ends with its last. */
     __device__ __forceinline__ int edge_column(int index) const {
         int from_end = edge_count() - 1 - index;
-        return index < edges().head ? fast_remainder(index, p.width)
-                                    : width() - 1 - fast_remainder(from_end, p.width);
+        return index < edges.head ? fast_remainder(index, p.width)
+                                  : width() - 1 - fast_remainder(from_end, p.width);
+    }
+
+    template <class F> __device__ __forceinline__ void each_edge_of(int column, F f) const {
+#pragma unroll 1
+        for (int i = column; IRREGULAR && i < edges.head; i += width())
+            f(i);
+#pragma unroll 1
+        for (int i = edge_count() - width() + column; IRREGULAR && i >= edges.head; i -= width())
+            f(i);
     }
 };
+
+/* The values for the elements of this thread's vectors, from a table that is aligned to 16 bytes.
+ */
+template <class Slab, class T>
+__device__ __forceinline__ void read_table(const Slab &slab, const T *table, T (&own)[Slab::V]) {
+    constexpr int AT_ONCE = Slab::IRREGULAR ? 1 : 16 / sizeof(T);
+    const T *first = table + slab.own_place();
+#pragma unroll
+    for (int j = 0; j < Slab::V; j += AT_ONCE) {
+        Packed<T, AT_ONCE> some = load_packed<AT_ONCE>(first + j);
+        memcpy(own + j, &some, sizeof some);
+    }
+}

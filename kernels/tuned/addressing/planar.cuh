@@ -4,7 +4,7 @@
 
 #include "tuned/addressing/walk.cuh"
 
-template <class InType, int VECTOR> struct PlanarSlab {
+template <class InType, int VECTOR, bool MAY_BE_RAGGED> struct PlanarSlab {
     using In = InType;
     static constexpr int V = VECTOR;
 
@@ -18,7 +18,8 @@ template <class InType, int VECTOR> struct PlanarSlab {
 
     /* This thread's, where each team has only one turn. A block may hold several. */
     static __device__ __forceinline__ PlanarSlab of_grid(const slab_parameters &p) {
-        return {p, (blockIdx.x * p.slabs_per_block) + (threadIdx.x >> p.lanes_shift)};
+        return {p, blockIdx.x * (((blockDim.x - 1) >> p.lanes_shift) + 1) +
+                       (threadIdx.x >> p.lanes_shift)};
     }
 
     __device__ __forceinline__ Walk walk(uint32_t part) const {
@@ -44,11 +45,11 @@ template <class InType, int VECTOR> struct PlanarSlab {
     }
 
     __device__ __forceinline__ bool is_ragged() const {
-        return V > 1 && p.ragged;
+        return MAY_BE_RAGGED && V > 1 && p.edge_mask;
     }
 
     __device__ __forceinline__ Edges edges() const {
-        return edges_of<V>(p, number * p.sheet_elements);
+        return is_ragged() ? edges_of(p, number * p.sheet_elements) : Edges{0, 0, p.long_rows};
     }
 
     __device__ __forceinline__ bool has_edge(bool at_end) const {

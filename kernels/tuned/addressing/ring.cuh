@@ -28,11 +28,11 @@ template <class In, int V, int HELD> class Ring {
             if (step + TUNED_CHUNK <= walk.count) {
 #pragma unroll
                 for (int k = 0; k < TUNED_CHUNK; k++)
-                    copy_async16(slot, k * 32 * BYTES, stepped(p, from, k), policy);
+                    copy_async<BYTES>(slot, k * 32 * BYTES, stepped(p, from, k), policy);
             } else {
 #pragma unroll 1
                 for (int k = 0; step + k < walk.count; k++)
-                    copy_async16(slot + k * 32 * BYTES, 0, stepped(p, from, k), policy);
+                    copy_async<BYTES>(slot + k * 32 * BYTES, 0, stepped(p, from, k), policy);
             }
             copy_async_commit();
         } else {

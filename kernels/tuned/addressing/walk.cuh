@@ -20,15 +20,11 @@ struct Edges {
     }
 };
 
-template <int V>
+/* A ragged sheet has at least a vector. The planner counted the fewest that it can have. */
 __device__ __forceinline__ Edges edges_of(const slab_parameters &p, int64_t start) {
-    if (V == 1 || !p.ragged)
-        return {0, 0, p.long_rows};
-    /* A ragged sheet has at least V elements. The planner counted the fewest vectors it can have.
-     */
-    int head = (int)-(start + p.op.phase) & (V - 1);
-    int spare = (int)p.sheet_elements & (V - 1);
-    return {head, (spare - head) & (V - 1), p.long_rows + (head <= spare)};
+    int head = (int)-(start + p.op.phase) & p.edge_mask;
+    int spare = (int)p.sheet_elements & p.edge_mask;
+    return {head, (spare - head) & p.edge_mask, p.long_rows + (p.edge_mask && head <= spare)};
 }
 
 /* `steps` strides further on, in one multiply-add. */
@@ -51,19 +47,13 @@ struct Walk {
     }
 };
 
-/* What is read once and written once should leave L2 first, sparing what others keep there. */
-__device__ __forceinline__ uint64_t streaming() {
-    return cache_policy(Eviction::first);
-}
-
 template <int COUNT, class In, int V>
 __device__ __forceinline__ void load_vectors(const slab_parameters &p, const void *tensor,
                                              Walk walk, int step, Packed<In, V> *to) {
 #pragma unroll
     for (int k = 0; k < COUNT; k++)
         if (step + k < walk.count)
-            to[k] = load_global<V>(walk.at(p, static_cast<const In *>(tensor), step + k),
-                                   p.load_policy);
+            to[k] = load_global<V>(walk.at(p, static_cast<const In *>(tensor), step + k));
 }
 
 /* Left packed, so that nothing waits for the load until the value is needed. */

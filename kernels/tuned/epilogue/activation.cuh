@@ -9,28 +9,28 @@
 template <class Out, bool GENERAL>
 __device__ __forceinline__ Affine prescaled(const operation &op, Affine affine) {
     float factor = GENERAL                            ? 1.0f
-                   : sizeof(Out) == 1                 ? op.inverse_output_scale
                    : op.activation == ACTIVATION_SILU ? op.slope
+                   : sizeof(Out) == 1                 ? op.inverse_output_scale
                                                       : 1.0f;
     return {affine.gain * factor, affine.offset * factor};
 }
 
-/* From t = slope * y to y / (1 + 2^t). The special-function unit limits this, so four values share
- * one reciprocal. The cap on t keeps their product finite and a NaN to itself; it is where the
- * sigmoid falls to a sixteenth of an error unit. */
-template <int V> __device__ __forceinline__ void silu(float (&t)[V], float slope) {
+/* From t = slope * y to factor * y / (1 + 2^t). The special-function unit limits this, so four
+ * values share one reciprocal. The cap on t keeps their product finite and a NaN to itself; it is
+ * where the sigmoid falls to a sixteenth of an error unit. */
+template <int V> __device__ __forceinline__ void silu(float (&t)[V], float slope, float factor) {
     float d[V];
 #pragma unroll
     for (int j = 0; j < V; j++)
         d[j] = fmaf(fast_exp2(fminf(t[j], 28.0f)), slope, slope);
     if constexpr (V == 1) {
-        t[0] *= fast_reciprocal(d[0]);
+        t[0] *= fast_reciprocal(d[0]) * factor;
     } else {
 #pragma unroll
         for (int j = 0; j < V; j += 4) {
             float low = d[j] * d[j + 1], high = d[j + 2] * d[j + 3];
             float all = fast_reciprocal(low * high);
-            float over_low = all * high, over_high = all * low;
+            float over_low = all * high * factor, over_high = all * low * factor;
             t[j] *= d[j + 1] * over_low;
             t[j + 1] *= d[j] * over_low;
             t[j + 2] *= d[j + 3] * over_high;
@@ -50,6 +50,6 @@ __device__ __forceinline__ void with_activation(const operation &op, F f) {
         f([](auto &y) { map_each(y, [](float v) { return max_nan(v, 0.0f); }); });
     else if (op.activation == ACTIVATION_LEAKY)
         f([&](auto &y) { map_each(y, [&](float v) { return max_nan(v, v * op.slope); }); });
-    else if constexpr (sizeof(Out) > 1)
-        f([&](auto &y) { silu(y, op.slope); });
+    else
+        f([&](auto &y) { silu(y, op.slope, sizeof(Out) == 1 ? op.inverse_output_scale : 1.0f); });
 }

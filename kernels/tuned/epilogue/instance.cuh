@@ -6,7 +6,7 @@
 template <class Slab, class OutType, bool IS_GENERAL> class InstanceEpilogue {
   public:
     using Out = OutType;
-    static constexpr bool GENERAL = IS_GENERAL;
+    static constexpr bool GENERAL = IS_GENERAL, SKEWED = false;
 
     /* Starts to load the weights. */
     __device__ __forceinline__ InstanceEpilogue(const Slab &of, int)

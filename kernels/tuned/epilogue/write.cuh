@@ -15,12 +15,12 @@ __device__ __forceinline__ void load_residual(const slab_parameters &p, Walk wal
                                  step + k < walk.count ? foreign : ~0u);
 }
 
-/* Normalizes COUNT vectors as one, which shares the branches among them, and writes those that the
- * thread has. */
+/* Finishes COUNT vectors as one, which shares the branches among them. */
 template <int COUNT, class Epilogue, class Activation, class In, int V>
-__device__ __forceinline__ void
-write_vectors(const slab_parameters &p, const Epilogue &epilogue, Activation activation, Walk walk,
-              int step, const Packed<In, V> *x, const Packed<In, V> *residual) {
+__device__ __forceinline__ void finish_vectors(const slab_parameters &p, const Epilogue &epilogue,
+                                               Activation activation, const Packed<In, V> *x,
+                                               const Packed<In, V> *residual,
+                                               Packed<typename Epilogue::Out, V> *out) {
     using Out = typename Epilogue::Out;
     float y[COUNT][V];
 #pragma unroll
@@ -35,7 +35,6 @@ write_vectors(const slab_parameters &p, const Epilogue &epilogue, Activation act
             add_residual(p.op, residual[k], y[k]);
     }
     activation(reinterpret_cast<float(&)[COUNT * V]>(y));
-    Packed<Out, V> out[COUNT];
 #pragma unroll
     for (int k = 0; k < COUNT; k++)
         out[k] = convert<Out, Epilogue::GENERAL>(p.op, y[k], 0);
@@ -44,17 +43,24 @@ write_vectors(const slab_parameters &p, const Epilogue &epilogue, Activation act
         for (int k = 0; k < COUNT; k++)
             zero_elements(out[k], epilogue.padding());
     }
+}
+
+/* Those of COUNT vectors that the thread has, which is at least the first. */
+template <int COUNT, class Out, int V>
+__device__ __forceinline__ void store_vectors(const slab_parameters &p, Walk walk, int step,
+                                              unsigned foreign, const Packed<Out, V> *out) {
     Out *to = walk.at(p, static_cast<Out *>(p.op.y), step);
-    if (unsigned foreign = epilogue.foreign()) {
 #pragma unroll
-        for (int k = 0; k < COUNT; k++)
-            if (step + k < walk.count)
-                store_part(stepped(p, to, k), out[k], foreign);
-    } else {
+    for (int k = 0; k < COUNT; k++)
+        if (!foreign && (k == 0 || step + k < walk.count))
+            store_global(stepped(p, to, k), out[k], p.op.keeps_output);
+    if (!foreign)
+        return;
 #pragma unroll
-        for (int k = 0; k < COUNT; k++)
-            if (k == 0 || step + k < walk.count)
-                store_global(stepped(p, to, k), out[k], p.store_policy);
+    for (int k = 0; k < COUNT; k++) {
+        if (k > 0 && step + k >= walk.count)
+            break;
+        store_end(stepped(p, to, k), out[k], V - __popc(foreign), foreign & 1);
     }
 }
 
@@ -63,16 +69,21 @@ template <class Epilogue, class Activation, class In, int V>
 __device__ __forceinline__ void write_chunk(const slab_parameters &p, const Epilogue &epilogue,
                                             Activation activation, Walk walk, int step,
                                             const Packed<In, V> *chunk) {
-    constexpr int TOGETHER = !Epilogue::GENERAL ? 1 : V < 8 ? TUNED_CHUNK : 32 / V;
+    constexpr int TOGETHER = !Epilogue::GENERAL ? 1 : V < 8 ? TUNED_CHUNK : 16 / V;
     Packed<In, V> residual[TUNED_CHUNK] = {};
+    Packed<typename Epilogue::Out, V> out[TUNED_CHUNK] = {};
     if (Epilogue::GENERAL && p.op.residual)
         load_residual<TUNED_CHUNK>(p, walk, step, epilogue.foreign(), residual);
 #pragma unroll
     for (int k = 0; k < TUNED_CHUNK; k += TOGETHER) {
         if (step + k >= walk.count)
             break;
-        write_vectors<TOGETHER>(p, epilogue, activation, walk, step + k, chunk + k, residual + k);
+        finish_vectors<TOGETHER>(p, epilogue, activation, chunk + k, residual + k, out + k);
+        if (!Epilogue::SKEWED)
+            store_vectors<TOGETHER>(p, walk, step + k, 0, out + k);
     }
+    if (Epilogue::SKEWED && step < walk.count)
+        store_vectors<TUNED_CHUNK>(p, walk, step, epilogue.foreign(), out);
 }
 
 /* Writes all of a thread's vectors, and spoils `held`. The general epilogue is long, so one copy of

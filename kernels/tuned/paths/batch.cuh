@@ -2,8 +2,7 @@
  * reads and writes it as aligned vectors and the loose elements at its ends, and in between lets a
  * few lanes sum each instance from a copy in shared memory.
  *
- * Without GENERAL, a batch begins on a vector, an instance has at least V elements, and there are no
- * more instances than threads. */
+ * Without GENERAL, a batch begins on a vector, and its instances are not tiny. */
 #pragma once
 
 #include "tuned/epilogue/write.cuh"
@@ -35,70 +34,68 @@ __device__ __forceinline__ Moments group_moments(const batch_parameters &p, cons
     return warp_merge(sums.moments(0, p.op.signed_input), 1, group);
 }
 
-__device__ __forceinline__ Affine instance_affine(const batch_parameters &p, int64_t instance) {
-    bool few = p.instances <= INT32_MAX;
-    return channel_affine(p.op, few ? fast_remainder((uint32_t)instance, p.few_channels)
-                                    : instance % p.channels);
+__device__ __forceinline__ uint32_t channel_of(const batch_parameters &p, int64_t instance) {
+    return p.instances <= INT32_MAX ? fast_remainder((uint32_t)instance, p.channels)
+                                    : (uint32_t)(instance % p.channels.divisor);
 }
 
-/* Where a batch has more instances than threads, each thread concludes several, side by side so that
- * their latencies overlap. */
-template <class In>
-__device__ __forceinline__ void conclude_many(const batch_parameters &p, const In *copy,
-                                              int64_t first, int instances, Affine *results) {
-    constexpr int TOGETHER = 4;
+__device__ __forceinline__ uint32_t channel_after(const batch_parameters &p, uint32_t channel,
+                                                  int instances) {
+    return fast_remainder(channel + instances, p.channels);
+}
+
+/* Tiny instances, of MOST / 2 to MOST values. A thread takes them whole, a
+ * few side by side so that their latencies overlap, and leaves x^ * scale + bias for each value. */
+template <int MOST, class In>
+__device__ __forceinline__ void normalize_tiny(const batch_parameters &p, const In *copy,
+                                               int64_t first, int instances, float *normalized) {
+    constexpr int TOGETHER = MOST < 8 ? 8 / MOST : 1;
     const int spatial = p.spatial.divisor;
+    const uint32_t first_channel = channel_of(p, first);
+    auto each_value = [&](auto f) {
+#pragma unroll
+        for (int k = 0; k < MOST; k++)
+            if (k < MOST / 2 || k < spatial)
+                f(k);
+    };
 #pragma unroll 1
     for (int own = threadIdx.x; own < instances; own += TOGETHER * blockDim.x) {
         int instance[TOGETHER] = {};
         Affine weights[TOGETHER];
-        Moments m[TOGETHER] = {};
-        float sum[TOGETHER] = {};
-        auto distance = [&](int i, int k) {
-            return element(load_packed<1>(copy + instance[i] * spatial + k), 0, p.op.signed_input) -
-                   m[i].mean;
-        };
 #pragma unroll
         for (int i = 0; i < TOGETHER; i++) {
-            instance[i] = min(own + i * (int)blockDim.x, instances - 1);
-            weights[i] = instance_affine(p, first + instance[i]);
-            m[i].mean = distance(i, 0);
+            instance[i] = own + i * (int)blockDim.x < instances ? own + i * (int)blockDim.x : own;
+            weights[i] = channel_affine(p.op, channel_after(p, first_channel, instance[i]));
         }
-#pragma unroll 1
-        for (int k = 1; k < spatial; k++)
-#pragma unroll
-            for (int i = 0; i < TOGETHER; i++)
-                sum[i] += distance(i, k);
-#pragma unroll
-        for (int i = 0; i < TOGETHER; i++)
-            m[i].mean = fmaf(sum[i], p.op.inverse_count, m[i].mean);
-#pragma unroll 1
-        for (int k = 0; k < spatial; k++)
-#pragma unroll
-            for (int i = 0; i < TOGETHER; i++)
-                m[i].m2 = fmaf(distance(i, k), distance(i, k), m[i].m2);
 #pragma unroll
         for (int i = 0; i < TOGETHER; i++) {
-            bool exists = own + i * (int)blockDim.x < instances;
-            Affine result = normalizer(p.op, m[i], weights[i], exists, first + instance[i]);
-            if (exists)
-                results[instance[i]] = result;
+            const int at = instance[i] * spatial;
+            float x[MOST] = {}, sum = 0;
+            each_value([&](int k) {
+                x[k] = element(load_packed<1>(copy + at + k), 0, p.op.signed_input);
+                sum = k > 0 ? sum + (x[k] - x[0]) : 0;
+            });
+            Moments m = {0, fmaf(sum, p.op.inverse_count, x[0]), 0};
+            each_value([&](int k) { m.m2 = fmaf(x[k] - m.mean, x[k] - m.mean, m.m2); });
+            Affine result = normalizer(p.op, m, weights[i], true, first + instance[i]);
+            each_value([&](int k) { normalized[at + k] = fmaf(x[k], result.gain, result.offset); });
         }
     }
 }
 
+template <int V> __device__ __forceinline__ void load_normalized(const float *from, float (&y)[V]) {
+    constexpr int STEP = V < 4 ? V : 4;
+#pragma unroll
+    for (int j = 0; j < V; j += STEP) {
+        Packed<float, STEP> some = load_packed<STEP>(from + j);
+        memcpy(y + j, &some, sizeof some);
+    }
+}
+
 /* x^ * scale + bias for the vector at `at` in the batch. */
-template <bool GENERAL, class In, int V>
+template <class In, int V>
 __device__ __forceinline__ void normalize_vector(const batch_parameters &p, const Affine *results,
                                                  int at, Packed<In, V> x, float (&y)[V]) {
-    if (GENERAL && p.spatial.divisor < V) {
-#pragma unroll
-        for (int j = 0; j < V; j++) {
-            Affine own = results[fast_quotient(at + j, p.spatial)];
-            y[j] = fmaf(element(x, j, p.op.signed_input), own.gain, own.offset);
-        }
-        return;
-    }
     int instance = fast_quotient(at, p.spatial);
     int split = (instance + 1) * p.spatial.divisor - at;
     Affine before = results[instance], after = results[instance + (split < V)];
@@ -114,15 +111,17 @@ template <class In, class Out, int V, bool GENERAL>
 __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     batch_kernel(const __grid_constant__ batch_parameters p) {
     const int spatial = p.spatial.divisor;
-    const int64_t first = (int64_t)blockIdx.x * p.batch;
-    const int instances = p.instances - first < p.batch ? (int)(p.instances - first) : p.batch;
-    const int64_t start = first * spatial;
+    const int64_t first = (int64_t)blockIdx.x * (uint32_t)p.batch;
+    const int instances = blockIdx.x + 1 < gridDim.x ? p.batch : p.last_batch;
+    const int64_t start = (int64_t)blockIdx.x * (uint32_t)(p.batch * spatial);
     const int count = instances * spatial;
     const int head = GENERAL ? min((int)-(start + p.op.phase) & (V - 1), count) : 0;
-    const int end = head + (count - head) / V * V; /* of the whole vectors */
+    const int end = head + ((count - head) & -V); /* of the whole vectors */
     const int loose = (int)threadIdx.x < head ? threadIdx.x : end - head + threadIdx.x;
     In *copy = reinterpret_cast<In *>(shared_memory()) + (-head & (V - 1));
     Affine *results = reinterpret_cast<Affine *>(shared_memory() + p.results_offset);
+    float *normalized = reinterpret_cast<float *>(results) + (-head & (V - 1));
+    const bool tiny = GENERAL && p.tiny;
     auto position = [&](int k) { return head + (int)(k * blockDim.x + threadIdx.x) * V; };
 
     const In *x = static_cast<const In *>(p.op.x) + start;
@@ -130,10 +129,11 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 #pragma unroll
     for (int k = 0; k < TUNED_CHUNK; k++)
         if (position(k) < end)
-            held[k] = load_global<V>(x + position(k), streaming());
+            held[k] = load_global<V>(x + position(k));
     const int own = threadIdx.x >> p.lanes_shift;
     const bool leads = own << p.lanes_shift == (int)threadIdx.x;
-    Affine weights = leads && own < instances ? instance_affine(p, first + own) : Affine{};
+    Affine weights =
+        leads && own < instances ? channel_affine(p.op, channel_of(p, first + own)) : Affine{};
     if (loose < count)
         store_packed(copy + loose, load_packed<1>(x + loose));
 #pragma unroll
@@ -142,8 +142,15 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
             store_packed(copy + position(k), held[k]);
     __syncthreads();
 
-    if (GENERAL && p.batch > (int)blockDim.x) {
-        conclude_many(p, copy, first, instances, results);
+    if (tiny) {
+        if (V < 4 || spatial <= 2)
+            normalize_tiny<2>(p, copy, first, instances, normalized);
+        else if (spatial <= 4)
+            normalize_tiny<4>(p, copy, first, instances, normalized);
+        else if (V == 8 || (V > 8 && spatial <= 8))
+            normalize_tiny<8>(p, copy, first, instances, normalized);
+        else if (V >= 16)
+            normalize_tiny<16>(p, copy, first, instances, normalized);
     } else {
         Moments m = group_moments(p, copy + own * spatial, own < instances ? spatial : 0);
         if (leads && own < instances)
@@ -160,19 +167,22 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
             if (at >= end)
                 break;
             float y[V];
-            normalize_vector<GENERAL>(p, results, at, held[k], y);
+            if (tiny)
+                load_normalized(normalized + at, y);
+            else
+                normalize_vector(p, results, at, held[k], y);
             if (GENERAL && residual)
                 add_residual(p.op,
-                             p.op.loose_residual
-                                 ? load_elements<V>(residual + start + at, 0)
-                                 : load_global<V>(residual + start + at, streaming()),
+                             p.op.loose_residual ? load_elements<V>(residual + start + at, 0)
+                                                 : load_global<V>(residual + start + at),
                              y);
             activation(y);
             store_global(static_cast<Out *>(p.op.y) + start + at, convert<Out, GENERAL>(p.op, y, 0),
-                         streaming());
+                         p.op.keeps_output);
         }
     });
     if (loose < count)
-        write_element<In, Out, GENERAL>(p.op, start + loose, load_packed<1>(copy + loose),
-                                        results[fast_quotient(loose, p.spatial)], false);
+        write_element<In, Out, GENERAL>(
+            p.op, start + loose, load_packed<1>(copy + loose),
+            tiny ? Affine{0, normalized[loose]} : results[fast_quotient(loose, p.spatial)], false);
 }

@@ -7,7 +7,11 @@
 
 /* The block size that leaves a thread enough registers, and no more. Blocks are smaller. */
 template <class Layout, int HELD> constexpr int resident_bound() {
-    int needed = 4 * HELD + (Layout::Epilogue::GENERAL ? 64 : 24) + 2 * Layout::COLUMNS;
+    constexpr int COLUMNS = Layout::COLUMNS;
+    int needed =
+        4 * HELD + (Layout::Epilogue::GENERAL || Layout::Epilogue::SKEWED ? 46 + 2 * COLUMNS
+                    : COLUMNS > 1                                         ? 36 + COLUMNS
+                                                                          : 26);
     return needed <= 64   ? 1024
            : needed <= 72 ? 896
            : needed <= 80 ? 768

@@ -9,7 +9,7 @@
 
 template <class OutType, int V> struct OwnEpilogue {
     using Out = OutType;
-    static constexpr bool GENERAL = true;
+    static constexpr bool GENERAL = true, SKEWED = false;
     Affine results[V];
     unsigned padded;
 

@@ -1,6 +1,17 @@
 #include "tuned/plan/candidates.h"
 
+#include <string.h>
+
+/* Several rules may arrive at one shape, close together. */
+enum { REMEMBERED = 32 };
+
+struct offered {
+    struct launch_shape latest[REMEMBERED];
+    unsigned count;
+};
+
 struct search {
+    struct offered *offered;
     const struct tuned_task *task;
     candidate_visitor *visit;
     void *context;
@@ -13,6 +24,11 @@ static bool builds(const struct search *search, struct launch_shape shape,
 
 static void offer(const struct search *search, struct launch_shape shape) {
     struct tuned_launch launch;
+    struct offered *offered = search->offered;
+    for (int i = 0; i < REMEMBERED; i++)
+        if (memcmp(&offered->latest[i], &shape, sizeof shape) == 0)
+            return;
+    offered->latest[offered->count++ % REMEMBERED] = shape;
     if (builds(search, shape, &launch))
         search->visit(&launch, search->context);
 }
@@ -35,6 +51,7 @@ struct rows {
     int pixel_vectors;      /* as in a launch shape */
     int64_t slabs, vectors; /* the latter of one slab */
     int64_t unit;           /* a block's busy threads are a multiple of this */
+    int64_t width;          /* channels of a slab */
 };
 
 /* The fewest whole warps that leave at least `needed` threads busy, or the most within `limit`. */
@@ -67,6 +84,21 @@ static void offer_team(const struct search *search, const struct rows *rows,
         offer(search, shape);
 }
 
+/* Where all the slabs fit the chip at once, teams that give each multiprocessor as many blocks. */
+static void offer_even_teams(const struct search *search, const struct rows *rows,
+                             struct launch_shape shape) {
+    for (int per_sm = 1; per_sm <= 4; per_sm *= 2) {
+        int64_t parts = (int64_t)per_sm * search->task->gpu.multiprocessors / rows->slabs;
+        int64_t needed = innorm_ceil_div(rows->vectors, innorm_max(parts, 1) * shape.held);
+        if (parts < 2 || needed < 96 || needed > TUNED_MAX_THREADS)
+            continue;
+        shape.threads = threads_for(rows, needed, TUNED_MAX_THREADS);
+        shape.parts = (int)parts;
+        for (shape.cooperative = 0; shape.cooperative <= 1; shape.cooperative++)
+            offer(search, shape);
+    }
+}
+
 /* For each size of block, the fewest parts that hold a slab, and the next power of two. */
 static void offer_resident(const struct search *search, const struct rows *rows, bool halved) {
     for (int held = TUNED_CHUNK; held <= TUNED_MAX_HELD; held *= 2) {
@@ -76,6 +108,7 @@ static void offer_resident(const struct search *search, const struct rows *rows,
                                      .halved = halved};
         if (task_is_planar(search->task))
             offer_lanes(search, shape, rows->vectors);
+        offer_even_teams(search, rows, shape);
         for (int limit = 32; limit <= TUNED_MAX_THREADS; limit *= 2) {
             int64_t busy = limit - limit % rows->unit;
             int64_t parts = busy ? innorm_ceil_div(rows->vectors, busy * held) : 0;
@@ -153,7 +186,7 @@ static void offer_rings(const struct search *search, const struct rows *rows) {
 }
 
 static void offer_slabs(const struct search *search, struct rows rows) {
-    if (task_is_planar(search->task))
+    if (rows.vectors > 0 && (task_is_planar(search->task) || rows.width <= 256))
         offer_resident(search, &rows, false);
     offer_rings(search, &rows);
 }
@@ -168,7 +201,7 @@ static void offer_runs(const struct search *search, int64_t width) {
                                   task->vector);
     offer_slabs(search,
                 (struct rows){(int)vectors, task->sheets * runs, vectors * task->problem.spatial,
-                              vectors * task_skew_period(task)});
+                              vectors * task_skew_period(task), width});
 }
 
 static void offer_threads(const struct search *search) {
@@ -179,30 +212,41 @@ static void offer_threads(const struct search *search) {
 }
 
 void candidates_visit(const struct tuned_task *task, candidate_visitor *visit, void *context) {
-    struct search search = {task, visit, context};
+    struct search search = {&(struct offered){.count = 0}, task, visit, context};
     bool planar = task_is_planar(task), aligned = task_is_aligned(task);
-    struct rows flat = {0, task->sheets, task->sheet_elements / task->vector, task->period};
+    struct rows flat = {0, task->sheets, task->sheet_elements / task->vector, task->period,
+                        task->block_channels};
     (planar ? offer_batches : offer_threads)(&search);
     if (planar || !aligned)
         offer_slabs(&search, flat);
     if (planar && !aligned && 2 * task->sheet_elements % task->vector == 0)
         offer_resident(&search,
-                       &(struct rows){0, flat.slabs, 2 * task->sheet_elements / task->vector, 1},
+                       &(struct rows){0, flat.slabs, 2 * task->sheet_elements / task->vector, 1, 1},
                        true);
     if (planar)
         return;
-    for (int width = 16; aligned && width <= 32 && width < 2 * task->block_channels + 16;
-         width *= 2) {
+    /* A narrow slab may be wider than the pixel. */
+    for (int width = 16; aligned && width <= 32; width *= 2) {
         int vectors = width / task->vector;
-        offer_resident(&search,
-                       &(struct rows){vectors, 0, vectors * task->problem.spatial, vectors}, false);
+        if (task->block_channels < width && width < 2 * task->block_channels)
+            offer_resident(&search,
+                           &(struct rows){vectors, task->sheets, vectors * task->problem.spatial,
+                                          vectors, width},
+                           false);
     }
-    /* Runs of 32 to 256 bytes, or four times that if skewed; and the whole pixel, where it is no
-     * longer.
-     */
-    int64_t least = task->vector == 1 ? 16 : (aligned ? 2 : 8) * task->vector;
-    for (int64_t width = least; width <= 8 * least && width < task->block_channels; width *= 2)
-        offer_runs(&search, width);
-    if (task->block_channels <= 8 * least && (aligned || task->block_channels >= 2 * task->vector))
+    /* Runs of 2 to 16 vectors, or twice that if skewed; and the whole pixel, if not much longer. */
+    int64_t least = task->vector == 1 ? 16 : (aligned ? 2 : 4) * task->vector;
+    int64_t skew = aligned ? 0 : task->vector - 1;
+    for (int64_t width = least; width <= 8 * least && width - skew < task->block_channels;
+         width *= 2) {
+        offer_runs(&search, width - skew);
+        /* Runs of whole sectors that share the pixel more evenly. */
+        int64_t even = innorm_ceil_div(task->block_channels,
+                                       least * innorm_ceil_div(task->block_channels, width)) *
+                       least;
+        if (aligned && even < width && (even & (even - 1)))
+            offer_runs(&search, even);
+    }
+    if (task->block_channels <= 12 * least && (aligned || task->block_channels >= 2 * task->vector))
         offer_runs(&search, task->block_channels);
 }

@@ -1,8 +1,5 @@
 #include "tuned/plan/launch.h"
 
-/* Instances to a thread of a batch, which bounds its shared memory. */
-enum { MOST_BATCH_TURNS = 16 };
-
 static int64_t common_divisor(int64_t a, int64_t b) {
     return b ? common_divisor(b, a % b) : a;
 }
@@ -11,12 +8,12 @@ void task_prepare(struct tuned_task *task, enum alignment alignment, bool residu
     const innorm_problem *problem = &task->problem;
     int64_t block = innorm_block_channels(problem);
     struct operation op = operation_of(problem);
-    bool plain_silu = op.activation == ACTIVATION_SILU && !innorm_is_8bit(problem->output_dtype);
-    task->general = residual || alignment != ALIGNMENT_WHOLE ||
-                    (op.activation > ACTIVATION_LEAKY && !plain_silu) ||
+    task->general = residual || alignment == ALIGNMENT_NONE ||
+                    (op.activation > ACTIVATION_LEAKY && op.activation != ACTIVATION_SILU) ||
                     problem->dtype != problem->output_dtype;
+    task->residual = residual;
     task->shifted = alignment == ALIGNMENT_SHIFTED;
-    task->vector = alignment == ALIGNMENT_NONE ? 1 : 16 / innorm_dtype_bytes(problem->dtype);
+    task->vector = alignment == ALIGNMENT_NONE ? 1 : vector_elements(problem);
     task->block_channels = block;
     task->sheets = problem->n * innorm_ceil_div(problem->c, block);
     task->sheet_elements = problem->spatial * block;
@@ -29,32 +26,38 @@ static const char *build_batch(const struct tuned_task *task, struct tuned_launc
         return "the batch path needs a planar format, and instance_lanes of 1, 2, 4, 8, 16 or 32";
     int64_t spatial = task->sheet_elements;
     int64_t room = (int64_t)TUNED_CHUNK * shape->threads * task->vector / spatial;
-    int64_t aligned =
-        task->vector / common_divisor(spatial, task->vector); /* instances that end on a vector */
-    int64_t at_once = shape->threads / shape->instance_lanes;
-    int64_t turns = launch->key.general && shape->instance_lanes == 1 ? MOST_BATCH_TURNS : 1;
-    int64_t batch = innorm_min(turns * at_once, room) / aligned * aligned;
+    int64_t aligned = 1; /* instances that end on a vector */
+    while (aligned * spatial % task->vector)
+        aligned *= 2;
+    bool tiny = spatial <= task->vector;
+    int64_t at_once = tiny ? room : shape->threads / shape->instance_lanes;
+    int64_t batch = innorm_min(at_once, room) / aligned * aligned;
+    if (tiny && shape->instance_lanes > 1)
+        return "an instance within a vector has one lane";
     if (batch == 0)
         return "a block of that size cannot hold an aligned batch of these instances";
-    if (innorm_ceil_div(task->sheets, batch) > INT32_MAX)
-        return "it needs more blocks than a grid has";
+    if (innorm_ceil_div(task->sheets, batch) > INT32_MAX || task->problem.c > INT32_MAX / 2)
+        return "it needs more blocks, or more channels, than 32 bits count";
     launch->parameters.batch = (struct batch_parameters){
         .op = operation_of(&task->problem),
         .instances = task->sheets,
-        .channels = task->problem.c,
-        .few_channels = fastdiv_by((uint32_t)innorm_min(task->problem.c, INT32_MAX)),
+        .channels = fastdiv_by((uint32_t)task->problem.c),
+        .last_batch = (int)((task->sheets - 1) % batch + 1),
         .spatial = fastdiv_by((uint32_t)spatial),
         .batch = (int)batch,
+        .tiny = tiny,
         .results_offset = TUNED_CHUNK * shape->threads * task_vector_bytes(task) + 16,
         .lanes_shift = floor_log2(shape->instance_lanes),
     };
     launch->grid.blocks = (uint32_t)innorm_ceil_div(task->sheets, batch);
-    launch->grid.shared_bytes = launch->parameters.batch.results_offset + 8 * (int)batch;
+    launch->grid.shared_bytes = launch->parameters.batch.results_offset +
+                                (int)(tiny ? 4 * (batch * spatial + task->vector) : 8 * batch);
     return NULL;
 }
 
 static const char *build_thread(const struct tuned_task *task, struct tuned_launch *launch) {
-    int64_t per_sheet = task->block_channels / (launch->key.scalar ? 1 : task->vector);
+    int64_t per_sheet =
+        innorm_max(task->block_channels / (launch->key.scalar ? 1 : task->vector), 1);
     if (task_is_planar(task) || task->problem.spatial > launch->shape.held)
         return "the thread path is not for a planar format, and holds every pixel";
     if (task->sheets * per_sheet > INT32_MAX / 2 || task->block_channels > UINT32_MAX / 4)
@@ -66,8 +69,6 @@ static const char *build_thread(const struct tuned_task *task, struct tuned_laun
         .sheet_elements = task->sheet_elements,
         .stride = (uint32_t)task->block_channels,
         .steps = (int)task->problem.spatial,
-        .load_policy = 0x12F0000000000000,
-        .store_policy = 0x12F0000000000000,
         .slabs = (uint32_t)(task->sheets * per_sheet),
         .slabs_per_sheet = fastdiv_by((uint32_t)per_sheet),
         .sheets_per_sample = fastdiv_by((uint32_t)(task->sheets / task->problem.n)),
@@ -95,16 +96,34 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
     return NULL;
 }
 
-/* Whether the layout alone calls for the general kernels. */
 static bool is_irregular(const struct tuned_task *task, const struct launch_shape *shape) {
-    if (task_is_planar(task)) /* many to a thread */
-        return task->sheet_elements < task->vector + (shape->path == PATH_BATCH);
-    bool padded = task->problem.c % task->block_channels;
-    if (shape->path != PATH_RING)
-        return padded;
-    return padded || !task_is_aligned(task) || !is_lane_group(shape->pixel_vectors) ||
-           (shape->threads & (shape->threads - 1)) ||
-           shape->pixel_vectors * task->vector > shape->threads;
+    if (!task_is_aligned(task) || task_is_planar(task))
+        return !task_is_aligned(task);
+    if (shape->pixel_vectors == 0)
+        return true;
+    return shape->path == PATH_RING &&
+           (!is_lane_group(shape->pixel_vectors) || (shape->threads & (shape->threads - 1)) ||
+            shape->pixel_vectors * task->vector > shape->threads);
+}
+
+static struct kernel_key key_of(const struct tuned_task *task, const struct launch_shape *shape) {
+    struct kernel_key key = {
+        .path = shape->path,
+        .held = shape->held,
+        .planar = task_is_planar(task),
+        .scalar = task->vector == 1 || (shape->path == PATH_THREAD && !task_is_aligned(task)),
+        .halved = shape->halved,
+        .irregular = is_irregular(task, shape),
+        .general = task->general ||
+                   (task->problem.c % task->block_channels && !innorm_is_8bit(task->problem.dtype)),
+    };
+    if (shape->path == PATH_BATCH)
+        key.general |= task->shifted || task->sheet_elements <= task->vector;
+    int width = shape->pixel_vectors * task->vector;
+    if (shape->path == PATH_RESIDENT && !key.irregular &&
+        (width == 32 || (width == 16 && !key.general && task->vector < 16)))
+        key.width = width;
+    return key;
 }
 
 const char *launch_build(const struct tuned_task *given, const struct launch_shape *shape,
@@ -123,14 +142,7 @@ const char *launch_build(const struct tuned_task *given, const struct launch_sha
     task.vector = shape->halved && task.vector > 1 ? task.vector / 2 : task.vector;
     *launch = (struct tuned_launch){
         .shape = *shape,
-        .key = {.path = shape->path,
-                .held = shape->held,
-                .width = shape->pixel_vectors * task.vector,
-                .planar = task_is_planar(&task),
-                .scalar =
-                    task.vector == 1 || (shape->path == PATH_THREAD && !task_is_aligned(&task)),
-                .halved = shape->halved,
-                .general = task.general || is_irregular(&task, shape)},
+        .key = key_of(&task, shape),
         .grid.threads = shape->threads,
     };
     if (task.occupancy(&task, launch->key, 32, 0) == 0)
@@ -141,8 +153,13 @@ const char *launch_build(const struct tuned_task *given, const struct launch_sha
     if (launch->grid.shared_bytes <= task.gpu.shared_per_block)
         launch->blocks_per_sm =
             task.occupancy(&task, launch->key, shape->threads, launch->grid.shared_bytes);
-    if (launch->grid.cooperative &&
-        launch->grid.blocks > (int64_t)launch->blocks_per_sm * task.gpu.multiprocessors)
+    launch->capacity = launch->blocks_per_sm * task.gpu.multiprocessors;
+    if (launch->capacity == 0)
+        return "a multiprocessor cannot hold such a block";
+    if (launch->grid.clustered)
+        launch->capacity = task.clusters(&task, launch) * shape->parts;
+    if (launch->capacity == 0 ||
+        (launch->grid.cooperative && launch->grid.blocks > (uint32_t)launch->capacity))
         return "the device cannot hold that many parts at once";
-    return launch->blocks_per_sm ? NULL : "a multiprocessor cannot hold such a block";
+    return NULL;
 }

@@ -13,20 +13,30 @@ enum alignment {
     ALIGNMENT_NONE
 };
 
+struct tuned_launch;
+
 /* A problem, seen as sheets of vectors, on a device. */
 struct tuned_task {
     innorm_problem problem;
     struct gpu_properties gpu;
     /* Blocks of that kernel that a multiprocessor holds; 0 if there is no such kernel. */
     int (*occupancy)(const struct tuned_task *task, struct kernel_key key, int threads, int shared);
+    /* Clusters of that launch that the device holds at once. */
+    int (*clusters)(const struct tuned_task *task, const struct tuned_launch *launch);
     bool general; /* see epilogue.cuh */
-    bool shifted;
+    bool shifted, residual;
     int vector; /* elements of an access; 1 serves any alignment */
     int64_t block_channels;
     int64_t sheets;
     int64_t sheet_elements;
     int64_t period; /* vectors after which a flat slab's channels repeat */
 };
+
+/* Of an access: 16 bytes of x or of y, whichever has the wider dtype. */
+static inline int vector_elements(const innorm_problem *problem) {
+    return 16 / (int)innorm_max(innorm_dtype_bytes(problem->dtype),
+                                innorm_dtype_bytes(problem->output_dtype));
+}
 
 /* Fills in what follows from `problem`. */
 void task_prepare(struct tuned_task *task, enum alignment alignment, bool residual);
@@ -55,6 +65,7 @@ struct tuned_launch {
     struct kernel_key key;
     struct gpu_grid grid; /* without the kernel's address */
     int blocks_per_sm;
+    int capacity; /* blocks that the device holds at once */
     size_t workspace_bytes;
     union {
         struct slab_parameters slab;
@@ -63,11 +74,15 @@ struct tuned_launch {
 };
 
 /* Returns NULL, or else why that shape cannot run that task. */
-const char *launch_build(const struct tuned_task *task, const struct launch_shape *shape,
+const char *launch_build(const struct tuned_task *given, const struct launch_shape *shape,
                          struct tuned_launch *launch);
 
 /* Its part for the resident and ring paths, in slab.c. */
 const char *slab_build(const struct tuned_task *task, struct tuned_launch *launch);
+
+static inline int slabs_per_block(const struct launch_shape *shape) {
+    return shape->instance_lanes ? shape->threads / shape->instance_lanes : 1;
+}
 
 static inline bool is_lane_group(int n) {
     return n > 0 && n <= 32 && (n & (n - 1)) == 0;

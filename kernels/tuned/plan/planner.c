@@ -27,3 +27,17 @@ bool planner_choose(struct tuned_task *task, struct tuned_launch *launch) {
     }
     return choice.cost > 0;
 }
+
+const char *planner_follow(const struct tuned_task *task, const struct launch_shape *pinned,
+                           struct tuned_launch *launch) {
+    const char *fault = launch_build(task, pinned, launch);
+    struct launch_shape heir = *pinned;
+    if (pinned->path == PATH_BATCH && task->sheet_elements <= task->vector &&
+        is_lane_group(pinned->instance_lanes))
+        heir.instance_lanes = 1;
+    else if (pinned->path == PATH_RESIDENT && !task_is_planar(task) && pinned->parts == 0)
+        heir.path = PATH_RING;
+    bool inherits = fault && !launch_build(task, &heir, launch) &&
+                    (heir.path == PATH_BATCH || launch->parameters.slab.chunks == 0);
+    return inherits ? NULL : fault;
+}

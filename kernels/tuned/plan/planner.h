@@ -7,4 +7,9 @@
 /* Turns the task scalar if no vector kernel fits the device. False if nothing can run it. */
 bool planner_choose(struct tuned_task *task, struct tuned_launch *launch);
 
+/* Builds a pinned shape. Where one that an earlier release took has no kernel now, it builds the
+ * nearest that has, and launch->shape differs. Returns NULL, or else why it cannot. */
+const char *planner_follow(const struct tuned_task *task, const struct launch_shape *pinned,
+                           struct tuned_launch *launch);
+
 #endif

@@ -26,7 +26,6 @@ static const struct {
     {"parts", offsetof(struct launch_shape, parts), 1 << 16, NULL},
     {"cooperative", offsetof(struct launch_shape, cooperative), 1, NULL},
     {"halved", offsetof(struct launch_shape, halved), 1, NULL},
-    {"keep", offsetof(struct launch_shape, keep), 3, NULL},
     {"per_sm", offsetof(struct launch_shape, per_sm), 32, NULL},
     {"prefetch", offsetof(struct launch_shape, prefetch), 1024, NULL},
     {"lead", offsetof(struct launch_shape, lead), 1024, NULL},

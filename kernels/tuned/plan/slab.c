@@ -41,6 +41,8 @@ static const char *tile_rows(const struct tuned_task *task, const struct launch_
         width = innorm_ceil_div(task->block_channels,
                                 innorm_ceil_div(task->block_channels, width - task->vector + 1));
     }
+    if (!task_is_aligned(task) && (task->block_channels - 1) % width + 1 < task->vector - 1)
+        return "a skewed row would begin and end within one vector";
     if (rows == 0 || (width > task->block_channels && shape->path == PATH_RING))
         return "pixel_vectors needs a pixel of at least that many vectors, and enough threads";
     *tiling = (struct tiling){false, shape->pixel_vectors, rows, (int)width};
@@ -86,8 +88,7 @@ static const char *fill_slab(const struct tuned_task *task, const struct launch_
         .sheets_per_sample = fastdiv_by((uint32_t)(task->sheets / task->problem.n)),
         .slabs_per_sheet = fastdiv_by((uint32_t)slabs_per_sheet),
         .parts = fastdiv_by((uint32_t)parts),
-        .rows = (uint32_t)tiling->rows,
-        .slabs_per_block = task_is_planar(task) ? (uint32_t)(shape->threads / tiling->rows) : 1,
+        .rows = (uint16_t)tiling->rows,
         .row_vectors = fastdiv_by((uint32_t)tiling->row_vectors),
         .width = fastdiv_by((uint32_t)tiling->width),
         .entries = tiling->flat ? tiling->rows * task->vector / tiling->width : tiling->rows,
@@ -96,23 +97,39 @@ static const char *fill_slab(const struct tuned_task *task, const struct launch_
         .steps = (int)(slab_rows / team_rows),
         .long_rows = (uint32_t)(slab_rows % team_rows),
         .flat = tiling->flat,
-        .ragged = ragged,
-        .load_policy = 0x12F0000000000000,
-        .store_policy = 0x12F0000000000000,
+        .padded = task->problem.c % task->block_channels,
+        .edge_mask = ragged ? task->vector - 1 : 0,
+        .skew_mask = tiling->flat ? 0 : task->vector - 1,
+        .table_places = tiling->width + (tiling->flat ? task->vector - 1 : 0),
     };
     int most_steps = p->steps + (p->long_rows > 0 || ragged);
     p->chunks = (int)innorm_ceil_div(innorm_max(most_steps - shape->held, 0), TUNED_CHUNK);
     return NULL;
 }
 
+/* Shared memory of an interleaved slab: the tables of results and of pivots, the edges, and the
+ * entries. Returns its bytes. */
+static int lay_out_columns(const struct tuned_task *task, struct tuned_launch *launch) {
+    struct slab_parameters *p = &launch->parameters.slab;
+    int v = task->vector, entries = v * launch->shape.threads;
+    int places =
+        round_up(v + (int)innorm_max(p->table_places, (int64_t)p->row_vectors.divisor * v), 4);
+    p->pivots_offset = 8 * places;
+    p->entries_offset =
+        p->pivots_offset + (launch->shape.path == PATH_RESIDENT) * 4 * places + 8 * 2 * v;
+    return p->entries_offset + 8 * (entries + entries / 16);
+}
+
 static const char *size_resident(const struct tuned_task *task, struct tuned_launch *launch) {
     const struct launch_shape *shape = &launch->shape;
     struct slab_parameters *p = &launch->parameters.slab;
-    int64_t parts = p->parts.divisor, teams = innorm_ceil_div(p->slabs, p->slabs_per_block);
+    int64_t parts = p->parts.divisor, teams = innorm_ceil_div(p->slabs, slabs_per_block(shape));
     if (p->chunks > 0 || task->sheet_elements > INT32_MAX)
         return "a slab does not fit the registers of those threads";
-    if (!task_is_planar(task) && (!task_is_aligned(task) || task->sheets > UINT16_MAX))
-        return "the resident path needs pixels that begin on vectors, and at most 65,535 sheets";
+    if (!task_is_planar(task) &&
+        (task->sheets > UINT16_MAX || (int)p->width.divisor > shape->threads))
+        return "the resident path needs a thread for each channel of a slab, and at most 65,535 "
+               "sheets";
     if (!task_is_planar(task) && innorm_is_8bit(task->problem.dtype) &&
         task->problem.spatial > TUNED_MAX_BYTE_SUMS)
         return "the sums of such 8-bit instances need the ring path";
@@ -121,9 +138,11 @@ static const char *size_resident(const struct tuned_task *task, struct tuned_lau
         parts > UINT16_MAX)
         return "the device has no cluster or grid that large";
     place_samples(task, p);
-    /* The results, pivots and totals of column_totals.cuh. */
-    int columns = 12 * (int)p->width.divisor + 8 * shape->threads * (1 + shape->cooperative);
-    p->inbox_offset = task_is_planar(task) ? TUNED_PLANAR_SCRATCH : columns;
+    /* The results, pivots and totals of narrow_totals.cuh. */
+    int narrow = 12 * launch->key.width + 8 * shape->threads * (1 + shape->cooperative);
+    p->inbox_offset = task_is_planar(task) ? TUNED_PLANAR_SCRATCH
+                      : launch->key.width  ? narrow
+                                           : lay_out_columns(task, launch);
     p->inbox_words = (int)(parts * p->width.divisor);
     launch->grid.shared_bytes = p->inbox_offset + p->clustered * 2 * 8 * (1 + p->inbox_words);
     launch->grid.blocks = (uint32_t)(teams * parts);
@@ -145,10 +164,8 @@ static const char *size_ring(const struct tuned_task *task, struct tuned_launch 
     int share = gpu->shared_per_multiprocessor / (shape->per_sm ? shape->per_sm : 1);
     int64_t room = innorm_min(gpu->shared_per_block, share - gpu->shared_reserved_per_block);
     int slot_bytes = TUNED_CHUNK * shape->threads * task_vector_bytes(task);
-    /* The results, the entries and the edges of columns.cuh. */
-    int columns = 8 * (task->vector * (shape->threads + 1) + (int)p->width.divisor + task->vector);
     launch->grid.shared_bytes = p->ring_offset =
-        task_is_planar(task) ? TUNED_PLANAR_SCRATCH : round_up(columns, 128);
+        task_is_planar(task) ? TUNED_PLANAR_SCRATCH : round_up(lay_out_columns(task, launch), 128);
     p->slots = (int)innorm_min(p->chunks, innorm_max(room - p->ring_offset, 0) / slot_bytes);
     if (room < p->ring_offset || (p->chunks > 0 && p->slots == 0))
         return "there is no shared memory left for the ring";

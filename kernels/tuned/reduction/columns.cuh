@@ -24,7 +24,9 @@ template <class Slab> class ColumnReduction {
         : slab(of), p(of.p), turn(own_turn), members{p.lanes_shift} {}
 
     __device__ __forceinline__ int concluded_column() const {
-        return p.relay ? threadIdx.x : members.first_column();
+        uint32_t column = p.relay ? threadIdx.x : members.first_column();
+        forget_value(column); /* or all that follows from it would be kept from slab to slab */
+        return column;
     }
 
     __device__ __forceinline__ void join() {
@@ -45,7 +47,6 @@ template <class Slab> class ColumnReduction {
     /* Moves the sums into this thread's entries. */
     __device__ __forceinline__ void fold() {
         float2 *own = &entry(threadIdx.x * V);
-        int pitch = blockDim.x + 1;
         Moments m[V] = {};
 #pragma unroll
         for (int j = 0; j < V; j++)
@@ -54,11 +55,11 @@ template <class Slab> class ColumnReduction {
         if (folded > 0) {
 #pragma unroll
             for (int j = 0; j < V; j++)
-                m[j] = merge({folded, own[j * pitch].x, own[j * pitch].y}, m[j]);
+                m[j] = merge({folded, own[j].x, own[j].y}, m[j]);
         }
 #pragma unroll
         for (int j = 0; j < V; j++)
-            own[j * pitch] = make_float2(m[j].mean, m[j].m2);
+            own[j] = make_float2(m[j].mean, m[j].m2);
         folded += added;
         sums.restart();
     }
@@ -100,22 +101,18 @@ template <class Slab> class ColumnReduction {
     /* A member has V entries, or a multiple, as a rule. */
     static constexpr int ENTRIES_AT_ONCE = V == 4 ? 4 : 8;
 
-    /* Shared memory, after the epilogue's results: the entries, then the edges. */
-    __device__ __forceinline__ float2 *scratch() const {
-        return reinterpret_cast<float2 *>(shared_memory()) + slab.width();
-    }
-
     __device__ __forceinline__ float2 &entry(uint32_t i) const {
-        return scratch()[entry_place<V>(i)];
+        return reinterpret_cast<float2 *>(shared_memory() + p.entries_offset)[entry_place(i)];
     }
 
     __device__ __forceinline__ float *edge_values() const {
-        return reinterpret_cast<float *>(scratch() + V * (blockDim.x + 1));
+        return reinterpret_cast<float *>(&entry(0)) - 2 * V;
     }
 
     __device__ __forceinline__ Moments merge_entries(int column, bool exists, uint32_t part) const {
         int longer = (int)slab.long_entries(column) - (int)part * p.entries;
         uint32_t first = slab.first_entry(column);
+        forget_value(first); /* likewise */
         Moments m = {};
         float steps = (float)p.steps;
 #pragma unroll 1
@@ -123,21 +120,18 @@ template <class Slab> class ColumnReduction {
              from += ENTRIES_AT_ONCE * members.count())
             m = merge(m, merge_few<ENTRIES_AT_ONCE>([&](int i) {
                           int k = from + i * members.count();
-                          if (IRREGULAR && i > 0 && k >= p.entries)
-                              return Moments{};
-                          /* Whole vectors apart, entries lie a fixed distance apart too. */
-                          float2 e = IRREGULAR ? entry(slab.entry(first, k))
-                                               : (&entry(first))[k * p.row_vectors.divisor];
-                          return Moments{k < longer ? steps + 1 : steps, e.x, e.y};
+                          bool absent = IRREGULAR && i > 0 && k >= p.entries;
+                          float2 e = entry(slab.entry(first, absent ? from : k));
+                          return Moments{absent       ? 0
+                                         : k < longer ? steps + 1
+                                                      : steps,
+                                         e.x, absent ? 0 : e.y};
                       }));
         return warp_merge(m, members.spacing(), 32);
     }
 
     __device__ __forceinline__ Moments with_edges(int column, Moments m) const {
-#pragma unroll 1
-        for (int i = 0; i < slab.edge_count(); i++)
-            if (slab.edge_column(i) == column)
-                m = merge(m, {1, edge_values()[i], 0});
+        slab.each_edge_of(column, [&](int edge) { m = merge(m, {1, edge_values()[edge], 0}); });
         return m;
     }
 

@@ -2,9 +2,8 @@
  * warp, its members: a lane's low bits choose a column, and its high ones a member. */
 #pragma once
 
+#include "cuda/shuffle.cuh"
 #include "tuned/parameters.h"
-
-#include <cuda_runtime.h>
 
 struct Members {
     int shift; /* log2 of their number */
@@ -26,6 +25,21 @@ struct Members {
         return threadIdx.x / 32 * spacing() + (threadIdx.x & (spacing() - 1));
     }
 
+    __device__ __forceinline__ bool warp_has_columns(int width) const {
+        return (int)threadIdx.x / 32 * spacing() < width;
+    }
+
+    /* Every member gets the same bits. */
+    template <class T> __device__ __forceinline__ T sum(T own_term) const {
+#pragma unroll
+        for (int distance = 16; distance > 0; distance /= 2) {
+            if (distance < spacing())
+                break;
+            own_term += warp_shuffle<Shuffle::butterfly>(own_term, distance);
+        }
+        return own_term;
+    }
+
     /* Whole warps call f(column, whether it exists), so that it may shuffle. Without MANY, the
      * block has members for all the columns at once. */
     template <bool MANY, class F>
@@ -40,8 +54,8 @@ struct Members {
     }
 };
 
-/* Where entry `i` lies: by element and then thread, with an odd pitch, so that there are few bank
- * conflicts either way. */
-template <int V> __device__ __forceinline__ uint32_t entry_place(uint32_t i) {
-    return i % V * (blockDim.x + 1) + i / V;
+/* A gap after every sixteen entries spares bank conflicts, whether threads go by entry or by
+ * vector. */
+__device__ __forceinline__ uint32_t entry_place(uint32_t i) {
+    return i + i / 16;
 }

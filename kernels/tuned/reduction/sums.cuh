@@ -80,19 +80,19 @@ template <class In, int V, int COLUMNS> class FloatSums {
 };
 
 /* Exact sums of bytes and their squares, four values to an instruction. */
-template <int COLUMNS> class ByteSums {
+template <int V, int COLUMNS> class ByteSums {
   public:
-    __device__ __forceinline__ void start(const Packed<uint8_t, 16> &, bool) {}
+    __device__ __forceinline__ void start(const Packed<uint8_t, V> &, bool) {}
 
     __device__ __forceinline__ void restart() {
         *this = {};
     }
 
-    __device__ __forceinline__ void add(const Packed<uint8_t, 16> *chunk, int valid,
+    __device__ __forceinline__ void add(const Packed<uint8_t, V> *chunk, int valid,
                                         bool is_signed) {
-        count += min(valid, (int)TUNED_CHUNK) * (16 / COLUMNS);
+        count += min(valid, (int)TUNED_CHUNK) * (V / COLUMNS);
 #pragma unroll
-        for (int w = 0; w < 4; w++) {
+        for (int w = 0; w < V / 4; w++) {
             uint32_t four[TUNED_CHUNK];
 #pragma unroll
             for (int k = 0; k < TUNED_CHUNK; k++)
@@ -109,7 +109,8 @@ template <int COLUMNS> class ByteSums {
     }
 
     __device__ __forceinline__ Moments moments(int column, bool is_signed) const {
-        /* A segment gives a column of sixteen at most 256 values, so 32 bits hold the products. */
+        /* A segment gives each of several columns at most 256 values, so 32 bits hold the products.
+         */
         using Wide = std::conditional_t<COLUMNS == 1, uint64_t, uint32_t>;
         float n = (float)count;
         float inverse = fast_reciprocal(fmaxf(n, 1.0f));
@@ -136,4 +137,5 @@ template <int COLUMNS> class ByteSums {
 };
 
 template <class In, int V, int COLUMNS>
-using Sums = std::conditional_t<V == 16, ByteSums<COLUMNS>, FloatSums<In, V, COLUMNS>>;
+using Sums =
+    std::conditional_t<sizeof(In) == 1 && V != 1, ByteSums<V, COLUMNS>, FloatSums<In, V, COLUMNS>>;

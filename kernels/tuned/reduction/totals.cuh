@@ -20,6 +20,16 @@ template <class In> struct __align__(8) Totals {
         return *this;
     }
 
+    static __device__ __forceinline__ Totals of_value(Packed<In, 1> value, float pivot,
+                                                      bool is_signed) {
+        Number distance;
+        if constexpr (PIVOTED<In>)
+            distance = element(value, 0, is_signed) - pivot;
+        else
+            distance = as_unsigned_bytes(value.word[0], is_signed) & 0xff;
+        return {distance, distance * distance};
+    }
+
     /* With a top bit that means nothing, as an Exchange needs. */
     __device__ __forceinline__ uint64_t word() const {
         if constexpr (PIVOTED<In>)
@@ -59,9 +69,29 @@ template <class In> struct __align__(8) Totals {
     }
 };
 
-/* The same in either order, and exact for equal values however large. */
-__device__ __forceinline__ float midpoint(float a, float b) {
-    return fmaf(a, 0.5f, b * 0.5f);
+/* By pairs, for a short chain. */
+template <class Total, int N> __device__ __forceinline__ Total sum_of(Total (&terms)[N]) {
+#pragma unroll
+    for (int apart = 1; apart < N; apart *= 2)
+#pragma unroll
+        for (int k = 0; k + apart < N; k += 2 * apart)
+            terms[k] += terms[k + apart];
+    return terms[0];
+}
+
+/* The samples' mean. Halving by pairs gives a constant back exactly, however large. */
+template <class In>
+__device__ __forceinline__ float pivot_of(const Packed<In, 1> (&samples)[TUNED_PIVOT_SAMPLES]) {
+    float value[TUNED_PIVOT_SAMPLES];
+#pragma unroll
+    for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++)
+        value[k] = element(samples[k], 0, false);
+#pragma unroll
+    for (int half = TUNED_PIVOT_SAMPLES / 2; half > 0; half /= 2)
+#pragma unroll
+        for (int k = 0; k < half; k++)
+            value[k] = fmaf(value[k], 0.5f, value[k + half] * 0.5f);
+    return value[0];
 }
 
 /* The totals of each element of a thread's first `count` vectors. */
@@ -85,7 +115,7 @@ __device__ __forceinline__ void thread_add(Packed<In, V> (&held)[HELD], int coun
             }
         }
     } else {
-        ByteSums<V> sums;
+        ByteSums<V, V> sums;
 #pragma unroll
         for (int k = 0; k < HELD; k += TUNED_CHUNK)
             if (k < count)

@@ -124,6 +124,10 @@ inline unsigned __float_as_uint(float value) {
     return emulator::same_bits<unsigned>(value);
 }
 
+inline int __popc(unsigned value) {
+    return __builtin_popcount(value);
+}
+
 inline int __clz(int value) {
     return __builtin_clz(value);
 }

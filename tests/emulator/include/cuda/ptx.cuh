@@ -19,12 +19,20 @@ inline uint4 load_global16(const void *from, uint64_t) {
     return *static_cast<const uint4 *>(from);
 }
 
+inline uint2 load_global8(const void *from, uint64_t) {
+    return *static_cast<const uint2 *>(from);
+}
+
 inline void store_global16(void *to, uint4 v, uint64_t) {
     *static_cast<uint4 *>(to) = v;
 }
 
-inline void copy_async16(void *to, int offset, const void *from, uint64_t) {
-    emulator::start_copy(static_cast<char *>(to) + offset, from, 16);
+inline void store_global8(void *to, uint2 v, uint64_t) {
+    *static_cast<uint2 *>(to) = v;
+}
+
+template <int BYTES> void copy_async(void *to, int offset, const void *from, uint64_t) {
+    emulator::start_copy(static_cast<char *>(to) + offset, from, BYTES);
 }
 
 inline void copy_async_commit() {

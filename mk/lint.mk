@@ -1,11 +1,11 @@
 # One stamp to each file and linter, so that `make -j lint` is parallel and redoes only what changed.
 LINT       := $(BUILD)/lint
 # What was released stays as it was written.
-C_FAMILY   := $(filter-out tests/released/v0%,$(call under,examples kernels src tests,%.c %.h %.cu %.cuh %.cpp %.hpp))
+C_FAMILY   := $(filter-out tests/released/v0%,$(call under,examples kernels src tests tools,%.c %.h %.cu %.cuh %.cpp %.hpp))
 HOST_FILES := $(call usable,$(filter %.c,$(C_FAMILY)))
 CUDA_FILES := $(filter %.cu,$(C_FAMILY))
 SHELL_FILES  := $(wildcard .ci/run tests/stand_in/sbatch) $(call under,examples scripts tests,%.sh)
-PYTHON_FILES := $(call under,examples python scripts tests,%.py)
+PYTHON_FILES := $(call under,examples python scripts tests tools,%.py)
 LINT_FLAGS   := $(HOST_FLAGS) -Itests $(subst $(COMMIT),lint,$(subst $(KERNELS_HASH),lint,$(VERSION_FLAGS)))
 
 LINT_STAMPS += $(C_FAMILY:%=$(LINT)/%.format) $(HOST_FILES:%=$(LINT)/%.tidy) $(CUDA_FILES:%=$(LINT)/%.cppcheck) \

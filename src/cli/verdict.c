@@ -6,7 +6,7 @@
 #include <string.h>
 
 static bool ran(const struct row *row) {
-    return row && (row->status == ROW_OK || row->status == ROW_WRONG);
+    return row->status == ROW_OK || row->status == ROW_WRONG;
 }
 
 /* A launch shape of ours that is wrong is a fault, even where another one stands. */
@@ -38,7 +38,7 @@ static bool any_ran(const struct case_result *record) {
 }
 
 static const struct row *first_taker(const struct case_result *record) {
-    for (size_t i = 0; i < record->row_count; i++)
+    for (size_t i = 0; record->rows && i < record->row_count; i++)
         if (record->rows[i].status != ROW_UNSUPPORTED)
             return &record->rows[i];
     return NULL;
@@ -85,11 +85,13 @@ static bool any_case_is(enum exit_code code, const struct result *result,
 
 static bool ran_nothing(const char *provider, const struct result *result, struct error *why) {
     const struct row *row = NULL;
-    for (size_t i = 0; i < result->case_count && !ran(row); i++)
+    for (size_t i = 0; i < result->case_count; i++) {
         row = case_find_row(&result->cases[i], provider);
-    if (!ran(row))
-        error_set(why, "%s was asked for, but ran nothing: %s", provider, reason_of(row));
-    return !ran(row);
+        if (row && ran(row))
+            return false;
+    }
+    error_set(why, "%s was asked for, but ran nothing: %s", provider, reason_of(row));
+    return true;
 }
 
 /* Such a config cannot be read without the library, even to run other providers. */

@@ -65,7 +65,7 @@ enum key_type {
     TYPE_TOLERANCE, /* struct case_tolerance */
 };
 
-struct key {
+struct key { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order of a row */
     const char *name;
     enum key_type type;
     size_t offset, size;      /* of its field in struct bench_case */

@@ -21,6 +21,7 @@ enum tensor { TENSORS(TENSOR_ENUMERATOR, TENSOR_ENUMERATOR, ) TENSOR_COUNT };
 #define FOR_EACH_TENSOR(t) for (enum tensor t = 0; (t) < TENSOR_COUNT; (t)++)
 
 /* Members of a struct: a pointer for each tensor, both by name and as `tensor[index]`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 #define TENSOR_POINTERS(large_type, small_type)                                                    \
     union {                                                                                        \
         struct {                                                                                   \
@@ -28,7 +29,6 @@ enum tensor { TENSORS(TENSOR_ENUMERATOR, TENSOR_ENUMERATOR, ) TENSOR_COUNT };
         };                                                                                         \
         large_type *tensor[TENSOR_COUNT];                                                          \
     }
-/* NOLINTBEGIN(bugprone-macro-parentheses): they are types. */
 #define TENSOR_LARGE_POINTER(NAME, name, large_type, small_type) large_type *name;
 #define TENSOR_SMALL_POINTER(NAME, name, large_type, small_type) small_type *name;
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -37,8 +37,9 @@ static void put_reason(FILE *out, const struct test *test) {
 /* A test that passes has nowhere else for its row's marks. */
 static void put_output(FILE *out, const struct test *test) {
     char *marks = phrase_marks(test->row), *text = NULL;
-    const char *const lines[] = {test->label, marks,
-                                 marks && test->mark == MARK_PASS ? test->row->reproduce : NULL};
+    const char *const lines[] = {
+        test->label, marks,
+        marks && test->row && test->mark == MARK_PASS ? test->row->reproduce : NULL};
     for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
         if (lines[i] && *lines[i])
             text_append(&text, "\n", lines[i]);

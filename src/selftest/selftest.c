@@ -37,9 +37,9 @@ static const char *const SCENES[SCENE_COUNT][8] = {
 static const struct broken {
     const char *name;
     enum scene scene; /* the sound ones are in them all */
+    bool fragile;
     const char *fault;
     const char *probe; /* that has to find it; NULL for the ordinary check */
-    bool fragile;
 } BROKEN[] = {
     [FAULT_NONE] = {"control", SCENE_COUNT, .fault = "the same computation with no fault"},
     [FAULT_NONE_FOLDED] = {"folded-weights", SCENE_COUNT,

@@ -24,8 +24,16 @@ static void a_probe_that_cannot_be_made_is_left_out(void **state) {
     assert_string_equal(expect_row("cpu", ROW_OK)->probes, "fresh, timed");
     expect_exit(0, CHECK "--shape 2x3x50 --set epsilon=0");
     assert_lacks(expect_row("cpu", ROW_OK)->probes, "epsilon");
-    expect_exit(0, CHECK "--shape 2x3x50 --dtype int8");
+    expect_exit(0, CHECK "--shape 2x3x50 --dtype int8 --set input_scale=1");
     assert_lacks(expect_row("cpu", ROW_OK)->probes, "epsilon");
+}
+
+static void epsilon_is_probed_near_the_limits_of_a_dtype(void **state) {
+    (void)state;
+    expect_exit(0, CHECK "--shape 2x3x50 --dtype int8");
+    assert_contains(expect_row("cpu", ROW_OK)->probes, "epsilon");
+    expect_exit(0, CHECK "--shape 2x3x50 --dtype fp16 --set epsilon=1e-12");
+    assert_contains(expect_row("cpu", ROW_OK)->probes, "epsilon");
 }
 
 static void a_row_with_nothing_to_judge_is_skipped(void **state) {
@@ -61,6 +69,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_PLUGINS(auto_spares_a_timed_builtin_most_probes),
         WITH_PLUGINS(a_probe_that_cannot_be_made_is_left_out),
+        WITH_PLUGINS(epsilon_is_probed_near_the_limits_of_a_dtype),
         WITH_PLUGINS(a_row_with_nothing_to_judge_is_skipped),
         WITH_PLUGINS(an_expected_file_may_have_few_decimals),
         WITH_PLUGINS(generated_uint8_fills_its_range),

@@ -39,19 +39,30 @@ double probe_tolerance(enum probe probe, double tolerance) {
 
 /* The values of `epsilon`: one in every `gap` is +-size, and the others are 0. */
 struct quiet {
-    double size; /* 0 if there are no such values */
+    double size; /* 0 if there are no such values; in steps, if they are 8-bit and far apart */
     int64_t gap;
 };
+
+/* Where a step is larger than epsilon's root, single steps among zeros come nearer to it. They stay
+ * within four deviations, or they would saturate the output. */
+static struct quiet quiet_steps(const innorm_problem *p) {
+    const double most_steps = 64, widest_gap = 16, least_share = 0.01;
+    double steps = floor(sqrt(p->epsilon) / p->input_scale);
+    if (steps >= 1)
+        return (struct quiet){steps <= most_steps ? steps * p->input_scale : 0, 1};
+    double share = p->epsilon / p->input_scale / p->input_scale; /* of a step's square */
+    double gap = fmin(ceil(1 / share), widest_gap);
+    bool shows = share * gap >= least_share && 2 * gap <= (double)p->spatial;
+    return (struct quiet){shows, (int64_t)fmax(gap, 2)};
+}
 
 /* The size is a power of two whose square even fp16 holds exactly, so that only epsilon can change
  * the outcome. Where S allows no such variance, it is one too small to matter beside epsilon. */
 static struct quiet quiet_values(const innorm_problem *p) {
-    const double least_exact = 0x1p-12, most_steps = 64;
+    const double least_exact = 0x1p-12;
     double root = sqrt(p->epsilon);
-    if (innorm_is_8bit(p->dtype)) {
-        double steps = floor(root / p->input_scale);
-        return (struct quiet){steps <= most_steps ? steps * p->input_scale : 0, 1};
-    }
+    if (innorm_is_8bit(p->dtype))
+        return quiet_steps(p);
     if (root == 0)
         return (struct quiet){0};
     double size = fmin(exp2(floor(log2(root))), 64);
@@ -60,8 +71,8 @@ static struct quiet quiet_values(const innorm_problem *p) {
     double gap = ceil(least_exact * least_exact / p->epsilon);
     if (2 * gap <= (double)p->spatial)
         return (struct quiet){least_exact, (int64_t)gap};
-    size /= 32;
-    return (struct quiet){size >= (p->dtype == INNORM_FP16 ? 0x1p-24 : 0x1p-60) ? size : 0, 1};
+    double least = p->dtype == INNORM_FP16 ? 0x1p-24 : 0x1p-60;
+    return (struct quiet){size / 8 >= least ? fmax(size / 32, least) : 0, 1};
 }
 
 int probe_rounds(enum probe probe, const struct inputs *own) {

@@ -20,6 +20,7 @@ enum {
 struct band {
     const struct group_summary *group;
     struct geomean ours, peer;
+    size_t fragile; /* of our rows */
     bool peer_failed;
 };
 
@@ -54,6 +55,7 @@ static struct band measure_band(const struct result *result, const struct group_
         double ours = share_of_copy(record, case_find_row(record, provider));
         double peer = share_of_copy(record, case_best_peer(record));
         geomean_add(&all, ours);
+        band.fragile += ours > 0 && row_is_fragile(case_find_row(record, provider));
         for (size_t j = 0; ours > 0 && j < record->row_count; j++)
             band.peer_failed |= record->rows[j].peer && row_is_faulty(&record->rows[j]);
         if (ours > 0 && peer > 0) {
@@ -85,6 +87,8 @@ static void draw_band(FILE *out, const struct axis *axis, const struct band *ban
     double ours = geomean_value(&band->ours), theirs = geomean_value(&band->peer);
     svg_text(out, "bold", MARGIN, y + 17, "%s %s", band->group->dtype, band->group->format);
     svg_text(out, "dim", MARGIN, y + 33, "%zu case%s", band->ours.count, plural(band->ours.count));
+    if (band->fragile)
+        svg_text(out, "bold", MARGIN, y + 47, "fragile on %zu", band->fragile);
     draw_bar(out, axis, subject, ours, y);
     if (isnan(theirs)) {
         svg_text(out, "dim", LEFT + 7, y + BAR + 17,

@@ -46,6 +46,17 @@ static bool wants_more(const struct candidate *candidate, enum sampling_purpose 
            stats_median_spread(candidate->timing.samples_us, count) >= rule->steady;
 }
 
+static struct device_span all_sets(const struct buffers *buffers) {
+    return (struct device_span){buffers->base, buffers_bytes(buffers, buffers->sets)};
+}
+
+static void unpin_cache(struct workload *workload, bool with_tensors) {
+    if (workload->device->ops->unpin_cache)
+        workload->device->ops->unpin_cache(workload->device, with_tensors
+                                                                 ? all_sets(&workload->buffers)
+                                                                 : (struct device_span){0});
+}
+
 /* On a GPU, an untimed replay has just run. In place, it has normalized the input; otherwise it has
  * done the timed one's work, unless a little of that is wiped out. */
 static void undo_lead_in(void *context) {
@@ -56,23 +67,14 @@ static void undo_lead_in(void *context) {
               (int)(candidate->timing.sample_count % (size_t)candidate_replay_sets(candidate));
     struct device_span y = buffers_output(buffers, set);
     size_t bytes = (size_t)innorm_min((int64_t)y.bytes / 2, WIPED_BYTES);
+    if (candidate->participant->plugin)
+        unpin_cache(candidate->participant->workload, true);
     if (buffers->in_place)
         buffers_reset(buffers);
     else
         buffers->device->ops->fill(buffers->device,
                                    (struct device_span){(char *)y.data + y.bytes / 2, bytes},
                                    NOT_A_NUMBER);
-}
-
-static struct device_span all_sets(const struct buffers *buffers) {
-    return (struct device_span){buffers->base, buffers_bytes(buffers, buffers->sets)};
-}
-
-static void unpin_cache(struct workload *workload, bool with_tensors) {
-    if (workload->device->ops->unpin_cache)
-        workload->device->ops->unpin_cache(workload->device, with_tensors
-                                                                 ? all_sets(&workload->buffers)
-                                                                 : (struct device_span){0});
 }
 
 static bool time_replay(struct candidate *candidate, struct error *err) {

@@ -301,7 +301,9 @@ static bool judge_probe(const struct trial *trial, bool first_stands_out, struct
 
 /* The row's figures are then those of the output that made it wrong. */
 static void convict(struct candidate *candidate, enum probe probe, const struct verdict *verdict) {
-    candidate->output.verdict = *verdict;
+    struct verdict shown = *verdict; /* its notes would be of the probe's values */
+    memcpy(shown.notes, candidate->output.verdict.notes, sizeof shown.notes);
+    candidate->output.verdict = shown;
     candidate_fail_probe(candidate, probe, verdict->reason);
 }
 

@@ -158,6 +158,8 @@ def test_svg_is_the_headline_alone() -> None:
     assert {"80% tuned", "20% best peer", "4.00×", "50% tuned"} <= set(texts)
     texts = [each.text for each in ET.fromstring(report("svg", "awkward")).iter(SVG + "text")]
     assert {f"{shown(text)} nhwc" for text in AWKWARD} <= set(texts)
+    assert "fragile on 1" in report("svg", "marked")
+    assert "fragile" not in report("svg", "plain")
     assert not run(BENCH, "report", "stopped", "--as", "svg", status=2)
     assert not run(BENCH, "report", "plain", "elsewhere", "--as", "svg", status=2)
     assert not compare("svg", status=2)

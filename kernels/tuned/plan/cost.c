@@ -89,7 +89,8 @@ static void memory_terms(const struct tuned_task *task, const struct tuned_launc
         terms[TERM_runs_apart] = traffic * 64 / s->run_bytes;
     /* Few blocks to a multiprocessor hide one another's reductions less. */
     terms[TERM_lone_blocks] = traffic / s->together * (1 - 1 / s->in_a_row);
-    terms[TERM_idle_share] = traffic * (1 - s->at_once / s->together / task->gpu.multiprocessors);
+    terms[TERM_idle_share] =
+        traffic * fmax(1 - s->at_once / s->together / task->gpu.multiprocessors, 0);
     terms[TERM_uneven_waves] =
         s->in_a_row > 1 ? traffic * (ceil(s->in_a_row) / s->in_a_row - 1) : 0;
 }

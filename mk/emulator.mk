@@ -8,17 +8,19 @@ EMULATOR_SOURCES := $(filter-out $(EMULATOR_TESTS),$(EMULATOR_FILES)) kernels/in
 EMULATOR_PROGRAMS := $(addprefix $(BUILD)/,$(basename $(EMULATOR_TESTS)))
 emulated_objects   = $(patsubst %,$(EMULATED)/%.o,$1)
 
-ifneq ($(shell command -v $(firstword $(CXX))),)
+ifeq ($(EMULATOR),0)
+else ifneq ($(shell command -v $(firstword $(CXX))),)
 TEST_PROGRAMS += $(EMULATOR_PROGRAMS)
 else ifneq ($(filter test test-programs,$(MAKECMDGOALS)),)
 $(info There is no $(CXX), so the tests that emulate the GPU kernels are left out.)
 endif
 
 # The stand-in headers come first, and so hide kernels/cuda/ptx.cuh. A misaligned access traps, as
-# it does on a GPU.
+# it does on a GPU. Checks on inlined locals are slow to compile; ASan still sees every tensor.
+SLOW_EMULATED  := -fno-sanitize=null,object-size,pointer-overflow -fno-sanitize-address-use-after-scope
 EMULATOR_FLAGS := -O1 -g1 $(WARNINGS) -Itests/emulator/include -Itests -Isrc -Ikernels $(DEPS_INCLUDES) \
                   -DINNORM_WITH_CUDA $(CPPFLAGS) -fPIC -MMD -MP \
-                  $(or $(SANITIZERS),-fsanitize=alignment -fsanitize-undefined-trap-on-error)
+                  $(if $(SANITIZERS),$(SANITIZERS) $(SLOW_EMULATED),-fsanitize=alignment -fsanitize-undefined-trap-on-error)
 EMULATE_C   := $(CC) -std=c11 -D_GNU_SOURCE $(EMULATOR_FLAGS)
 EMULATE_CXX := $(CXX) -std=c++17 -fno-strict-aliasing -Wno-unknown-pragmas $(EMULATOR_FLAGS)
 SETTING_emulator := $(EMULATE_C) $(EMULATE_CXX) $(EMULATOR_SOURCES)

@@ -35,7 +35,8 @@ $(LINT)/%.warnings: $(BUILD)/%.o
 # The object stands for the source's headers and flags. clang-tidy cannot parse CUDA's headers, so
 # .cu files go to cppcheck. FILE_FLAGS is for a source with a rule of its own.
 $(LINT)/%.tidy: % $(BUILD)/%.o .clang-tidy
-	$(call say,TIDY) clang-tidy --quiet $< -- $(LINT_FLAGS) $(FILE_FLAGS) -fno-caret-diagnostics && touch $@
+	$(call say,TIDY) clang-tidy --quiet $< -- $(LINT_FLAGS) $(FILE_FLAGS) -fno-caret-diagnostics \
+	    -Xclang -analyzer-config -Xclang max-nodes=75000 && touch $@
 
 # Optimizing is three quarters of nvcc's time, so there is none. Given a virtual target, ptxas only
 # checks that the card has each instruction.

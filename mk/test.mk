@@ -15,9 +15,12 @@ $(foreach s,$(TEST_SOURCES),$(eval $(BUILD)/$(basename $s): $(call objects_of,$s
 $(CMOCKA_PROGRAMS): $(BUILD)/libsupport.a $(ARCHIVES) $(SETTINGS)/link
 	$(call say,LINK) $(LINK) $(filter %.o,$^) $(filter %.a,$^) -lcmocka $(LIBRARIES) -o $@
 
+# It starts first, so that the others run beside it.
+LONGEST := %/test_random_cases
+
 .PHONY: test test-programs
 test-programs: $(PROGRAM) $(TEST_PROGRAMS)
 
 test: test-programs
 	@INNORM_BENCH=$(PROGRAM) LEFT_OUT='$(filter-out $(TEST_SOURCES),$(TEST_FILES))' \
-	    scripts/run-tests.sh $(sort $(TEST_PROGRAMS))
+	    scripts/run-tests.sh $(filter $(LONGEST),$(TEST_PROGRAMS)) $(filter-out $(LONGEST),$(sort $(TEST_PROGRAMS)))

@@ -161,9 +161,10 @@ static void shipped_configs(void **state) {
         {"configs/fused.json", 31, 132},
         {"configs/edge.json", 184, 184},
         {"configs/huge.json", 8, 8},
-        {"configs/paths.json", 32, 32},
+        {"configs/paths.json", 34, 34},
         {"configs/activations.json", 72, 72},
         {"configs/batches.json", 16, 16},
+        {"configs/cliffs.json", 50, 50},
         {"configs/unseen.json", 40, 40},
     };
     for (size_t i = 0; i < sizeof shipped / sizeof *shipped; i++) {

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes an innorm-bench config of an ONNX model's InstanceNormalization layers."""
+"""Writes an innorm-bench config of an ONNX model's instance and group norms."""
 
 import argparse
 import json
@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, NoReturn
 
-from onnx_layers import ModelError, shown
+from onnx_layers import MissingPackageError, ModelError, shown
 
 EXIT_USAGE, EXIT_MACHINE = 2, 3
 SIZE = r"0*[1-9][0-9]{0,11}"
@@ -41,6 +41,13 @@ def shape(text: str) -> tuple[str, tuple[int, ...]]:
     return name, tuple(map(int, re.split("[x,]", sizes)))
 
 
+def values(text: str) -> tuple[str, str]:
+    name, _, given = text.partition("=")
+    if not name or not given:
+        raise argparse.ArgumentTypeError(f"expected a name and values, as in speed=1, not {text!r}")
+    return name, given
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -49,6 +56,9 @@ def parse_arguments() -> argparse.Namespace:
     many: dict[str, Any] = {"action": "append", "default": []}
     add("--dim", metavar="NAME=SIZE", type=dimension, help="a dynamic dimension: batch=8", **many)
     add("--shape", metavar="[NAME=]SHAPE", type=shape, help="a whole input: 8x3x256x256", **many)
+    add("--run", action="store_true", help="take shapes from one run through onnxruntime")
+    hint = "numbers or a .npy file for that run, in place of ones; implies --run"
+    add("--input", metavar="NAME=VALUES", type=values, help=hint, **many)
     return parser.parse_args()
 
 
@@ -57,17 +67,25 @@ def config_of(args: argparse.Namespace) -> str:
     try:
         from onnx_layers.cases import find_cases
         from onnx_layers.reading import read_model
+        from onnx_layers.running import measure
         from onnx_layers.sizes import Sizes
         from onnx_layers.tracing import Tracer
     except ImportError as error:
         fail(EXIT_MACHINE, f"{error}; install the onnx package: pip install onnx")
     model = read_model(args.model)
     sizes = Sizes(model.graph, dict(args.dim), dict(args.shape))
-    cases, notes = find_cases(Tracer(model, args.model.parent, sizes).ops)
+    folder = args.model.parent
+    trace = Tracer(model, folder, sizes)
+    if args.run or args.input:
+        sizes.measured = measure(model, folder, sizes, dict(args.input), trace.unsettled)
+        trace = Tracer(model, folder, sizes)
+    cases, notes = find_cases(trace.ops)
     for note in notes:
         say(note)
     given = "".join(f", {name}={size}" for name, size in sizes.dims.items())
-    description = f"The InstanceNormalization layers of {args.model.name}{given}"
+    plain = not any(case.keys() & {"groups", "affine", "pre_bias"} for case in cases)
+    kind = "InstanceNormalization" if plain else "normalization"
+    description = f"The {kind} layers of {args.model.name}{given}"
     suite = {"name": shown(args.model.stem), "description": shown(description)}
     return spelled_out(suite | {"defaults": {"format": "nchw"}}, cases)
 
@@ -102,6 +120,8 @@ def main() -> None:
         content = config_of(args).encode()
     except ModelError as error:
         fail(EXIT_USAGE, str(error))
+    except MissingPackageError as error:
+        fail(EXIT_MACHINE, str(error))
     except RecursionError:
         fail(EXIT_USAGE, "a function of the model calls itself, or its graphs nest too deeply")
     except OSError as error:

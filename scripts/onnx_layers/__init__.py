@@ -1,8 +1,12 @@
-"""Finds the instance-norm layers of an ONNX model, for config_from_onnx.py."""
+"""Finds the instance and group norms of an ONNX model, for config_from_onnx.py."""
 
 
 class ModelError(Exception):
     """The model, or the sizes given for it, cannot make a config."""
+
+
+class MissingPackageError(Exception):
+    """An optional package is needed, and not installed."""
 
 
 def shown(name: str | bytes) -> str:

@@ -1,4 +1,4 @@
-"""Turns the traced InstanceNormalization operations into a config's cases."""
+"""Turns the norms of a traced model into a config's cases."""
 
 import json
 import math
@@ -8,7 +8,9 @@ from onnx import TensorProto
 
 from . import ModelError
 from .fusion import Keys, fuse, tidy
+from .layers import Layer, find_layers, may_be_layer_norm
 from .tensors import Op, doubts_of, spelled
+from .weights import pre_bias
 
 DTYPES: dict[int, str] = {
     TensorProto.FLOAT: "fp32",
@@ -18,15 +20,15 @@ DTYPES: dict[int, str] = {
 }
 MOST_AXES = 3  # of space, in a config
 NAME_WIDTH = 72
-NOT_A_CASE = {"GroupNormalization", "com.microsoft.GroupNorm", "com.microsoft.SkipGroupNorm"}
+NOT_A_CASE = {"com.microsoft.GroupNorm", "com.microsoft.SkipGroupNorm"}
 HINTS = {
     "BatchNormalization": "an instance norm with track_running_stats=True is exported as one",
-    "ReduceMean": "the exporter may have decomposed the layers; export them whole",
+    "ReduceMean": "the layers may be decomposed in an unknown way; export them whole",
     "MeanVarianceNormalization": "it may stand for an instance norm",
     "LayerNormalization": "over the axes of space, it may stand for an instance norm",
 }
 HINTS |= dict.fromkeys(
-    sorted(NOT_A_CASE), "at operator set 17, PyTorch exports it as InstanceNormalization"
+    sorted(NOT_A_CASE), "give the model as it was before onnxruntime optimised it"
 )
 
 
@@ -46,26 +48,30 @@ def _runs(op: Op) -> int:
 def _absence(ops: list[Op]) -> str:
     counts = Counter(op.kind for op in ops)
     hints = [f"  it has {counts[k]} {k}: {hint}" for k, hint in HINTS.items() if counts[k]]
-    return "\n".join(["the model has no InstanceNormalization layer", *hints])
+    return "\n".join(
+        ["the model has no InstanceNormalization or other instance or group norm", *hints]
+    )
 
 
-def _require_shapes(layers: list[Op]) -> None:
-    unknown = [op for op in layers if op.outputs[0].extents is None]
+def _require_shapes(layers: list[Layer]) -> None:
+    unknown = [layer for layer in layers if layer.y.extents is None]
     if unknown:
-        names = listed([op.name for op in unknown])
-        doubts = doubts_of(op.outputs[0] for op in unknown)
+        names = listed([layer.op.name for layer in unknown])
+        doubts = doubts_of(layer.y for layer in unknown)
         raise ModelError("\n  ".join([f"the shape is unknown for {names}", *doubts]))
 
 
-def _bare_case(layer: Op, notes: list[str]) -> Keys:
-    y = layer.outputs[0]
-    extents, epsilon = y.extents or (), layer.attributes.get("epsilon", 1e-5)
+def _bare_case(layer: Layer, notes: list[str]) -> Keys:
+    y, name, epsilon = layer.y, layer.op.name, layer.epsilon
+    extents = y.extents or ()
+    if layer.groups and len(extents) == 2:
+        extents += (1,)
     if len(extents) < 3:
-        raise ModelError(f'"{layer.name}" has the shape {spelled(extents)}, with no axis of space')
+        raise ModelError(f'"{name}" has the shape {spelled(extents)}, with no axis of space')
     if y.element not in DTYPES:
-        raise ModelError(f'the input of "{layer.name}" is not known to be a floating-point tensor')
+        raise ModelError(f'the input of "{name}" is not known to be a floating-point tensor')
     if not isinstance(epsilon, float | int) or not 0 <= epsilon < math.inf:
-        raise ModelError(f'"{layer.name}" has an epsilon of {epsilon!r}; expected 0 or more')
+        raise ModelError(f'"{name}" has an epsilon of {epsilon!r}; expected 0 or more')
     if y.element == TensorProto.DOUBLE:
         notes.append("float64, written as fp32")
     n, c, *space = extents
@@ -75,7 +81,31 @@ def _bare_case(layer: Op, notes: list[str]) -> Keys:
     # As in a case's id, so that no two entries are one case.
     while len(space) > 1 and space[0] == 1:
         del space[0]
-    return {"shape": spelled((n, c, *space)), "dtype": DTYPES[y.element], "epsilon": tidy(epsilon)}
+    case = {"shape": spelled((n, c, *space)), "dtype": DTYPES[y.element], "epsilon": tidy(epsilon)}
+    return case | ({} if layer.groups in (None, c) else {"groups": layer.groups})
+
+
+def _has_pre_bias(layer: Layer, taken: set[Op]) -> bool:
+    x = layer.x
+    if not x or x.escapes or not layer.entries.issuperset(x.readers):
+        return False
+    add = pre_bias(x, layer.y)
+    return add is not None and add.region is layer.op.region and add not in taken
+
+
+def _surroundings(layers: list[Layer]) -> dict[Layer, tuple[Keys, list[str]]]:
+    """The keys and notes for what each layer takes in. No operation goes to two layers."""
+    weights = {layer: layer.weights() for layer in layers}
+    taken = {op for affine in weights.values() for op in affine.steps}
+    found = {}
+    # Backwards: where two layers meet in one Add, only the later one can have the other's result.
+    for layer, affine in reversed(weights.items()):
+        keys: Keys = {} if affine.kind is True else {"affine": affine.kind}
+        if _has_pre_bias(layer, taken):
+            keys["pre_bias"] = True
+        fused, note = fuse(affine.y, layer.op.region, taken)
+        found[layer] = keys | fused, [affine.note, note]
+    return found
 
 
 def _entries(groups: dict[str, list[Op]]) -> list[Keys]:
@@ -91,24 +121,25 @@ def _entries(groups: dict[str, list[Op]]) -> list[Keys]:
 
 def find_cases(ops: list[Op]) -> tuple[list[Keys], list[str]]:
     """The cases in the order of the model, and notes on whatever they do not hold exactly."""
-    layers = [op for op in ops if op.kind == "InstanceNormalization" and op.outputs]
+    layers = find_layers(ops)
     if not layers:
         raise ModelError(_absence(ops))
-    _require_shapes([op for op in layers if _runs(op)])
-    # Backwards: where two layers meet in one Add, only the later one can have the other's result.
-    taken: set[Op] = set()
-    fused = {op: fuse(op, taken) for op in reversed(layers)}
+    _require_shapes([layer for layer in layers if _runs(layer.op)])
+    surroundings = _surroundings([layer for layer in layers if not may_be_layer_norm(layer)])
     groups: dict[str, list[Op]] = defaultdict(list)
     noted: dict[str, list[str]] = defaultdict(list)
-    for op in layers:
+    for layer in layers:
+        op = layer.op
         if not _runs(op):
             notes = ["left out, as it never runs at these sizes"]
-        elif 0 in (op.outputs[0].extents or ()):
+        elif may_be_layer_norm(layer):
+            notes = ["left out, as nothing tells it from a layer norm"]
+        elif 0 in (layer.y.extents or ()):
             notes = ["left out, as its tensor is empty"]
         else:
-            keys, note = fused[op]
-            notes = [note, *(region.caveat for region in op.region.chain())]
-            groups[json.dumps(_bare_case(op, notes) | keys)].append(op)
+            keys, notes = surroundings[layer]
+            notes += [region.caveat for region in op.region.chain()]
+            groups[json.dumps(_bare_case(layer, notes) | keys)].append(op)
         for note in filter(None, notes):
             noted[note].append(op.name)
     for op in ops:
@@ -116,5 +147,5 @@ def find_cases(ops: list[Op]) -> tuple[list[Keys], list[str]]:
             noted[f"left out, as it is a {op.kind}; {HINTS[op.kind]}"].append(op.name)
     lines = [f"{listed(names)}: {note}" for note, names in noted.items()]
     if not groups:
-        raise ModelError("\n  ".join(["no InstanceNormalization layer has any work", *lines]))
+        raise ModelError("\n  ".join(["no instance or group norm is left", *lines]))
     return _entries(groups), lines

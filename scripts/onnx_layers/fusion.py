@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .tensors import Op, Region, Tensor
+from .tensors import Op, Region, Tensor, sole_reader
 
 Keys = dict[str, Any]
 
@@ -88,15 +88,8 @@ NOTABLE = {*ACTIVATIONS, "Sigmoid", "Tanh", "Elu", "Selu", "Celu", "Softplus", "
 NOTABLE |= {"HardSigmoid", "HardSwish", "Mul", "Div"}
 
 
-def _sole_reader(y: Tensor, region: Region) -> Op | None:
-    if y.escapes or len(y.readers) != 1:
-        return None
-    op = y.readers[0]
-    return op if op.region is region and op.outputs else None
-
-
 def _past_views(y: Tensor, region: Region) -> Tensor:
-    while (op := _sole_reader(y, region)) and op.kind in VIEWS:
+    while (op := sole_reader(y, region)) and op.kind in VIEWS:
         y = op.outputs[0]
     return y
 
@@ -127,14 +120,14 @@ def _curve(y: Tensor, region: Region) -> Keys | None:
 
 
 def _activation(y: Tensor, region: Region) -> Keys | None:
-    op = _sole_reader(y, region)
+    op = sole_reader(y, region)
     if op and op.kind in ACTIVATIONS and op.input(0) is y:
         return ACTIVATIONS[op.kind](op)
     return _curve(y, region)
 
 
 def _residual(y: Tensor, region: Region) -> Op | None:
-    op = _sole_reader(y, region)
+    op = sole_reader(y, region)
     if not op or op.kind not in ("Add", "Sum") or len(op.inputs) != 2 or y.extents is None:
         return None
     others = [tensor for tensor in op.inputs if tensor and tensor is not y]
@@ -151,14 +144,14 @@ def _note(y: Tensor) -> str:
     return f"no activation, as the tool cannot fuse what reads the result ({readers})"
 
 
-def fuse(layer: Op, taken: set[Op]) -> tuple[Keys, str]:
+def fuse(y: Tensor, region: Region, taken: set[Op]) -> tuple[Keys, str]:
     """The case's keys, and a note on what stays outside. An Add in `taken` has its layer."""
     keys: Keys = {}
-    y = _past_views(layer.outputs[0], layer.region)
-    if (add := _residual(y, layer.region)) and add not in taken:
+    y = _past_views(y, region)
+    if (add := _residual(y, region)) and add not in taken:
         taken.add(add)
         keys["residual"] = True
-        y = _past_views(add.outputs[0], layer.region)
-    if activation := _activation(y, layer.region):
+        y = _past_views(add.outputs[0], region)
+    if activation := _activation(y, region):
         return keys | activation, ""
     return keys, _note(y)

@@ -36,6 +36,7 @@ def read_model(path: Path) -> ModelProto:
 
 def read_tensor(stored: TensorProto, folder: Path) -> Tensor:
     tensor = tensor_of(stored.data_type, stored.dims)
+    tensor.fixed = True
     if not tensor.large:
         try:
             tensor.value = numpy_helper.to_array(stored, str(folder))

@@ -22,6 +22,7 @@ class Sizes:
         self, graph: GraphProto, dims: dict[str, int], shapes: dict[str, tuple[int, ...]]
     ) -> None:
         self.dims, self.shapes = dict(dims), dict(shapes)
+        self.measured: dict[str, tuple[int, ...]] = {}  # by a run
         weights = {stored.name for stored in graph.initializer}
         inputs = [info for info in graph.input if info.name not in weights]
         if "" in self.shapes:

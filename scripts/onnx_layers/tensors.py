@@ -19,6 +19,8 @@ class Tensor:
     value: Any = None  # a NumPy array, for a small constant
     doubts: tuple[str, ...] = ()  # why the shape or the value may be unknown, and what to do
     readers: list["Op"] = field(default_factory=list)
+    writer: "Op | None" = None
+    fixed: bool = False  # its values do not depend on those of the model's inputs
     escapes: bool = False  # it is an output of its graph, so it must be written as it is
 
     @property
@@ -84,8 +86,15 @@ def tensor_of(element: int, shape: Sequence[int | None] | None) -> Tensor:
 
 def constant(value: Any) -> Tensor:
     tensor = tensor_of(helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
-    tensor.value = value
+    tensor.value, tensor.fixed = value, True
     return tensor
+
+
+def sole_reader(y: Tensor, region: Region) -> Op | None:
+    if y.escapes or len(y.readers) != 1:
+        return None
+    op = y.readers[0]
+    return op if op.region is region and op.outputs else None
 
 
 def doubts_of(tensors: Iterable[Tensor | None]) -> tuple[str, ...]:

@@ -10,13 +10,14 @@ import numpy as np
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, helper
 
 from . import ModelError, shown
-from .inference import MisfitError, infer
+from .inference import RANDOM, MisfitError, infer
 from .reading import read_tensor
 from .sizes import Sizes, shape_flag
 from .tensors import Op, Region, Tensor, constant, doubts_of, tensor_of
 
 # These read a tensor's description, not its elements: the input from which that holds.
 DESCRIBED_FROM = {"Shape": 0, "Size": 0, "CastLike": 1}
+CONTROL_FLOW = {"If", "Loop", "Scan", "SequenceMap"}
 
 
 @dataclass
@@ -73,19 +74,32 @@ def _agreed(a: Tensor, b: Tensor) -> Tensor:
     return either
 
 
+def _link(op: Op) -> None:
+    """Tells the operation's tensors of it."""
+    sources = [
+        source for source in dict.fromkeys(op.inputs[: DESCRIBED_FROM.get(op.kind)]) if source
+    ]
+    if all(region.trips for region in op.region.chain()):
+        for source in sources:
+            source.readers.append(op)
+    if op.kind not in CONTROL_FLOW:
+        fixed = all(source.fixed for source in sources) and not op.kind.startswith(RANDOM)
+        for tensor in op.outputs:
+            tensor.writer, tensor.fixed = op, fixed
+
+
 class Tracer:
     def __init__(self, model: ModelProto, folder: Path, sizes: Sizes) -> None:
         self.folder, self.sizes = folder, sizes
         self.functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self.ops: list[Op] = []
         self.open = set(doubts_of(sizes.input(info) for info in model.graph.input))
+        self.unsettled: list[str] = []  # tensors of the main graph whose shapes a run would tell
         scope = Scope(_opsets(model), Region())
         for tensor in self._graph(model.graph, scope, scope.region, []):
             tensor.escapes = True
         for op in self.ops:
-            for source in dict.fromkeys(op.inputs[: DESCRIBED_FROM.get(op.kind)]):
-                if source and all(region.trips for region in op.region.chain()):
-                    source.readers.append(op)
+            _link(op)
 
     def _graph(
         self, graph: GraphProto, outer: Scope, region: Region, inputs: Sequence[Tensor]
@@ -159,14 +173,24 @@ class Tracer:
 
     def _settled(self, name: str, tensor: Tensor, op: Op, scope: Scope) -> Tensor:
         """Completes an output from the model's record and from --shape, or says what it lacks."""
+        # The main graph's names lie directly over the empty scope that the walk began with.
+        main = not scope.prefix and len(scope.tensors.maps) == 2
+        first = op.input(0)
+        element = first.element if first else 0
         recorded = scope.recorded.get(name)
         # A record may date from before an input was made dynamic.
         if recorded and tensor.extents is None and self.open.isdisjoint(doubts_of(op.inputs)):
             better = recorded.extents is not None or not tensor.type.WhichOneof("value")
             tensor = _varying(recorded) if better else tensor
         if not scope.prefix:
-            first = op.input(0)
-            tensor = self.sizes.imposed(name, tensor, first.element if first else 0)
+            tensor = self.sizes.imposed(name, tensor, element)
+        if main and name and tensor.extents is None:
+            if name in self.sizes.measured:
+                tensor = tensor_of(tensor.element or element, self.sizes.measured[name])
+            elif tensor.type.HasField("tensor_type") or not (
+                tensor.type.WhichOneof("value") or "Sequence" in op.kind
+            ):
+                self.unsettled.append(name)
         if tensor.value is not None or tensor.large:
             return tensor
         tensor.doubts = tensor.doubts or doubts_of(op.inputs)
@@ -176,6 +200,7 @@ class Tracer:
             and not tensor.type.HasField("sequence_type")
         ):
             remedy = "" if scope.prefix else f": give {shape_flag(name, tensor.shape)}"
+            remedy += ", or --run" if main else ""
             tensor.doubts = (f'the output of {op.kind} "{op.name}" cannot be inferred{remedy}',)
         return tensor
 

@@ -59,6 +59,7 @@ class Net:
     def save(self, opset: int = 20, functions: Sequence[Any] = (), **options: Any) -> None:
         imports = [helper.make_opsetid("", opset), helper.make_opsetid("mine", 1)]
         model = helper.make_model(self.graph, opset_imports=imports, functions=functions)
+        model.ir_version = 10  # onnxruntime lags behind the newest
         onnx.save(model, "model.onnx", **options)
 
 

@@ -1,9 +1,7 @@
-"""config_from_onnx.py, with each config read back by the tool. Prints TAP."""
+"""config_from_onnx.py, with each config read back by the tool."""
 
 import os
 import sys
-import tempfile
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 
@@ -147,7 +145,9 @@ def test_computed_shapes_and_group_norm() -> None:
     scaled = net.op("Mul", net.op("Reshape", groups, net.op("Shape", big)), np.ones((4, 1, 1)))
     net.norm(net.op("Relu", scaled))
     net.save()
-    same(convert("--dim", "batch=3")[0], {"3x4x9x9-fp32-nchw": 2, "3x2x162-fp32-nchw": 1})
+    ids, _ = convert("--dim", "batch=3")
+    same((ids["3x4x9x9-fp32-nchw"], len(ids)), (2, 2))
+    says(Path("model.json").read_text(), '"groups": 2, "affine": "scale", "activation": "relu"')
     says(refusal(), "--dim batch=SIZE")
 
 
@@ -283,22 +283,3 @@ def test_as_a_program() -> None:
     says(out, '"name": "é"')
     # -S hides the installed packages.
     says(run(sys.executable, "-BSE", str(SCRIPT), "model.onnx", status=3)[1], "pip install onnx")
-
-
-def main() -> int:
-    tests = [test for name, test in globals().items() if name.startswith("test_")]
-    failures = 0
-    for number, test in enumerate(tests, 1):
-        with tempfile.TemporaryDirectory() as folder:
-            os.chdir(folder)
-            try:
-                test()
-                print(f"ok {number} - {test.__name__}")
-            except AssertionError:
-                print(f"not ok {number} - {test.__name__}\n{traceback.format_exc()}")
-                failures += 1
-    return min(failures, 1)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

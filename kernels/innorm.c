@@ -113,6 +113,30 @@ size_t innorm_workspace_size(const innorm_plan *plan) {
     return plan ? plan->workspace_size : 0;
 }
 
+static const char *family_fault(const innorm_problem *p, const innorm_tensors *t) {
+    bool given = p->flags & INNORM_GIVEN_STATISTICS;
+    if (!t->pre_bias != !(p->flags & INNORM_PRE_BIAS))
+        return "pre_bias must be set if the problem has INNORM_PRE_BIAS, and only then";
+    if (!t->given_mean == given || !t->given_variance == given)
+        return "given_mean and given_variance must be set if the problem has "
+               "INNORM_GIVEN_STATISTICS, and only then";
+    if (((uintptr_t)t->pre_bias | (uintptr_t)t->given_mean | (uintptr_t)t->given_variance) %
+        sizeof(float))
+        return "pre_bias and the given statistics must be aligned to their elements";
+    for (int i = 0; i < INNORM_MAX_POST_OPS; i++) {
+        const innorm_post_op *reader = innorm_operand_reader(p, i);
+        if (!reader != !t->operands[i])
+            return "operands must hold one array for each post-op that reads one, with no gaps";
+        bool like_x = reader && reader->operand == INNORM_OPERAND_TENSOR;
+        if ((uintptr_t)t->operands[i] %
+            (unsigned)innorm_dtype_bytes(like_x ? p->dtype : INNORM_FP32))
+            return "an operand must be aligned to its elements";
+        if (t->operands[i] == t->y)
+            return "y must not be an operand";
+    }
+    return NULL;
+}
+
 static const char *first_fault(const innorm_plan *plan, const innorm_tensors *t) {
     unsigned in_bytes = (unsigned)innorm_dtype_bytes(plan->problem.dtype);
     unsigned out_bytes = (unsigned)innorm_dtype_bytes(plan->problem.output_dtype);
@@ -129,7 +153,7 @@ static const char *first_fault(const innorm_plan *plan, const innorm_tensors *t)
         return "y must not be the residual";
     if (plan->workspace_size && (!t->workspace || (uintptr_t)t->workspace % 16))
         return "this plan needs a workspace, aligned to 16 bytes";
-    return NULL;
+    return family_fault(&plan->problem, t);
 }
 
 innorm_status innorm_run(const innorm_plan *plan, const innorm_tensors *tensors, void *stream,

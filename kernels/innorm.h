@@ -1,4 +1,4 @@
-/* libinnorm: instance normalization with a fused residual, activation and 8-bit conversion.
+/* libinnorm: instance and group normalization, fused with what comes before and after.
  *
  * Describe a problem, make a plan, give it a workspace, run it. This header is C99 and C++.
  *
@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 #define INNORM_VERSION_MAJOR 0 /* the soname's; it changes only if old programs would break */
-#define INNORM_VERSION_MINOR 1
+#define INNORM_VERSION_MINOR 2
 #define INNORM_VERSION_PATCH 0
 #define INNORM_VERSION_NUMBER                                                                      \
     (INNORM_VERSION_MAJOR * 10000 + INNORM_VERSION_MINOR * 100 + INNORM_VERSION_PATCH)
@@ -59,7 +59,41 @@ typedef enum innorm_activation {
     INNORM_GELU   /* the erf form */
 } innorm_activation;
 
-/* y = activation(scale[c] * (x - mean) / sqrt(variance + epsilon) + bias[c] + residual) */
+typedef enum innorm_step {
+    INNORM_STEP_NONE,
+    INNORM_STEP_ACTIVATION,
+    INNORM_STEP_ADD, /* y + operand, and so on. A NaN on either side gives NaN */
+    INNORM_STEP_SUB,
+    INNORM_STEP_MUL,
+    INNORM_STEP_DIV,
+    INNORM_STEP_MIN,
+    INNORM_STEP_MAX
+} innorm_step;
+
+typedef enum innorm_operand {
+    INNORM_OPERAND_NUMBER,
+    INNORM_OPERAND_CHANNEL, /* C fp32 values */
+    INNORM_OPERAND_TENSOR   /* like x */
+} innorm_operand;
+
+#define INNORM_MAX_POST_OPS 4
+
+typedef struct innorm_post_op {
+    innorm_step step;
+    innorm_activation activation; /* with the problem's alpha, min and max */
+    innorm_operand operand;
+    float number;
+} innorm_post_op;
+
+/* Bits of a problem's `flags`. */
+#define INNORM_SAMPLE_WEIGHTS 0x1U   /* scale and bias have N * C values */
+#define INNORM_PRE_BIAS 0x2U         /* every call has a pre_bias */
+#define INNORM_GIVEN_STATISTICS 0x4U /* every call has given_mean and given_variance */
+
+/* u = x + pre_bias[n, c]
+ * y = post_ops(activation(scale * (u - mean) / sqrt(variance + epsilon) + bias + residual))
+ *
+ * The mean and variance are those of u over one sample's C / groups adjacent channels. */
 typedef struct innorm_problem {
     size_t size;
     int64_t n, c;
@@ -74,6 +108,9 @@ typedef struct innorm_problem {
     float input_scale;  /* an 8-bit x or residual means q * input_scale */
     float output_scale; /* an 8-bit y is rounded from y / output_scale */
     uint32_t reserved;  /* 0 */
+    int64_t groups;     /* a divisor of C; 0 for C, which is instance norm */
+    uint64_t flags;
+    innorm_post_op post_ops[INNORM_MAX_POST_OPS]; /* those in use come first */
 } innorm_problem;
 
 /* Pointers into the memory of the plan's device, each aligned to its element. */
@@ -84,11 +121,15 @@ typedef struct innorm_tensors {
     const float *scale;   /* C values, or NULL for ones */
     const float *bias;    /* C values, or NULL for zeros */
     const void *residual; /* like x, or NULL; not y */
-    float *mean;          /* N * C values to write, or NULL */
-    float *rstd;          /* N * C values of 1 / sqrt(variance + epsilon) to write, or NULL */
+    float *mean;          /* N * groups values to write, or NULL */
+    float *rstd;          /* likewise, of 1 / sqrt(variance + epsilon) */
     /* innorm_workspace_size() bytes, aligned to 16 and filled with zeros once. It serves one plan,
      * one call at a time, and each call leaves it ready for the next. */
     void *workspace;
+    const float *pre_bias;                    /* N * C values */
+    const float *given_mean, *given_variance; /* N * groups values */
+    const void
+        *operands[INNORM_MAX_POST_OPS]; /* the post-ops' arrays, in order and with no gaps; not y */
 } innorm_tensors;
 
 typedef struct innorm_options {

@@ -22,6 +22,14 @@ static inline int64_t innorm_max(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
+static inline int64_t innorm_gcd(int64_t a, int64_t b) {
+    return b ? innorm_gcd(b, a % b) : a;
+}
+
+static inline int64_t innorm_lcm(int64_t a, int64_t b) {
+    return a / innorm_gcd(a, b) * b;
+}
+
 static inline bool innorm_is_8bit(innorm_dtype dtype) {
     return dtype == INNORM_INT8 || dtype == INNORM_UINT8;
 }
@@ -29,6 +37,42 @@ static inline bool innorm_is_8bit(innorm_dtype dtype) {
 static inline int innorm_dtype_bytes(innorm_dtype dtype) {
     return dtype == INNORM_FP32 ? 4 : innorm_is_8bit(dtype) ? 1 : 2;
 }
+
+static inline int64_t innorm_groups(const innorm_problem *problem) {
+    return problem->groups ? problem->groups : problem->c;
+}
+
+/* The channels of a group. */
+static inline int64_t innorm_group_channels(const innorm_problem *problem) {
+    return problem->groups ? problem->c / problem->groups : 1;
+}
+
+/* The channels whose values are summed together: 1 where the statistics are given. */
+static inline int64_t innorm_pooled_channels(const innorm_problem *problem) {
+    return problem->flags & INNORM_GIVEN_STATISTICS ? 1 : innorm_group_channels(problem);
+}
+
+/* The values in scale or bias. Instance n * C + c has the one at that number modulo this. */
+static inline int64_t innorm_weight_count(const innorm_problem *problem) {
+    return problem->c * (problem->flags & INNORM_SAMPLE_WEIGHTS ? problem->n : 1);
+}
+
+static inline int innorm_post_op_count(const innorm_problem *problem) {
+    int count = 0;
+    while (count < INNORM_MAX_POST_OPS && problem->post_ops[count].step != INNORM_STEP_NONE)
+        count++;
+    return count;
+}
+
+/* The post-op that reads a call's operands[index], or NULL. */
+const innorm_post_op *innorm_operand_reader(const innorm_problem *problem, int index);
+
+/* The array that a post-op reads, or NULL. */
+const void *innorm_operand_of(const innorm_problem *problem, const innorm_tensors *tensors,
+                              int step);
+
+/* Whether it is the problem's own, or a post-op's. */
+bool innorm_uses_activation(const innorm_problem *problem, innorm_activation activation);
 
 /* B of the offset formula: the channels stored side by side, padding included. */
 int64_t innorm_block_channels(const innorm_problem *problem);

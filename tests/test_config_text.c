@@ -83,7 +83,7 @@ static void mistakes_are_named(void **state) {
         {WITH("\"epsilon\": \"nan\""), "0 or more"},
         {WITH("\"alpha\": 1.5"), "from -1 to 1"},
         {WITH("\"input_scale\": 0"), "above 0"},
-        {WITH("\"affine\": 2"), "true or false"},
+        {WITH("\"affine\": 2"), "false, true, scale, bias or sample"},
         {WITH("\"seed\": 9007199254740993"), "in quotes"},
         {WITH("\"activation\": \"clamp\", \"min\": 2, \"max\": 1"), "min must not exceed max"},
         {WITH("\"output_dtype\": \"fp32\""), "output_dtype must be"},

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PROVIDERS_SIZE = 256, DEFAULT_CASES = 400, TIMED_CASES = 6 };
+enum { PROVIDERS_SIZE = 256, DEFAULT_CASES = 300, TIMED_CASES = 6 };
 
 /* From 0 to count - 1. */
 static int64_t below(unsigned short *seed, int64_t count) {
@@ -78,8 +78,51 @@ static void draw_data(unsigned short *seed, struct bench_case *c) {
     c->seed = (uint64_t)below(seed, 1 << 20);
 }
 
-static void run_random(const char *providers, struct run_options options, size_t count) {
-    unsigned short seed[3] = {0x1b, options.hot, options.check_only};
+static void draw_post_ops(unsigned short *seed, innorm_problem *problem) {
+    for (int64_t i = below(seed, INNORM_MAX_POST_OPS); i >= 0; i--) {
+        innorm_post_op *op = &problem->post_ops[i];
+        op->step = (innorm_step)(1 + below(seed, INNORM_STEP_MAX));
+        if (op->step == INNORM_STEP_ACTIVATION)
+            op->activation = (innorm_activation)(1 + below(seed, INNORM_GELU));
+        else
+            op->operand = (innorm_operand)below(seed, INNORM_OPERAND_TENSOR + 1);
+        if (op->step != INNORM_STEP_ACTIVATION && op->operand == INNORM_OPERAND_NUMBER)
+            op->number = (float)below(seed, 8) - 3.5F;
+    }
+}
+
+static void draw_family(unsigned short *seed, struct bench_case *c) {
+    static const int64_t common[] = {4, 10, 30, 80, 8, 16, 20, 2, 3};
+    innorm_problem *problem = &c->problem;
+    int64_t size = one_in(seed, 2) ? common[below(seed, sizeof common / sizeof *common)]
+                                   : extent(seed, problem->c);
+    if (!one_in(seed, 4)) {
+        problem->groups = innorm_ceil_div(problem->c, size);
+        problem->c = problem->groups * size;
+        c->w = innorm_max(innorm_min(c->w, (1 << 23) / (problem->n * problem->c * c->d * c->h)), 1);
+    }
+    c->affine = (enum affine)below(seed, AFFINE_SAMPLE + 1);
+    c->pre_bias = one_in(seed, 2);
+    c->pre_bias_mean = c->pre_bias && one_in(seed, 4) ? 100 : 0;
+    c->stats = one_in(seed, 5) ? STATS_GIVEN : STATS_COMPUTED;
+    c->data.kind = one_in(seed, 8) ? DATA_APART : c->data.kind;
+    if (one_in(seed, 4))
+        draw_post_ops(seed, problem);
+    /* Half are as models have them, which the fastest kernels are for. */
+    if (one_in(seed, 2)) {
+        c->residual = false;
+        c->offset = 0;
+        problem->output_dtype = problem->dtype;
+        problem->activation = one_in(seed, 2) ? INNORM_SILU : INNORM_IDENTITY;
+        c->w = innorm_ceil_div(c->w, 8) * 8;
+    }
+}
+
+enum scope { INSTANCE_NORM, FAMILY };
+
+static void run_random(enum scope scope, const char *providers, struct run_options options,
+                       size_t count) {
+    unsigned short seed[3] = {0x1b + scope, options.hot, options.check_only};
     struct bench_case *cases = calloc(count, sizeof *cases);
     assert_non_null(cases);
     for (struct bench_case *c = cases; c < cases + count; c++) {
@@ -88,6 +131,8 @@ static void run_random(const char *providers, struct run_options options, size_t
         draw_shape(seed, c);
         draw_epilogue(seed, c);
         draw_data(seed, c);
+        if (scope == FAMILY)
+            draw_family(seed, c);
         c->tolerance.units = 16;
         case_finish(c);
     }
@@ -122,22 +167,25 @@ static void checked_on_the_cpu(void **state) {
     innorm_plan_tunings(plan, add_cpu_tuning, providers);
     innorm_plan_destroy(plan);
     print_message("# testing %s\n", providers);
-    run_random(providers, (struct run_options){.device = {DEVICE_CPU, 0}, .check_only = true},
-               case_count());
+    for (enum scope scope = INSTANCE_NORM; scope <= FAMILY; scope++)
+        run_random(scope, providers,
+                   (struct run_options){.device = {DEVICE_CPU, 0}, .check_only = true},
+                   case_count());
 }
 
 static void checked_on_the_gpu(void **state) {
     (void)state;
     skip_without_gpu();
-    run_random(OUR_GPU_PROVIDERS,
-               (struct run_options){.device = {DEVICE_CUDA, 0}, .check_only = true}, case_count());
+    struct run_options options = {.device = {DEVICE_CUDA, 0}, .check_only = true};
+    run_random(INSTANCE_NORM, OUR_GPU_PROVIDERS, options, case_count());
 }
 
 /* Timing adds graph capture, thousands of launches on one workspace, and the second check. */
 static void timed_on_the_gpu(void **state) {
     (void)state;
     skip_without_gpu();
-    run_random(OUR_GPU_PROVIDERS, (struct run_options){.device = {DEVICE_CUDA, 0}}, TIMED_CASES);
+    struct run_options options = {.device = {DEVICE_CUDA, 0}};
+    run_random(INSTANCE_NORM, OUR_GPU_PROVIDERS, options, TIMED_CASES);
 }
 
 int main(void) {

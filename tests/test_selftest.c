@@ -30,7 +30,19 @@ static void every_broken_provider_is_caught(void **state) {
                            "idles",
                            "cancels",
                            "squares-overflow",
-                           "first-as-shift"};
+                           "first-as-shift",
+                           "group-boundaries",
+                           "no-spread",
+                           "group-dropped-last",
+                           "lone-scale",
+                           "first-sample-weights",
+                           "pre-bias-uncounted",
+                           "fp16-pre-bias",
+                           "folded-pre-bias",
+                           "given-ignored",
+                           "given-deviation",
+                           "post-op-order",
+                           "one-operand"};
     const char *out =
         expect_exit(0, "bench selftest --device cpu | tr -s ' \\n' ' '; exit $PIPESTATUS")->out;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
@@ -38,10 +50,13 @@ static void every_broken_provider_is_caught(void **state) {
         snprintf(line, sizeof line, " %s caught ", names[i]);
         assert_contains(out, line);
     }
-    assert_contains(out, "Caught 28 of 28 broken providers; the sound ones passed 12 of 12 runs.");
+    assert_contains(out, "Caught 40 of 40 broken providers; the sound ones passed 20 of 20 runs.");
     assert_contains(out, " folded-weights ok ");
-    const char *causes[] = {"the variance is divided by S - 1", "it uses a neighbour's statistics",
-                            "the scale is ignored", "it uses an epsilon of 1e-06, and not 1e-05",
+    const char *causes[] = {"the variance is divided by S - 1",
+                            "it uses a neighbour's statistics",
+                            "the scale is ignored",
+                            "it uses the first sample's scale and bias for all",
+                            "it uses an epsilon of 1e-06, and not 1e-05",
                             "it uses the statistics of an earlier call"};
     for (size_t i = 0; i < sizeof causes / sizeof *causes; i++) {
         char line[96];

@@ -25,18 +25,46 @@ static void repeat_for_fold(void *row, int width, int fold) {
         memcpy((char *)row + done, row, done);
 }
 
+/* Of the groups that begin in the slab. */
+static void save_statistics(const innorm_problem *p, const innorm_tensors *tensors,
+                            const struct slab *slab, const struct moments *channels,
+                            const float *rstd) {
+    int64_t group = innorm_group_channels(p), at = innorm_ceil_div(slab->instance, group);
+    double unit = input_unit(p);
+    for (int64_t i = at * group - slab->instance; i < slab->channels; i += group, at++) {
+        if (tensors->mean)
+            tensors->mean[at] =
+                (float)(channels[i].mean * unit + pre_bias_of(tensors, slab->instance + i));
+        if (tensors->rstd)
+            tensors->rstd[at] = rstd[i];
+    }
+}
+
+static void spread_operands(const struct cpu_plan *plan, const innorm_tensors *tensors,
+                            const struct slab *slab, struct coefficients *k) {
+    const innorm_problem *p = &plan->problem;
+    for (int i = 0; i < innorm_post_op_count(p); i++) {
+        const innorm_post_op *op = &p->post_ops[i];
+        const float *array =
+            op->operand == INNORM_OPERAND_CHANNEL ? innorm_operand_of(p, tensors, i) : NULL;
+        memmove(k->operands[i], per_channel(array, op->number, p->c, slab, k->operands[i]),
+                slab->channels * sizeof(float));
+        repeat_for_fold(k->operands[i], slab->width, plan->write_fold);
+    }
+}
+
 static void find_coefficients(const struct cpu_plan *plan, const innorm_tensors *tensors,
                               const struct slab *slab, const struct moments *channels,
                               enum epilogue_class kind, bool save, struct coefficients *k) {
     const innorm_problem *p = &plan->problem;
-    double unit = innorm_is_8bit(p->dtype) ? p->input_scale : 1;
+    double unit = input_unit(p);
     double to_variance = unit * unit / (double)p->spatial, epsilon = p->epsilon;
     double to_output = kind == BARE && innorm_is_8bit(p->output_dtype) ? 1.0 / p->output_scale : 1;
     int count = slab->channels;
 
-    float scales[MAX_WIDTH], biases[MAX_WIDTH], mean[MAX_WIDTH], rstd[MAX_WIDTH];
-    const float *scale = per_channel(tensors->scale, 1, p->c, slab, scales);
-    const float *bias = per_channel(tensors->bias, 0, p->c, slab, biases);
+    float scales[MAX_WIDTH], biases[MAX_WIDTH], rstd[MAX_WIDTH];
+    const float *scale = per_channel(tensors->scale, 1, innorm_weight_count(p), slab, scales);
+    const float *bias = per_channel(tensors->bias, 0, innorm_weight_count(p), slab, biases);
 #pragma omp simd
     for (int i = 0; i < count; i++) {
         double r = 1 / sqrt(fabs(channels[i].m2) * to_variance + epsilon);
@@ -46,13 +74,12 @@ static void find_coefficients(const struct cpu_plan *plan, const innorm_tensors 
         k->gain[i] = (float)gain;
         k->shift[i] = (float)(bias[i] * to_output - (channels[i].mean - centre) * gain);
         k->keep[i] = -1;
-        mean[i] = (float)(channels[i].mean * unit);
         rstd[i] = (float)r;
     }
-    if (save && tensors->mean)
-        memcpy(tensors->mean + slab->instance, mean, count * sizeof(float));
-    if (save && tensors->rstd)
-        memcpy(tensors->rstd + slab->instance, rstd, count * sizeof(float));
+    if (save && (tensors->mean || tensors->rstd))
+        save_statistics(p, tensors, slab, channels, rstd);
+    if (kind == CHAINED)
+        spread_operands(plan, tensors, slab, k);
 
     for (int i = count; i < slab->width; i++) {
         k->centre[i] = k->gain[i] = k->shift[i] = 0;

@@ -15,15 +15,15 @@ struct epilogue {
     float residual_scale, to_output;
 };
 
-INLINE struct epilogue epilogue_of(const innorm_problem *p) {
-    bool clamps = p->activation == INNORM_CLAMP;
-    float lowest = p->activation == INNORM_RELU ? 0 : -INFINITY;
+INLINE struct epilogue epilogue_of(const innorm_problem *p, innorm_activation activation) {
+    bool clamps = activation == INNORM_CLAMP;
+    float lowest = activation == INNORM_RELU ? 0 : -INFINITY;
     return (struct epilogue){
-        .activation = p->activation,
-        .slope = p->activation == INNORM_LEAKY_RELU ? p->alpha : 1,
+        .activation = activation,
+        .slope = activation == INNORM_LEAKY_RELU ? p->alpha : 1,
         .low = clamps ? p->min : lowest,
         .high = clamps ? p->max : INFINITY,
-        .residual_scale = innorm_is_8bit(p->dtype) ? p->input_scale : 1,
+        .residual_scale = (float)input_unit(p),
         .to_output = innorm_is_8bit(p->output_dtype) ? 1 / p->output_scale : 1,
     };
 }

@@ -30,12 +30,13 @@
     }
 
 #define DEFINE_WRITES(FROM, TO)                                                                    \
-    DEFINE_WRITE(FROM, TO, BARE) DEFINE_WRITE(FROM, TO, PIECEWISE) DEFINE_WRITE(FROM, TO, SMOOTH)
+    DEFINE_WRITE(FROM, TO, BARE)                                                                   \
+    DEFINE_WRITE(FROM, TO, PIECEWISE) DEFINE_WRITE(FROM, TO, SMOOTH) DEFINE_WRITE(FROM, TO, CHAINED)
 
 #define MEASURE_ENTRY(FROM) [INNORM_##FROM] = measure_##FROM,
 #define WRITE_ENTRY(FROM, TO)                                                                      \
     [INNORM_##FROM][INNORM_##TO] = {write_##FROM##_##TO##_BARE, write_##FROM##_##TO##_PIECEWISE,   \
-                                    write_##FROM##_##TO##_SMOOTH},
+                                    write_##FROM##_##TO##_SMOOTH, write_##FROM##_##TO##_CHAINED},
 
 EACH_INPUT(DEFINE_MEASURE)
 EACH_CONVERSION(DEFINE_WRITES)

@@ -15,14 +15,16 @@ struct moments {
 struct coefficients {
     _Alignas(64) float centre[MAX_WIDTH];
     float gain[MAX_WIDTH], shift[MAX_WIDTH];
-    int32_t keep[MAX_WIDTH]; /* -1, or 0 in padding */
+    int32_t keep[MAX_WIDTH];                        /* -1, or 0 in padding */
+    float operands[INNORM_MAX_POST_OPS][MAX_WIDTH]; /* of each post-op, unless it is like x */
 };
 
 /* What changes the second pass's inner loop. */
 enum epilogue_class {
     BARE,      /* no activation, residual or padding; an output scale is in the coefficients */
     PIECEWISE, /* a slope below zero, then a clamp */
-    SMOOTH
+    SMOOTH,
+    CHAINED /* any activation, then post-ops */
 };
 
 /* What one call of a pass covers. */
@@ -47,11 +49,20 @@ struct cpu_kernels {
     void (*coefficients)(const struct cpu_plan *plan, const innorm_tensors *tensors,
                          const struct slab *slab, const struct moments *channels,
                          enum epilogue_class kind, bool save, struct coefficients *k);
-    write_pass *write[INNORM_UINT8 + 1][INNORM_UINT8 + 1][SMOOTH + 1]; /* from, to, class */
+    write_pass *write[INNORM_UINT8 + 1][INNORM_UINT8 + 1][CHAINED + 1]; /* from, to, class */
     void (*finish)(void); /* after a thread's last write */
 };
 
 extern const struct cpu_kernels innorm_cpu_portable, innorm_cpu_avx2, innorm_cpu_avx512;
+
+/* What a stored 1 means. */
+static inline double input_unit(const innorm_problem *p) {
+    return innorm_is_8bit(p->dtype) ? p->input_scale : 1;
+}
+
+static inline double pre_bias_of(const innorm_tensors *tensors, int64_t instance) {
+    return tensors->pre_bias ? tensors->pre_bias[instance] : 0;
+}
 
 /* From the sums of (x - centre) and of its square over 1 / `per_value` values. */
 static inline struct moments moments_about(double centre, double sum, double squares,

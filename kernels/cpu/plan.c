@@ -54,33 +54,47 @@ static void choose_parts(struct cpu_plan *plan, int bytes) {
     plan->parts = innorm_ceil_div(spatial, plan->part_pixels);
 }
 
-/* Batches end on a cache line where they can: a line that two batches share is not streamed. */
+/* At least `width`, if a slab may be so wide, and a multiple of `unit`, which it may be. */
+static int whole_units(int64_t width, int64_t unit) {
+    return (int)innorm_min(round_up(width, unit), MAX_WIDTH / unit * unit);
+}
+
+/* Batches end on a cache line where they can: a line that two batches share is not streamed. A
+ * batch is whole groups, or an even share of one. */
 static void choose_planar_slabs(struct cpu_plan *plan, int bytes) {
     const innorm_problem *p = &plan->problem;
     int64_t instances = p->n * p->c, instance_bytes = p->spatial * bytes;
+    int64_t group = innorm_pooled_channels(p);
     int64_t most = innorm_max(innorm_min(PLANAR_SLAB_BYTES / instance_bytes, MAX_WIDTH), 1);
-    int64_t batches = round_up(innorm_ceil_div(instances, most), plan->threads);
-    int64_t width = innorm_ceil_div(instances, batches);
-    int64_t step = 1;
-    while (step * instance_bytes % LINE_BYTES)
-        step *= 2;
-    if (step * instance_bytes <= PART_BYTES)
-        width = round_up(width, step);
-    plan->width = (int)width;
-    plan->slabs = innorm_ceil_div(instances, width);
+    if (group > most) {
+        for (plan->width = (int)most; group % plan->width;)
+            plan->width--;
+    } else {
+        int64_t batches = round_up(innorm_ceil_div(instances, most), plan->threads);
+        int64_t step = innorm_lcm(LINE_BYTES / innorm_gcd(instance_bytes, LINE_BYTES), group);
+        bool on_lines = step * instance_bytes <= PART_BYTES && step <= MAX_WIDTH;
+        plan->width = whole_units(innorm_ceil_div(instances, batches), on_lines ? step : group);
+    }
+    plan->slabs = innorm_ceil_div(instances, plan->width);
+    plan->bundle = innorm_ceil_div(group, plan->width);
 }
 
 /* Runs of columns are even in width, and whole cache lines, so that no two threads write one. They
- * are narrower where the threads would otherwise lack work. */
+ * are narrower where the threads would otherwise lack work, and whole groups where they can be. */
 static void choose_column_slabs(struct cpu_plan *plan, int bytes) {
     const innorm_problem *p = &plan->problem;
-    int64_t planes = p->n * innorm_ceil_div(p->c, plan->block);
+    int64_t group = innorm_pooled_channels(p), blocks = innorm_ceil_div(p->c, plan->block);
     int64_t runs = innorm_ceil_div(plan->block, MAX_WIDTH);
     if (plan->fold == 1)
-        runs = innorm_max(runs, plan->threads / (planes * plan->parts));
-    int64_t even = innorm_ceil_div(plan->block, runs);
-    plan->width = (int)innorm_min(round_up(even, LINE_BYTES / bytes), plan->block);
-    plan->slabs = planes * innorm_ceil_div(plan->block, plan->width);
+        runs = innorm_max(runs, plan->threads / (p->n * blocks * plan->parts));
+    int64_t line = LINE_BYTES / bytes, step = innorm_lcm(line, group);
+    int width = whole_units(innorm_ceil_div(plan->block, runs), step <= MAX_WIDTH ? step : line);
+    plan->width = (int)(runs == 1 ? plan->block : innorm_min(width, plan->block));
+    int64_t in_sample = blocks * innorm_ceil_div(plan->block, plan->width);
+    plan->slabs = p->n * in_sample;
+    plan->bundle = innorm_lcm(plan->width, group) / plan->width;
+    if (in_sample % plan->bundle)
+        plan->bundle = in_sample;
 }
 
 /* Of `bytes` that a thread measures before it writes any. */
@@ -104,12 +118,13 @@ static double cost_of_waves(const struct cpu_plan *plan, int64_t wave, int64_t s
 /* Sharing slabs costs a barrier for each wave. It pays where whole slabs would leave threads idle,
  * or would fall out of one core's cache. */
 static int64_t choose_wave(const struct cpu_plan *plan, int64_t slab_bytes) {
-    if (plan->parts == 1)
+    if (plan->parts * plan->bundle == 1 || plan->problem.flags & INNORM_GIVEN_STATISTICS)
         return 0;
     int64_t best = 0;
-    double least =
-        (double)innorm_ceil_div(plan->slabs, plan->threads) * holding_cost(plan, slab_bytes);
-    for (int64_t wave = 1; wave <= innorm_min(plan->slabs, MAX_WAVE); wave++) {
+    double least = (double)innorm_ceil_div(plan->slabs / plan->bundle, plan->threads) *
+                   holding_cost(plan, plan->bundle * slab_bytes);
+    int64_t most = innorm_min(plan->slabs, innorm_max(MAX_WAVE, plan->bundle));
+    for (int64_t wave = plan->bundle; wave <= most; wave += plan->bundle) {
         double cost = cost_of_waves(plan, wave, slab_bytes);
         if (cost < least) {
             least = cost;
@@ -163,7 +178,8 @@ void innorm_cpu_divide(struct cpu_plan *plan) {
 
     int64_t slab_bytes = plan->width * p->spatial * bytes;
     plan->wave = choose_wave(plan, slab_bytes);
-    int64_t held = plan->wave ? held_in_wave(plan, plan->wave, slab_bytes) : slab_bytes;
+    int64_t held =
+        plan->wave ? held_in_wave(plan, plan->wave, slab_bytes) : plan->bundle * slab_bytes;
     plan->fetches_next = held <= innorm_max(FETCHED_BYTES, SHARED_CACHE_BYTES / 2 / plan->threads);
     plan->write_fold = choose_write_fold(plan);
     plan->band_rows = choose_band_rows(plan, bytes);

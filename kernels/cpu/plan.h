@@ -4,7 +4,8 @@
  * Where B = 1 ("planar") it is a run of whole instances; otherwise it is a run of one channel
  * block's columns. Its pixels are cut into parts, whose moments are merged in order. The parts
  * depend on the problem alone, and no channel's arithmetic depends on the width of its slab, so the
- * bits do not depend on the number of threads. */
+ * bits do not depend on the number of threads. A bundle is the fewest slabs in a row that hold
+ * whole groups. */
 #ifndef INNORM_CPU_PLAN_H
 #define INNORM_CPU_PLAN_H
 
@@ -30,9 +31,9 @@ struct cpu_plan {
     int fold;       /* pixels read as one row, so that a narrow block fills whole vectors */
     int write_fold; /* `fold` times a power of two: the second pass gains from longer rows */
     int band_rows;  /* that the first pass walks down at a time; they divide CHUNK_ROWS */
-    int64_t slabs;
+    int64_t slabs, bundle;
     int64_t parts, part_pixels;
-    int64_t wave;      /* slabs whose parts the threads share at a time; 0: a slab to a thread */
+    int64_t wave;      /* slabs whose parts the threads share at a time; 0: a bundle to a thread */
     bool streams;      /* y goes past the caches, where its alignment allows */
     bool fetches_next; /* a thread's next slab is prefetched while it works on this one */
     int64_t lead;      /* elements by which a pass otherwise prefetches ahead of itself */

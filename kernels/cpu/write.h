@@ -3,8 +3,8 @@
 #ifndef INNORM_CPU_WRITE_H
 #define INNORM_CPU_WRITE_H
 
-#include "epilogue.h"
 #include "moments.h"
+#include "post_ops.h"
 
 /* A local copy of what the inner loop needs, which no store to y can be feared to change. The
  * first three are constants wherever it is used. */
@@ -17,11 +17,13 @@ struct writer {
     int64_t residual_lead;
     bool streams; /* its whole vectors */
     struct epilogue epilogue;
+    const struct chain *chain; /* if CHAINED */
 };
 
 struct lane_coefficients {
     vfloat centre, gain, shift;
     vint keep;
+    vfloat operands[INNORM_MAX_POST_OPS];
 };
 
 INLINE vfloat result_at(const struct writer *w, int64_t at, int count, struct lane_coefficients k) {
@@ -30,7 +32,9 @@ INLINE vfloat result_at(const struct writer *w, int64_t at, int count, struct la
         if (w->residual)
             y = v_fma(v_load(w->from, w->residual, at, count), v_all(w->epilogue.residual_scale),
                       y);
-        y = v_keep(k.keep, activate(w->kind, &w->epilogue, y));
+        vfloat operands[] = {k.operands[0], k.operands[1], k.operands[2], k.operands[3]};
+        y = v_keep(k.keep, w->kind == CHAINED ? chain_apply(w->chain, y, at, count, operands)
+                                              : activate(w->kind, &w->epilogue, y));
     }
     return innorm_is_8bit(w->to) && w->kind != BARE ? y * w->epilogue.to_output : y;
 }
@@ -42,9 +46,15 @@ INLINE void write_part_of_vector(const struct writer *w, int64_t at, int64_t cou
 }
 
 INLINE struct lane_coefficients coefficients_at(const struct coefficients *k, int64_t column) {
-    return (struct lane_coefficients){
-        load_floats(k->centre + column, LANES), load_floats(k->gain + column, LANES),
-        load_floats(k->shift + column, LANES), (vint)load_floats(k->keep + column, LANES)};
+    struct lane_coefficients lanes = {load_floats(k->centre + column, LANES),
+                                      load_floats(k->gain + column, LANES),
+                                      load_floats(k->shift + column, LANES),
+                                      (vint)load_floats(k->keep + column, LANES),
+                                      {{0}}};
+#pragma GCC unroll 4
+    for (int i = 0; i < INNORM_MAX_POST_OPS; i++)
+        lanes.operands[i] = load_floats(k->operands[i] + column, LANES);
+    return lanes;
 }
 
 /* With `*same` in every vector or, if that is NULL, k's columns from `column` on. */
@@ -70,7 +80,7 @@ INLINE int64_t write_whole_vectors(const struct writer *w, int64_t at, int64_t c
                                    const struct lane_coefficients *same,
                                    const struct coefficients *k) {
     int64_t done = 0;
-    for (; w->kind != SMOOTH && done + GROUP * LANES <= count; done += GROUP * LANES)
+    for (; w->kind < SMOOTH && done + GROUP * LANES <= count; done += GROUP * LANES)
         write_vectors(w, at + done, GROUP, same, k, done);
     for (; done + LANES <= count; done += LANES)
         write_vectors(w, at + done, 1, same, k, done);
@@ -78,16 +88,29 @@ INLINE int64_t write_whole_vectors(const struct writer *w, int64_t at, int64_t c
 }
 
 INLINE struct lane_coefficients coefficients_of(const struct coefficients *k, int channel) {
-    return (struct lane_coefficients){v_all(k->centre[channel]), v_all(k->gain[channel]),
-                                      v_all(k->shift[channel]), first_lanes(LANES)};
+    struct lane_coefficients lanes = {v_all(k->centre[channel]),
+                                      v_all(k->gain[channel]),
+                                      v_all(k->shift[channel]),
+                                      first_lanes(LANES),
+                                      {{0}}};
+#pragma GCC unroll 4
+    for (int i = 0; i < INNORM_MAX_POST_OPS; i++)
+        lanes.operands[i] = v_all(k->operands[i][channel]);
+    return lanes;
 }
 
 INLINE struct lane_coefficients joined(struct lane_coefficients first, int lanes,
                                        struct lane_coefficients rest) {
     vint mask = first_lanes(lanes);
-    return (struct lane_coefficients){v_choose(mask, first.centre, rest.centre),
-                                      v_choose(mask, first.gain, rest.gain),
-                                      v_choose(mask, first.shift, rest.shift), first.keep};
+    struct lane_coefficients both = {v_choose(mask, first.centre, rest.centre),
+                                     v_choose(mask, first.gain, rest.gain),
+                                     v_choose(mask, first.shift, rest.shift),
+                                     first.keep,
+                                     {{0}}};
+#pragma GCC unroll 4
+    for (int i = 0; i < INNORM_MAX_POST_OPS; i++)
+        both.operands[i] = v_choose(mask, first.operands[i], rest.operands[i]);
+    return both;
 }
 
 /* Consecutive instances are one run of aligned vectors, some of which hold the end of one instance
@@ -128,6 +151,9 @@ INLINE void write_as(innorm_dtype from, innorm_dtype to, enum epilogue_class kin
                      const struct coefficients *k) {
     int64_t block = plan->block, at = task->slab.offset + task->pixels.first * block;
     int width = task->slab.width, fold = plan->write_fold;
+    struct chain chain;
+    if (kind == CHAINED)
+        chain_open(&chain, &plan->problem, t);
     const struct writer w = {
         .from = from,
         .to = to,
@@ -138,7 +164,8 @@ INLINE void write_as(innorm_dtype from, innorm_dtype to, enum epilogue_class kin
         .ahead = task->ahead,
         .residual_lead = plan->lead,
         .streams = innorm_cpu_streams(plan, t) && (block == 1 || at % LANES == 0),
-        .epilogue = epilogue_of(&plan->problem),
+        .epilogue = epilogue_of(&plan->problem, plan->problem.activation),
+        .chain = &chain,
     };
     if (block == 1)
         write_planes(&w, at, task->pixels.count, width, k);

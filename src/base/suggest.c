@@ -48,10 +48,9 @@ void suggestion_offer(struct suggestion *nearest, const char *known) {
 }
 
 const char *suggestion_text(struct suggestion *nearest) {
-    if (!nearest->best)
+    size_t slips = strlen(nearest->word) / 3;
+    if (!nearest->best || (size_t)nearest->distance > (slips ? slips : 1))
         return "";
-    bool near = (size_t)nearest->distance * 2 <= strlen(nearest->word) + 1;
-    snprintf(nearest->text, sizeof nearest->text,
-             near ? "; did you mean \"%s\"?" : "; the nearest is \"%s\"", nearest->best);
+    snprintf(nearest->text, sizeof nearest->text, "; did you mean \"%s\"?", nearest->best);
     return nearest->text;
 }

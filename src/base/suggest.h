@@ -17,7 +17,7 @@ struct suggestion {
 /* `known` must outlive the suggestion. Of two words equally near, the first offered stays. */
 void suggestion_offer(struct suggestion *nearest, const char *known);
 
-/* `; did you mean "best"?`, or `; the nearest is "best"` if it is far; "" if none was offered. */
+/* `; did you mean "best"?`, or "" unless that is within one slip for every three letters. */
 const char *suggestion_text(struct suggestion *nearest);
 
 #endif

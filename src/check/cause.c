@@ -42,7 +42,7 @@ static bool other_epsilon(struct terms *t, const struct guess *guess) {
 }
 
 static bool unbiased(struct terms *t, const struct guess *guess) {
-    double count = (double)guess->suspect->reference->layout.spatial;
+    double count = (double)case_group_size(guess->suspect->reference->inputs->of);
     t->variance *= count / (count - 1);
     return true;
 }
@@ -68,10 +68,19 @@ enum { NEIGHBOURS = 9 };
 static bool neighbour(struct terms *t, const struct guess *guess) {
     const struct layout *l = &t->of->layout;
     int64_t i = guess->instance, all = l->n * l->c, c = i % l->c, sample = i - c;
-    const int64_t others[NEIGHBOURS] = {
-        i,        i + 1,  i - 1, sample + (c + 1) % l->c, sample + (c + l->c - 1) % l->c, i + l->c,
-        i - l->c, sample, c};
-    take_statistics(t, t->of, (others[guess->variant] + all) % all);
+    int64_t group = innorm_group_channels(&t->of->inputs->problem);
+    const int64_t others[NEIGHBOURS] = {i,
+                                        i + group,
+                                        i - group,
+                                        sample + (c + group) % l->c,
+                                        sample + (c + l->c - group) % l->c,
+                                        i + l->c,
+                                        i - l->c,
+                                        sample,
+                                        c};
+    int64_t other = (others[guess->variant] + all) % all;
+    take_statistics(t, t->of, other);
+    t->mean += reference_pre_bias(t->of, other) - reference_pre_bias(t->of, i);
     return true;
 }
 
@@ -89,6 +98,16 @@ static bool no_bias(struct terms *t, const struct guess *guess) {
 
 static bool no_weights(struct terms *t, const struct guess *guess) {
     return no_scale(t, guess) && no_bias(t, guess);
+}
+
+static void take_weights(struct terms *t, int64_t instance) {
+    t->scale = reference_weight(t->of, t->of->inputs->scale, instance, 1);
+    t->bias = reference_weight(t->of, t->of->inputs->bias, instance, 0);
+}
+
+static bool first_samples_weights(struct terms *t, const struct guess *guess) {
+    take_weights(t, guess->instance % t->of->layout.c);
+    return t->of->inputs->of->affine == AFFINE_SAMPLE;
 }
 
 static bool earlier_statistics(struct terms *t, const struct guess *guess) {
@@ -110,9 +129,10 @@ enum { MISCOUNTS = 6 };
 /* Not at all, left out or counted twice; in the variance alone, or in the mean too. */
 static bool first_value_miscounted(struct terms *t, const struct guess *guess) {
     const struct layout *l = &t->of->layout;
-    double x = source_value(&t->of->sources[TENSOR_X], l, guess->instance / l->c,
-                            guess->instance % l->c, 0);
-    double share = (guess->variant % 3 - 1) / (double)l->spatial;
+    const struct bench_case *c = t->of->inputs->of;
+    int64_t first = guess->instance - guess->instance % innorm_group_channels(&c->problem);
+    double x = source_value(&t->of->sources[TENSOR_X], l, first / l->c, first % l->c, 0);
+    double share = (guess->variant % 3 - 1) / (double)case_group_size(c);
     t->variance += share * (x - t->mean) * (x - t->mean);
     t->mean += guess->variant < 3 ? 0 : share * x;
     return true;
@@ -139,12 +159,8 @@ static double units_in(const struct suspect *s, int64_t instance, const struct t
 }
 
 static struct terms true_terms(const struct reference *reference, int64_t instance) {
-    const struct inputs *inputs = reference->inputs;
-    int64_t c = instance % inputs->problem.c;
-    struct terms t = {.of = reference,
-                      .epsilon = inputs->problem.epsilon,
-                      .scale = inputs->scale ? inputs->scale[c] : 1,
-                      .bias = inputs->bias ? inputs->bias[c] : 0};
+    struct terms t = {.of = reference, .epsilon = reference->inputs->problem.epsilon};
+    take_weights(&t, instance);
     take_statistics(&t, reference, instance);
     return t;
 }
@@ -186,6 +202,7 @@ static const struct {
     {"the scale is ignored", no_scale, 1},
     {"the bias is ignored", no_bias, 1},
     {"scale and bias are ignored", no_weights, 1},
+    {"it uses the first sample's scale and bias for all", first_samples_weights, 1},
     {"it uses the statistics of an earlier call", earlier_statistics, 1},
     {"it is the output of an earlier call", earlier_output, 2},
 };

@@ -68,11 +68,11 @@ static bool write_input(struct folder *folder, enum tensor tensor, struct error 
     struct tensor_form form = tensor_form(inputs->of, tensor);
     struct source source = folder->reference->sources[tensor];
     if (form.large)
-        return write_tensor(folder, tensor_name(tensor), &source, err);
+        return write_tensor(folder, tensor_file_name(tensor), &source, err);
     int64_t dims[CASE_MAX_RANK];
     int rank = tensor_dims(inputs->of, tensor, dims);
     struct npy_writer writer;
-    if (!choose_file(folder, tensor_name(tensor), ".npy", err) ||
+    if (!choose_file(folder, tensor_file_name(tensor), ".npy", err) ||
         !npy_create(&writer, folder->path, NPY_FLOAT32, rank, dims, err))
         return false;
     for (int64_t i = 0; i < form.count; i++)
@@ -88,7 +88,7 @@ static char *replay_text(const struct inputs *inputs) {
     replay.output_scale_given = innorm_is_8bit(replay.problem.output_dtype);
     char names[TENSOR_COUNT][NAME_MAX];
     FOR_EACH_TENSOR (t) {
-        snprintf(names[t], sizeof names[t], "%s.npy", tensor_name(t));
+        snprintf(names[t], sizeof names[t], "%s.npy", tensor_file_name(t));
         replay.files.tensor[t] = inputs->tensor[t] ? names[t] : NULL;
     }
     cJSON *json = case_to_json(&replay);
@@ -128,5 +128,8 @@ bool dump_output(const struct reference *reference, const char *directory, const
     for (char *at = name; *at; at++)
         if (*at == '/' || iscntrl((unsigned char)*at))
             *at = '_';
+    FOR_EACH_TENSOR (t)
+        if (reference->inputs->tensor[t] && strcasecmp(name, tensor_file_name(t)) == 0)
+            snprintf(name, sizeof name, "%s_", provider);
     return write_tensor(&folder, name, &source, err);
 }

@@ -135,10 +135,12 @@ static void judge_small(const struct reference *r, enum tensor tensor, const flo
     if (!wrong)
         return;
     v->ok = false;
+    bool grouped = r->inputs->problem.groups;
     ADD_CLAUSE(v->reason,
-               "%s is wrong in %" PRId64 " of %" PRId64 " instances, worst at n=%" PRId64
-               " c=%" PRId64 ": got %.9g, expected %.9g",
-               row->noun, wrong, count, worst / columns, worst % columns, printed(got[worst]),
+               "%s is wrong in %" PRId64 " of %" PRId64 " %s, worst at n=%" PRId64 " %s=%" PRId64
+               ": got %.9g, expected %.9g",
+               row->noun, wrong, count, grouped ? "groups" : "instances", worst / columns,
+               grouped ? "group" : "c", worst % columns, printed(got[worst]),
                row->truth(r, worst).value);
 }
 

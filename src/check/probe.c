@@ -77,6 +77,10 @@ static struct quiet quiet_values(const innorm_problem *p) {
 
 int probe_rounds(enum probe probe, const struct inputs *own) {
     const innorm_problem *p = &own->problem;
+    if (own->of->stats == STATS_GIVEN)
+        return probe == PROBE_FRESH || (probe == PROBE_EPSILON && p->epsilon > 0) ? 1
+               : probe == PROBE_NUDGED                                            ? NUDGED_ROUNDS
+                                                                                  : 0;
     if (p->spatial == 1)
         return probe == PROBE_FRESH;
     switch (probe) {
@@ -87,7 +91,7 @@ int probe_rounds(enum probe probe, const struct inputs *own) {
     case PROBE_EPSILON:
         return quiet_values(p).size > 0;
     case PROBE_LARGE_MEAN:
-        return p->n * p->c < FEW_INSTANCES ? LARGE_MEAN_ROUNDS : 1;
+        return p->n * innorm_groups(p) < FEW_INSTANCES ? LARGE_MEAN_ROUNDS : 1;
     default:
         return probe != PROBE_TIMED;
     }
@@ -126,6 +130,8 @@ static struct case_data floats_for(enum probe probe, int round, innorm_dtype dty
 static struct case_data data_for(enum probe probe, int round, const innorm_problem *p) {
     bool is_unsigned = p->dtype == INNORM_UINT8;
     struct quiet quiet = quiet_values(p);
+    if (probe == PROBE_EPSILON && p->flags & INNORM_GIVEN_STATISTICS) /* they follow `std` */
+        return (struct case_data){DATA_CONSTANT, 0, sqrt(p->epsilon)};
     if (probe == PROBE_EPSILON && quiet.gap == 1)
         return (struct case_data){DATA_CHECKERBOARD, is_unsigned ? quiet.size : 0, quiet.size};
     if (probe == PROBE_EPSILON || probe == PROBE_NUDGED || probe == PROBE_EDGES)
@@ -138,7 +144,7 @@ static struct case_data data_for(enum probe probe, int round, const innorm_probl
 
 static void add_spikes(struct probe_values *values, enum probe probe, int round) {
     struct quiet quiet = quiet_values(&values->inputs.problem);
-    if (probe == PROBE_EPSILON && quiet.gap > 1)
+    if (probe == PROBE_EPSILON && quiet.gap > 1 && values->of.stats != STATS_GIVEN)
         spikes_evenly(&values->inputs, quiet.gap, quiet.size);
     if (probe == PROBE_NUDGED)
         spikes_nudged(&values->inputs, round);
@@ -154,6 +160,7 @@ bool probe_values_make(struct probe_values *values, const struct inputs *own, en
     c->problem = own->problem;
     c->input_scale_given = c->output_scale_given = true;
     c->files = (struct case_files){0};
+    c->pre_bias_mean = 0;
     c->data = data_for(probe, round, &c->problem);
     c->seed += 1 + probe + PROBE_COUNT * (probe == PROBE_NUDGED ? 0 : round);
     snprintf(c->id, sizeof c->id, "%.230s/%s-%d", own->of->id, probe_name(probe), round + 1);

@@ -1,5 +1,6 @@
-/* Probes: other values for a case's x, each made to show one kind of fault. docs/check.md lists
- * them. Scale, bias and the 8-bit steps stay the case's own, since a provider may have folded them.
+/* Probes: other values for a case's inputs, each made to show one kind of fault. docs/check.md
+ * lists them. Scale, bias and the 8-bit steps stay the case's own, since a provider may have folded
+ * them.
  */
 #ifndef CHECK_PROBE_H
 #define CHECK_PROBE_H

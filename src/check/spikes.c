@@ -46,11 +46,21 @@ static int64_t seeded_position(struct canvas *canvas) {
     return innorm_min(s + (offset_of(canvas, s) % 2 == 0), count - 1);
 }
 
+/* In a group only a few channels have spikes, so that each is still much of the variance: the
+ * first, the last and one by the seed. */
+static bool bears_spikes(const struct canvas *canvas) {
+    int64_t channels = innorm_group_channels(&canvas->inputs->problem);
+    int64_t place = canvas->instance % channels;
+    return place == 0 || place == channels - 1 ||
+           place == generate_index(canvas->inputs->of->seed, canvas->instance - place, channels);
+}
+
 /* Spikes saturate an 8-bit output or a bounded activation, and zeros say nothing of the variance.
  * These values, a few deviations large, show it. */
 static void put_witnesses(const struct canvas *canvas, int spikes) {
     const innorm_problem *p = &canvas->inputs->problem;
-    double deviation = spike_size(p) * sqrt(spikes / (double)p->spatial);
+    double bearing = fmin(3 / (double)innorm_group_channels(p), 1);
+    double deviation = spike_size(p) * sqrt(bearing * spikes / (double)p->spatial);
     for (int i = 0; p->spatial >= LEAST_FOR_WITNESSES && i < WITNESSES; i++) {
         int rank = i / 2;
         double size = innorm_is_8bit(p->dtype) ? ceil(deviation * (rank + 1) * 0.75)
@@ -63,11 +73,12 @@ void spikes_nudged(struct inputs *inputs, int round) {
     struct layout layout = layout_of(&inputs->problem);
     int64_t instances = layout.n * layout.c;
     int64_t chosen = innorm_min(generate_index(inputs->of->seed, -1, instances) | 1, instances - 1);
+    chosen -= chosen % innorm_group_channels(&inputs->problem);
     for (int64_t i = 0; i < instances; i++) {
         struct canvas canvas = {inputs, &layout, i, 0};
         int spikes = 2 + (round >= 1 && i == chosen ? 2 : 0) + (round >= 2);
         put_witnesses(&canvas, 2);
-        for (int turn = 0; turn < spikes; turn++)
+        for (int turn = 0; bears_spikes(&canvas) && turn < spikes; turn++)
             put(&canvas, seeded_position(&canvas), spike_size(&inputs->problem), turn);
     }
 }
@@ -102,6 +113,8 @@ void spikes_at_edges(struct inputs *inputs, int round) {
     for (int64_t i = 0; i < layout.n * layout.c; i++) {
         struct canvas canvas = {inputs, &layout, i, 0};
         put_witnesses(&canvas, fixed + seeded);
+        if (first ? i % innorm_group_channels(&inputs->problem) : !bears_spikes(&canvas))
+            continue;
         for (int turn = 0; turn < seeded; turn++)
             put(&canvas, seeded_position(&canvas), size, turn + 1);
         for (int turn = 0; turn < fixed; turn++)

@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#define INTERMEDIATE_HALF_STEPS 1.13 /* the steepest slope of any activation */
-
 static const struct tally NOTHING = {
     .n = {INT64_MAX, -1}, .c = {INT64_MAX, -1}, .s = {INT64_MAX, -1}};
 
@@ -28,10 +26,10 @@ INLINED struct measure measure(const struct rule *rule, const struct expectation
     double low = y < rule->output.low ? rule->saturated : rule->output.low;
     m.expected = at_most(at_least(e->value[i], low), rule->output.high);
     m.error = fabs(y - m.expected);
-    double carried = has_intermediate ? INTERMEDIATE_HALF_STEPS *
-                                            half_step_of(rule->intermediate.relative,
-                                                         rule->intermediate.least, e->affine[i])
-                                      : 0;
+    double carried = has_intermediate
+                         ? e->steepness[i] * half_step_of(rule->intermediate.relative,
+                                                          rule->intermediate.least, e->affine[i])
+                         : 0;
     /* What is carried can take the value past a power of two, where the last rounding is coarser.
      */
     m.slack = rule->forgiven + carried +

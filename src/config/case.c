@@ -36,6 +36,11 @@ void case_init(struct bench_case *c) {
 
 void case_finish(struct bench_case *c) {
     c->problem.spatial = c->d * c->h * c->w;
+    c->problem.flags = (c->affine == AFFINE_SAMPLE ? INNORM_SAMPLE_WEIGHTS : 0) |
+                       (c->pre_bias ? INNORM_PRE_BIAS : 0) |
+                       (c->stats == STATS_GIVEN ? INNORM_GIVEN_STATISTICS : 0);
+    if (c->problem.groups == c->problem.c)
+        c->problem.groups = 0;
     case_write_id(c);
 }
 

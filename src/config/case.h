@@ -11,7 +11,7 @@
 /* Every key at its default, with C = 1 and rank 5. output_dtype is fp16, like dtype: set both. */
 void case_init(struct bench_case *c);
 
-/* Derives problem.spatial and the id from the other fields. */
+/* Derives problem.spatial, its flags and the id from the other fields. */
 void case_finish(struct bench_case *c);
 
 /* The error units allowed to `provider`; anything from a ':' on in its name is ignored. */

@@ -16,15 +16,32 @@ static const struct word kind_words[] = {
     [DATA_CHECKERBOARD] = {"checkerboard", {0}},
     [DATA_SPARSE] = {"sparse", {0}},
     [DATA_OUTLIER] = {"outlier", {0}},
+    [DATA_APART] = {"apart", {0}},
     {0},
 };
 
+static const struct word affine_words[] = {
+    [AFFINE_NONE] = {"false", {0}},    [AFFINE_BOTH] = {"true", {0}},
+    [AFFINE_SCALE] = {"scale", {0}},   [AFFINE_BIAS] = {"bias", {0}},
+    [AFFINE_SAMPLE] = {"sample", {0}}, {0},
+};
+
+static const struct word stats_words[] = {
+    [STATS_COMPUTED] = {"computed", {0}},
+    [STATS_GIVEN] = {"given", {0}},
+    {0},
+};
+
+static bool has_groups(const struct bench_case *c) {
+    return c->problem.groups;
+}
+
 static bool is_leaky(const struct bench_case *c) {
-    return c->problem.activation == INNORM_LEAKY_RELU;
+    return innorm_uses_activation(&c->problem, INNORM_LEAKY_RELU);
 }
 
 static bool is_clamp(const struct bench_case *c) {
-    return c->problem.activation == INNORM_CLAMP;
+    return innorm_uses_activation(&c->problem, INNORM_CLAMP);
 }
 
 static bool has_input_scale(const struct bench_case *c) {
@@ -39,8 +56,8 @@ static bool is_generated(const struct bench_case *c) {
     return !c->files.x;
 }
 
-static bool is_affine(const struct bench_case *c) {
-    return c->affine;
+static bool generates_pre_bias(const struct bench_case *c) {
+    return c->pre_bias && !c->files.pre_bias;
 }
 
 static bool has_expected(const struct bench_case *c) {
@@ -56,9 +73,8 @@ static bool has_threshold(const struct bench_case *c) {
     .size = sizeof(((struct bench_case *)0)->member)
 #define FILE_OF(which) FIELD(TYPE_PATH, files.tensor[which]), .tensor = (which)
 #define RANGE(low, high, text) .min = (low), .max = (high), .expected = (text)
-#define EXTENT(member)                                                                             \
-    FIELD(TYPE_WHOLE, member), RANGE(1, CASE_MAX_ELEMENTS, "a whole number from 1 to 2^40"),       \
-        .in_shape = true
+#define ONE_OR_MORE RANGE(1, CASE_MAX_ELEMENTS, "a whole number from 1 to 2^40")
+#define EXTENT(member) FIELD(TYPE_WHOLE, member), ONE_OR_MORE, .in_shape = true
 #define NOT_NEGATIVE RANGE(0, FLT_MAX, "a number, 0 or more, within fp32's range")
 #define POSITIVE RANGE(FLT_MIN, FLT_MAX, "a number above 0, within fp32's range")
 #define ANY_NUMBER "a number within fp32's range"
@@ -82,10 +98,22 @@ const struct key keys[KEY_TOTAL] = {
     [KEY_OUTPUT_DTYPE] = {"output_dtype", FIELD(TYPE_WORD, problem.output_dtype),
         .words = dtype_words, .tag = "to_",
         .help = "dtype, unless 8-bit from fp16 or fp16 from 8-bit"},
+    [KEY_GROUPS] = {"groups", FIELD(TYPE_WHOLE, problem.groups), ONE_OR_MORE, .tag = "groups",
+        .in_use = has_groups, .alias = "num_groups",
+        .help = "a divisor of C, for group norm; C unless given"},
     [KEY_EPSILON] = {"epsilon", FIELD(TYPE_DOUBLE, problem.epsilon), NOT_NEGATIVE,
         .fallback = "1e-5", .tag = "eps", .help = "added to the variance; 0 or more"},
-    [KEY_AFFINE] = {"affine", FIELD(TYPE_BOOL, affine), .fallback = "true", .tag = "noaffine",
-        .help = "false: no scale or bias"},
+    [KEY_AFFINE] = {"affine", FIELD(TYPE_SWITCH, affine), .words = affine_words,
+        .fallback = "true", .tag = "affine",
+        .help = "false; scale or bias for one alone; sample for NxC of each"},
+    [KEY_PRE_BIAS] = {"pre_bias", FIELD(TYPE_OPTIONAL, pre_bias), .tensor = TENSOR_PRE_BIAS,
+        .fallback = "false", .tag = "prebias",
+        .help = "true, or a .npy path: add NxC values to x first"},
+    [KEY_PRE_BIAS_MEAN] = {"pre_bias_mean", FIELD(TYPE_DOUBLE, pre_bias_mean),
+        RANGE(-FLT_MAX, FLT_MAX, ANY_NUMBER), .fallback = "0", .tag = "about",
+        .in_use = generates_pre_bias, .help = "of the generated pre_bias"},
+    [KEY_STATS] = {"stats", FIELD(TYPE_WORD, stats), .words = stats_words, .fallback = "computed",
+        .tag = "", .help = "given: the mean and variance are inputs"},
     [KEY_RESIDUAL] = {"residual", FIELD(TYPE_OPTIONAL, residual), .tensor = TENSOR_RESIDUAL,
         .fallback = "false",
         .tag = "residual", .help = "true, or a .npy path: add a tensor before the activation"},
@@ -98,6 +126,8 @@ const struct key keys[KEY_TOTAL] = {
         .fallback = "-inf", .tag = "min", .in_use = is_clamp, .help = "clamp's lower bound"},
     [KEY_MAX] = {"max", FIELD(TYPE_FLOAT, problem.max), RANGE(-FLT_MAX, INFINITY, ANY_NUMBER),
         .fallback = "inf", .tag = "max", .in_use = is_clamp, .help = "clamp's upper bound"},
+    [KEY_POST_OPS] = {"post_ops", FIELD(TYPE_STEPS, problem.post_ops), .tensor = TENSOR_OPERAND0,
+        .tag = "then", .help = "up to 4 last steps, such as mul:channel relu add:tensor"},
     [KEY_IN_PLACE] = {"in_place", FIELD(TYPE_BOOL, in_place), .fallback = "false",
         .tag = "inplace", .help = "true: y is x"},
     [KEY_OFFSET] = {"offset", FIELD(TYPE_WHOLE, offset),
@@ -115,17 +145,22 @@ const struct key keys[KEY_TOTAL] = {
         .fallback = "varied", .tag = "", .in_use = is_generated, .synonym = "kind"},
     [KEY_MEAN] = {DATA_PREFIX "mean", FIELD(TYPE_DOUBLE, data.mean),
         RANGE(-FLT_MAX, FLT_MAX, ANY_NUMBER), .fallback = "0", .tag = "mean",
-        .in_use = is_generated, .synonym = "mean", .help = "of the generated x"},
+        .in_use = is_generated, .help = "of the generated x"},
     [KEY_STD] = {DATA_PREFIX "std", FIELD(TYPE_DOUBLE, data.std), NOT_NEGATIVE, .fallback = "1",
         .tag = "std", .in_use = is_generated, .synonym = "std", .help = "of the generated x"},
     [KEY_SEED] = {"seed", FIELD(TYPE_SEED, seed), .fallback = "2016", .tag = "seed",
         .help = "of everything generated"},
     [KEY_X] = {"x", FILE_OF(TENSOR_X), .synonym = "input",
         .help = ".npy input; supplies the shape, and the dtype unless one is given"},
-    [KEY_SCALE] = {"scale", FILE_OF(TENSOR_SCALE), .in_use = is_affine,
-        .synonym = "gamma", .help = ".npy of C values"},
-    [KEY_BIAS] = {"bias", FILE_OF(TENSOR_BIAS), .in_use = is_affine, .synonym = "beta",
-        .help = ".npy of C values"},
+    [KEY_SCALE] = {"scale", FILE_OF(TENSOR_SCALE), .synonym = "gamma",
+        .help = ".npy of C values, or NxC"},
+    [KEY_BIAS] = {"bias", FILE_OF(TENSOR_BIAS), .synonym = "beta",
+        .help = ".npy of C values, or NxC"},
+    [KEY_GIVEN_MEAN] = {"mean", FILE_OF(TENSOR_GIVEN_MEAN),
+        .expected = "the path of a .npy file of given means (did you mean \"data.mean\"?)",
+        .help = ".npy of given means: N x groups, or groups for all samples"},
+    [KEY_GIVEN_VARIANCE] = {"variance", FILE_OF(TENSOR_GIVEN_VARIANCE),
+        .help = ".npy of given variances, likewise"},
     [KEY_EXPECTED] = {"expected", FILE_OF(TENSOR_Y), .synonym = "output",
         .help = ".npy output for x, to judge against the reference"},
     [KEY_EXPECTED_TOLERANCE] = {"expected_tolerance", FIELD(TYPE_DOUBLE, expected_tolerance),
@@ -155,7 +190,7 @@ bool same_word(const char *a, const char *b) {
 
 const struct key *key_find(const char *name) {
     for (const struct key *key = keys; key < keys + KEY_TOTAL; key++)
-        if (same_word(name, key->name))
+        if (same_word(name, key->name) || (key->alias && same_word(name, key->alias)))
             return key;
     return NULL;
 }
@@ -164,6 +199,8 @@ bool key_unknown(const char *name, const char *const *others, struct error *err)
     struct suggestion nearest = {.word = name};
     for (const struct key *key = keys; key < keys + KEY_TOTAL; key++) {
         suggestion_offer(&nearest, key->name);
+        if (key->alias)
+            suggestion_offer(&nearest, key->alias);
         if (key->synonym)
             suggestion_offer(&nearest, key->synonym);
         if (nearest.best == key->synonym)
@@ -179,6 +216,7 @@ const char *key_expected(const struct key *key, char buffer[KEY_EXPECTED_SIZE]) 
         [TYPE_SEED] = "a whole number from 0 (in quotes from 2^53 up to 2^64 - 1)",
         [TYPE_BOOL] = "true or false",
         [TYPE_TEXT] = "text",
+        [TYPE_STEPS] = "text such as \"mul:channel relu add:tensor\"",
         [TYPE_PATH] = "the path of a .npy file",
         [TYPE_OPTIONAL] = "true, false or the path of a .npy file",
         [TYPE_SHAPE] = "NxCxW, NxCxHxW or NxCxDxHxW, each a whole number from 1 to 2^40",

@@ -18,13 +18,18 @@ enum key_index {
     KEY_DTYPE,
     KEY_FORMAT,
     KEY_OUTPUT_DTYPE,
+    KEY_GROUPS,
     KEY_EPSILON,
     KEY_AFFINE,
+    KEY_PRE_BIAS,
+    KEY_PRE_BIAS_MEAN,
+    KEY_STATS,
     KEY_RESIDUAL,
     KEY_ACTIVATION,
     KEY_ALPHA,
     KEY_MIN,
     KEY_MAX,
+    KEY_POST_OPS,
     KEY_IN_PLACE,
     KEY_OFFSET,
     KEY_SAVE_STATS,
@@ -37,6 +42,8 @@ enum key_index {
     KEY_X,
     KEY_SCALE,
     KEY_BIAS,
+    KEY_GIVEN_MEAN,
+    KEY_GIVEN_VARIANCE,
     KEY_EXPECTED,
     KEY_EXPECTED_TOLERANCE,
     KEY_TOLERANCE,
@@ -58,6 +65,8 @@ enum key_type {
     TYPE_FLOAT,     /* float */
     TYPE_BOOL,      /* bool */
     TYPE_WORD,      /* an enum */
+    TYPE_SWITCH,    /* an enum whose first two words are false and true */
+    TYPE_STEPS,     /* the post-ops; their operands' files begin at `tensor` */
     TYPE_TEXT,      /* const char * */
     TYPE_PATH,      /* const char * */
     TYPE_OPTIONAL,  /* bool: whether the case has a tensor; or the path of that tensor's file */
@@ -71,13 +80,14 @@ struct key { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order o
     size_t offset, size;      /* of its field in struct bench_case */
     const char *fallback;     /* the default, as --set would give it; NULL if there is none */
     double min, max;          /* of a number */
-    const struct word *words; /* of a TYPE_WORD */
+    const struct word *words; /* of a TYPE_WORD or a TYPE_SWITCH */
     enum tensor tensor;       /* of a TYPE_PATH or a TYPE_OPTIONAL */
     const char *expected;     /* what is allowed, where the type or the words do not say it */
     bool in_shape;            /* --shape, --dtype or --format gives it, and the start of an id */
     const char *tag;          /* comes before the value in an id; NULL keeps the key out of ids */
     bool (*in_use)(const struct bench_case *c); /* NULL for always */
     bool label;                                 /* it has no bearing on how the case runs */
+    const char *alias;                          /* accepted in place of its name */
     const char *synonym;                        /* not accepted, but points to this key */
     const char *help;
 };

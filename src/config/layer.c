@@ -138,7 +138,8 @@ static cJSON *split_at_commas(char *text) {
 /* A name or a path is taken whole. Anything else is JSON, or else a list with commas. */
 static cJSON *override_value(const struct key *key, char *text, struct error *err) {
     bool whole = key && (key->type == TYPE_TEXT || key->type == TYPE_PATH ||
-                         (key->type == TYPE_OPTIONAL && strpbrk(text, "./")));
+                         (key->type == TYPE_OPTIONAL && strpbrk(text, "./")) ||
+                         (key->type == TYPE_STEPS && *text != '[' && strcasestr(text, ".npy")));
     if (!whole && *text && strchr("{[\"", *text))
         return syntax_parse(text, strlen(text), err);
     error_set(err, "out of memory");

@@ -55,6 +55,19 @@ bool scalar_word(const cJSON *json, const struct word *words, int *index) {
     return false;
 }
 
+const char *real_text(double value, bool single, char buffer[NUMBER_SIZE]) {
+    for (int digits = 6; digits <= 17; digits++) {
+        snprintf(buffer, NUMBER_SIZE, "%.*g", digits, value);
+        double read = strtod(buffer, NULL);
+        if ((single ? (float)read : read) == value)
+            break;
+    }
+    char *plus = strchr(buffer, '+');
+    if (plus)
+        memmove(plus, plus + 1, strlen(plus));
+    return buffer;
+}
+
 struct quote quote_json(const cJSON *json) {
     struct quote quote;
     if (cJSON_IsNumber(json) && isinf(json->valuedouble)) /* which cJSON prints as null */

@@ -25,4 +25,9 @@ struct quote {
 struct quote quote_json(const cJSON *json);
 struct quote quote_text(const char *text);
 
+enum { NUMBER_SIZE = 32 };
+
+/* With the fewest digits that read back exactly, and no '+', which ids avoid. */
+const char *real_text(double value, bool single, char buffer[NUMBER_SIZE]);
+
 #endif

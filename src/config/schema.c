@@ -34,6 +34,8 @@ static const char *const value_schemas[] = {
     [TYPE_FLOAT] = "{'type': ['number', 'null']}",
     [TYPE_BOOL] = "{'type': ['boolean', 'null']}",
     [TYPE_WORD] = "{'enum': []}",
+    [TYPE_SWITCH] = "{'enum': [false, true]}",
+    [TYPE_STEPS] = "{'type': ['string', 'null']}",
     [TYPE_TEXT] = "{'type': ['string', 'number', 'null']}",
     [TYPE_PATH] = "{'type': ['string', 'null'], 'minLength': 1}",
     [TYPE_OPTIONAL] = "{'type': ['boolean', 'string', 'null'], 'minLength': 1}",
@@ -61,7 +63,8 @@ static cJSON *value_schema(const struct key *key) {
     if (has_range && key->max < FLT_MAX)
         cJSON_AddNumberToObject(schema, "maximum", key->max);
     if (key->words)
-        add_words(cJSON_GetObjectItem(schema, "enum"), key->words);
+        add_words(cJSON_GetObjectItem(schema, "enum"),
+                  key->words + (key->type == TYPE_SWITCH ? 2 : 0));
     return schema;
 }
 
@@ -90,6 +93,8 @@ static void add_keys(cJSON *definitions) {
     for (const struct key *key = keys; key < keys + KEY_TOTAL; key++) {
         cJSON_AddItemToObject(definitions, key->name, value_schema(key));
         cJSON_AddItemToObject(of_case, key->name, key_schema(key));
+        if (key->alias)
+            cJSON_AddItemToObject(of_case, key->alias, key_schema(key));
         if (key_in_data(key))
             cJSON_AddItemToObject(of_data, key->name + strlen(DATA_PREFIX), key_schema(key));
     }

@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "config/scalar.h"
+#include "config/steps.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -79,6 +80,14 @@ static bool read_word(const struct reading *r) {
     return scalar_word(r->json, r->key->words, &r->value->as.word) || refuse(r);
 }
 
+static bool read_switch(const struct reading *r) {
+    bool truth;
+    if (!scalar_bool(r->json, &truth))
+        return read_word(r);
+    r->value->as.word = truth;
+    return true;
+}
+
 static bool read_text(const struct reading *r) {
     if (cJSON_IsString(r->json))
         r->value->as.text = pool_copy(r->reader->pool, r->json->valuestring, r->err);
@@ -96,31 +105,52 @@ static bool describe_file(struct tensor_file *file, struct error *err) {
     file->header = (struct npy_array){.type = array.type, .rank = array.rank, .count = array.count};
     memcpy(file->header.dims, array.dims, sizeof array.dims);
     file->hash = HASH_START;
+    file->least = INFINITY;
     for (int64_t i = 0; i < array.count; i++) {
         union {
             double real;
             uint64_t bits;
         } element = {npy_get(&array, i)};
         file->hash = hash_add(file->hash, element.bits);
+        if (isnan(element.real) || element.real < file->least)
+            file->least = element.real;
     }
     npy_close(&array);
     return true;
 }
 
-static bool read_path(const struct reading *r) {
-    const char *written = cJSON_GetStringValue(r->json);
-    if (!written || !*written)
-        return refuse(r);
+static const struct tensor_file *open_file(const struct reading *r, const char *written) {
     const char *folder = *written == '/' ? "" : r->reader->folder;
     size_t size = strlen(folder) + strlen(written) + 1;
     struct tensor_file *file = pool_alloc(r->reader->pool, sizeof *file + size, r->err);
     if (!file)
-        return false;
+        return NULL;
     char *path = (char *)(file + 1);
     snprintf(path, size, "%s%s", folder, written);
-    r->value->as.text = file->path = path;
-    r->value->file = file;
-    return describe_file(file, r->err);
+    file->path = path;
+    return describe_file(file, r->err) ? file : NULL;
+}
+
+static bool read_path(const struct reading *r) {
+    const char *written = cJSON_GetStringValue(r->json);
+    double number;
+    if (!written || !*written || (r->key->expected && scalar_number(r->json, &number)))
+        return refuse(r);
+    r->value->files[0] = open_file(r, written);
+    r->value->as.text = r->value->files[0] ? r->value->files[0]->path : NULL;
+    return r->value->files[0];
+}
+
+static bool read_steps(const struct reading *r) {
+    if (!cJSON_IsString(r->json))
+        return refuse(r);
+    const char *paths[INNORM_MAX_POST_OPS] = {0};
+    char *text = pool_copy(r->reader->pool, r->json->valuestring, r->err);
+    bool ok = text && steps_parse(text, r->value->as.steps, paths, r->err);
+    for (int i = 0; ok && i < INNORM_MAX_POST_OPS; i++)
+        if (paths[i])
+            ok = (r->value->files[i] = open_file(r, paths[i])) != NULL;
+    return ok;
 }
 
 static bool read_optional(const struct reading *r) {
@@ -219,7 +249,8 @@ bool value_read(const struct key *key, const cJSON *json, const struct value_rea
         [TYPE_BOOL] = read_bool,           [TYPE_WORD] = read_word,
         [TYPE_TEXT] = read_text,           [TYPE_PATH] = read_path,
         [TYPE_OPTIONAL] = read_optional,   [TYPE_SHAPE] = read_shape,
-        [TYPE_TOLERANCE] = read_tolerance,
+        [TYPE_TOLERANCE] = read_tolerance, [TYPE_SWITCH] = read_switch,
+        [TYPE_STEPS] = read_steps,
     };
     memset(value, 0, sizeof *value);
     value->given = !cJSON_IsNull(json);

@@ -16,6 +16,7 @@ struct tensor_file {
     const char *path;
     struct npy_array header; /* closed: only the type and the dimensions hold */
     uint64_t hash;           /* of its values, whatever their type or order in the file */
+    double least;            /* of its values; NaN if one is */
 };
 
 struct value {
@@ -27,11 +28,13 @@ struct value {
         bool truth;
         int word;
         const char *text;
+        innorm_post_op steps[INNORM_MAX_POST_OPS];
         struct shape shape;
         struct case_tolerance tolerance;
     } as;
-    const struct tensor_file *file; /* where the value is a path */
-    bool given;                     /* false for null */
+    /* Of the key's tensor and, for post-ops, of those after it. NULL where it has no file. */
+    const struct tensor_file *files[INNORM_MAX_POST_OPS];
+    bool given; /* false for null */
 };
 
 struct value_reader {

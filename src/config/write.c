@@ -2,12 +2,15 @@
 
 #include "base/shell.h"
 #include "base/text.h"
+#include "config/scalar.h"
+#include "config/steps.h"
 #include "config/value.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
-enum { NUMBER_SIZE = 32, HASH_DIGITS = 12 };
+enum { TEXT_SIZE = INNORM_MAX_POST_OPS * (PATH_MAX + NUMBER_SIZE), HASH_DIGITS = 12 };
 
 struct dims_text dims_text(int rank, const int64_t *dims) {
     struct dims_text out = {"()"};
@@ -22,23 +25,9 @@ struct dims_text case_shape_text(const struct bench_case *c) {
     return dims_text(rank, dims);
 }
 
-/* With the fewest digits that read back exactly, and no '+', which ids avoid. */
-static const char *real_text(double value, bool single, char buffer[NUMBER_SIZE]) {
-    for (int digits = 6; digits <= 17; digits++) {
-        snprintf(buffer, NUMBER_SIZE, "%.*g", digits, value);
-        double read = strtod(buffer, NULL);
-        if ((single ? (float)read : read) == value)
-            break;
-    }
-    char *plus = strchr(buffer, '+');
-    if (plus)
-        memmove(plus, plus + 1, strlen(plus));
-    return buffer;
-}
-
 /* The value as --set takes it; NULL if it has none. Of a tolerance, only the plain units. */
 static const char *key_text(const struct key *key, const struct bench_case *c,
-                            char buffer[NUMBER_SIZE]) {
+                            char buffer[TEXT_SIZE]) {
     struct value value = {0};
     memcpy(&value.as, key_field(key, c), key->size);
     switch (key->type) {
@@ -57,7 +46,10 @@ static const char *key_text(const struct key *key, const struct bench_case *c,
             return c->files.tensor[key->tensor];
         return value.as.truth ? "true" : "false";
     case TYPE_WORD:
+    case TYPE_SWITCH:
         return key->words[value.as.word].name;
+    case TYPE_STEPS:
+        return steps_text(c, false, buffer, TEXT_SIZE);
     default:
         return value.as.text;
     }
@@ -78,19 +70,32 @@ static uint64_t short_hash(uint64_t hash) {
     return hash >> (64 - 4 * HASH_DIGITS);
 }
 
+static int write_id_part(char *id, const struct key *key, const struct bench_case *c) {
+    char buffer[TEXT_SIZE];
+    switch (key->type) {
+    case TYPE_BOOL:
+    case TYPE_OPTIONAL:
+        return sprintf(id, "-%s", key->tag);
+    case TYPE_SWITCH:
+        if (*(const int *)key_field(key, c) == 0)
+            return sprintf(id, "-no%s", key->tag);
+        return sprintf(id, "-%s_%s", key->tag, key_text(key, c, buffer));
+    case TYPE_STEPS:
+        return sprintf(id, "-%s%s", key->tag, steps_text(c, true, buffer, sizeof buffer));
+    default:
+        return sprintf(id, "-%s%s", key->tag, key_text(key, c, buffer));
+    }
+}
+
 void case_write_id(struct bench_case *c) {
     struct bench_case plain = *c;
     plain.rank = case_least_rank(c); /* "D": 1 is a default like any other */
     char id[sizeof(struct dims_text) + KEY_TOTAL * 2 * (size_t)NUMBER_SIZE];
     int length = sprintf(id, "%s-%s-%s", case_shape_text(&plain).text, dtype_name(c->problem.dtype),
                          format_name(c->problem.format));
-    for (const struct key *key = keys; key < keys + KEY_TOTAL; key++) {
-        char buffer[NUMBER_SIZE];
-        bool tag_says_all = key->type == TYPE_BOOL || key->type == TYPE_OPTIONAL;
+    for (const struct key *key = keys; key < keys + KEY_TOTAL; key++)
         if (key->tag && differs(key, c))
-            length += sprintf(id + length, "-%s%s", key->tag,
-                              tag_says_all ? "" : key_text(key, c, buffer));
-    }
+            length += write_id_part(id + length, key, c);
     if (c->files.hash)
         length += sprintf(id + length, "-npy%0*" PRIx64, HASH_DIGITS, short_hash(c->files.hash));
     if (length >= CASE_ID_SIZE) {
@@ -124,7 +129,12 @@ static cJSON *number_to_json(const char *text) {
 
 static cJSON *key_to_json(const struct key *key, const struct bench_case *c, const char *text) {
     switch (key->type) {
+    case TYPE_SWITCH: {
+        int word = *(const int *)key_field(key, c);
+        return word > 1 ? cJSON_CreateString(text) : cJSON_CreateBool(word);
+    }
     case TYPE_WORD:
+    case TYPE_STEPS:
     case TYPE_TEXT:
     case TYPE_PATH:
         return cJSON_CreateString(text);
@@ -143,7 +153,7 @@ static cJSON *key_to_json(const struct key *key, const struct bench_case *c, con
 }
 
 static bool add_key(cJSON *object, const struct key *key, const struct bench_case *c) {
-    char buffer[NUMBER_SIZE];
+    char buffer[TEXT_SIZE];
     const char *text = key_in_use(key, c) ? key_text(key, c, buffer) : NULL;
     bool unbounded = key->type == TYPE_FLOAT && isinf(*(const float *)key_field(key, c));
     if (!text || unbounded)
@@ -169,7 +179,7 @@ cJSON *case_to_json(const struct bench_case *c) {
 }
 
 static void append_setting(char **flags, const struct key *key, const struct bench_case *c) {
-    char buffer[NUMBER_SIZE];
+    char buffer[TEXT_SIZE];
     bool is_object = key->type == TYPE_TOLERANCE && c->tolerance.providers;
     cJSON *json = is_object ? tolerances_to_json(&c->tolerance) : NULL;
     char *printed = cJSON_PrintUnformatted(json);

@@ -3,6 +3,7 @@
 #define OP_CASE_H
 
 #include "op/tensors.h"
+#include "problem.h"
 
 #include <stdbool.h>
 
@@ -16,8 +17,12 @@ enum data_kind {
     DATA_CONSTANT,
     DATA_CHECKERBOARD,
     DATA_SPARSE,
-    DATA_OUTLIER
+    DATA_OUTLIER,
+    DATA_APART
 };
+
+enum affine { AFFINE_NONE, AFFINE_BOTH, AFFINE_SCALE, AFFINE_BIAS, AFFINE_SAMPLE };
+enum stats { STATS_COMPUTED, STATS_GIVEN };
 
 struct case_data {
     enum data_kind kind;
@@ -50,14 +55,18 @@ struct bench_case {
     /* Bit sets of the dtypes and formats that its entry named, where a flag overruled them. */
     unsigned written_dtypes, written_formats;
 
-    innorm_problem problem; /* a scale that is to be fitted, or is not in use, is 1 here */
+    /* A scale that is to be fitted, or is not in use, is 1 here. `groups` is never C. */
+    innorm_problem problem;
     int64_t d, h, w;
     int rank; /* of the logical array, N and C included: 3, 4 or 5 */
-    bool affine, residual, in_place, save_stats;
+    enum affine affine;
+    enum stats stats;
+    bool pre_bias, residual, in_place, save_stats;
     int64_t offset;                             /* elements */
     bool input_scale_given, output_scale_given; /* false: fit it to the data */
 
     struct case_data data;
+    double pre_bias_mean;
     uint64_t seed;
     struct case_files files;
 
@@ -74,6 +83,11 @@ static inline int case_dims(const struct bench_case *c, int64_t dims[CASE_MAX_RA
     for (int axis = 2; axis < c->rank; axis++)
         dims[axis] = space[3 - c->rank + axis];
     return c->rank;
+}
+
+/* The values that one mean and variance are of. */
+static inline int64_t case_group_size(const struct bench_case *c) {
+    return innorm_group_channels(&c->problem) * c->problem.spatial;
 }
 
 /* N * C * S, without padding. */

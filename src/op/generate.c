@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#define APART_DEVIATIONS 100
 #define SPARSE_CUT 1 /* deviations: 84% of a normal distribution lies below */
 
 /* 2^64 over the plastic number and over its square. Their multiples fill the unit square evenly,
@@ -33,12 +34,19 @@ static double spread(uint64_t key, int axis, int64_t index) {
     return (double)((key + (uint64_t)index * STRIDES[axis]) >> 11) * 0x1p-53;
 }
 
-float generate_affine(uint64_t seed, enum stream stream, int64_t channel) {
-    uint64_t key = stream_key(seed, stream);
-    if (stream == STREAM_BIAS)
-        return (float)(2 * spread(key, 1, channel) - 1);
-    double size = 0.5 + spread(key, 0, channel);
-    return (float)(channel % 4 == 2 ? -size : size);
+float generate_factor(uint64_t seed, enum stream stream, int64_t index) {
+    double size = 0.5 + spread(stream_key(seed, stream), 0, index);
+    return (float)(index % 4 == 2 ? -size : size);
+}
+
+float generate_term(uint64_t seed, enum stream stream, int64_t index) {
+    return (float)(2 * spread(stream_key(seed, stream), 1, index) - 1);
+}
+
+float generate_noise(uint64_t seed, enum stream stream, int64_t index) {
+    return (
+        float)(2 * spread(mix64(stream_key(seed, stream) + (uint64_t)index * STRIDES[0]), 0, 0) -
+               1);
 }
 
 int64_t generate_index(uint64_t seed, int64_t draw, int64_t count) {
@@ -133,7 +141,7 @@ static void (*const FILLERS[])(const struct generator *, const struct patch *, d
     [DATA_VARIED] = fill_normal,   [DATA_NORMAL] = fill_normal,
     [DATA_UNIFORM] = fill_uniform, [DATA_CONSTANT] = fill_constant,
     [DATA_SPARSE] = fill_sparse,   [DATA_CHECKERBOARD] = fill_checkerboard,
-    [DATA_OUTLIER] = fill_outlier};
+    [DATA_OUTLIER] = fill_outlier, [DATA_APART] = fill_normal};
 
 void generator_fill(const struct generator *generator, const struct patch *tile,
                     double values[TILE]) {
@@ -177,6 +185,9 @@ void generator_start(struct generator *generator, const struct bench_case *c, en
             generator->std[lane] *= 0.5 + 1.5 * spread(key, 0, instance);
             generator->mean[lane] += generator->std[lane] * (3 * spread(key, 1, instance) - 1);
         }
+        if (data.kind == DATA_APART)
+            generator->mean[lane] +=
+                APART_DEVIATIONS * data.std * (2 * spread(key, 1, instance) - 1);
     }
     repeat_keys(generator, strip);
     repeat_over_tile(strip, generator->mean);

@@ -14,7 +14,7 @@ enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64, JUNK_STEPS = 113, MIDDLE_STEP = 128
 /* One tensor on its way from a file or a generator to memory. */
 struct filling {
     const struct inputs *inputs;
-    enum stream stream;
+    enum tensor tensor;
     struct npy_array file; /* without data if the tensor is generated */
     void *stored;
 };
@@ -40,20 +40,25 @@ static bool holds_steps(const struct filling *f) {
 
 /* uint8 would lose the negative half of data that is generated about zero, so that is fitted as for
  * int8 and moved to the middle of the range. */
-static bool is_centred(const struct filling *f) {
-    const struct case_data *data = &f->inputs->of->data;
+static bool is_centred(const struct bench_case *c, enum tensor tensor) {
+    const struct case_data *data = &c->data;
     bool about_zero = data->mean == 0 && data->kind != DATA_SPARSE && data->kind != DATA_CONSTANT;
-    return f->inputs->problem.dtype == INNORM_UINT8 && !f->file.data &&
-           (f->stream != STREAM_X || about_zero);
+    return c->problem.dtype == INNORM_UINT8 && !c->files.tensor[tensor] &&
+           (tensor != TENSOR_X || about_zero);
+}
+
+double inputs_centre(const struct inputs *inputs, enum tensor tensor) {
+    return is_centred(inputs->of, tensor) ? MIDDLE_STEP * (double)inputs->problem.input_scale : 0;
 }
 
 static innorm_dtype fitted_as(const struct filling *f) {
-    return is_centred(f) ? INNORM_INT8 : f->inputs->problem.dtype;
+    return is_centred(f->inputs->of, f->tensor) ? INNORM_INT8 : f->inputs->problem.dtype;
 }
 
 static void start(const struct filling *f, const struct patch *strip, struct generator *generator) {
     if (!f->file.data)
-        generator_start(generator, f->inputs->of, f->stream, strip);
+        generator_start(generator, f->inputs->of, op_of(f->inputs->of)->tensors[f->tensor].stream,
+                        strip);
 }
 
 static void produce(const struct filling *f, const struct generator *generator,
@@ -88,18 +93,32 @@ static void store(const struct filling *f, const struct patch *tile, const doubl
             first[i] = (char)INT8_MIN;
 }
 
+static bool is_divisor(const innorm_problem *problem, enum tensor tensor) {
+    const innorm_post_op *reader = operand_reader(problem, tensor);
+    return reader && reader->step == INNORM_STEP_DIV;
+}
+
+static void keep_from_zero(const innorm_problem *problem, double *values, int count) {
+    double least = innorm_is_8bit(problem->dtype) ? fmax(problem->input_scale, 0.5) : 0.5;
+    for (int i = 0; i < count; i++)
+        values[i] =
+            copysign(fabs(values[i]) + least, problem->dtype == INNORM_UINT8 ? 1 : values[i]);
+}
+
 static double store_strip(const struct patch *strip, const void *context) {
     const struct filling *f = context;
     const innorm_problem *problem = &f->inputs->problem;
     double junk = innorm_is_8bit(problem->dtype) ? JUNK_STEPS * (double)problem->input_scale : NAN;
     struct generator generator;
     double values[TILE];
-    bool centred = is_centred(f);
+    double centre = inputs_centre(f->inputs, f->tensor);
     start(f, strip, &generator);
     for (struct patch tile = {0}; next_tile(strip, &tile);) {
         produce(f, &generator, &tile, values);
-        for (int i = 0; centred && i < tile.count; i++)
-            values[i] += MIDDLE_STEP * (double)problem->input_scale;
+        for (int i = 0; centre > 0 && i < tile.count; i++)
+            values[i] += centre;
+        if (!f->file.data && is_divisor(problem, f->tensor))
+            keep_from_zero(problem, values, tile.count);
         fill_padding(&tile, values, junk);
         store(f, &tile, values);
     }
@@ -139,7 +158,7 @@ static bool make_large(struct inputs *inputs, struct error *err) {
     FOR_EACH_TENSOR (t) {
         if (!tensor_form(c, t).read || !tensor_form(c, t).large)
             continue;
-        fillings[t] = (struct filling){.inputs = inputs, .stream = op_of(c)->tensors[t].stream};
+        fillings[t] = (struct filling){.inputs = inputs, .tensor = t};
         ok = ok && source_open(&fillings[t].file, c->files.tensor[t], case_elements(c), err);
     }
     if (ok && innorm_is_8bit(c->problem.dtype) && !c->input_scale_given &&
@@ -161,14 +180,17 @@ static bool make_small(struct inputs *inputs, enum tensor tensor, const float *g
     float *values = inputs->tensor[tensor] = malloc(form.bytes);
     if (!values)
         return FAIL(err, "no host memory for %s", op->tensors[tensor].noun);
-    bool ok = source_open(&file, c->files.tensor[tensor], form.count, err);
+    const char *path = c->files.tensor[tensor];
+    bool ok = !path || npy_open(&file, path, err);
+    /* Every sample may share the statistics in a file. */
+    if (ok && path && (file.count == 0 || form.count % file.count))
+        ok = FAIL(err, "%s: it no longer holds the values that the case needs", path);
     /* An `expected` file cannot have been computed from values that are generated here. */
     for (int64_t i = 0; ok && i < form.count; i++)
-        values[i] = given       ? given[i]
-                    : file.data ? (float)npy_get(&file, i)
-                    : c->files.tensor[op->output]
-                        ? op->tensors[tensor].neutral
-                        : generate_affine(c->seed, op->tensors[tensor].stream, i);
+        values[i] = given                         ? given[i]
+                    : file.data                   ? (float)npy_get(&file, i % file.count)
+                    : c->files.tensor[op->output] ? op->tensors[tensor].neutral
+                                                  : op->tensors[tensor].generate(inputs, tensor, i);
     npy_close(&file);
     return ok;
 }
@@ -179,7 +201,8 @@ bool inputs_make_beside(struct inputs *inputs, const struct bench_case *c,
     bool ok = make_large(inputs, err);
     FOR_EACH_TENSOR (t)
         if (tensor_form(c, t).read && !tensor_form(c, t).large)
-            ok = ok && make_small(inputs, t, other->tensor[t], err);
+            ok = ok &&
+                 make_small(inputs, t, tensor_form(c, t).per_call ? NULL : other->tensor[t], err);
     if (!ok)
         inputs_free(inputs);
     return ok;

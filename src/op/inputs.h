@@ -16,12 +16,15 @@ struct inputs {
 /* On failure there is nothing to free. */
 bool inputs_make(struct inputs *inputs, const struct bench_case *c, struct error *err);
 
-/* Likewise, with the small tensors of `other`, a case of the same shape. */
+/* Likewise, with the weights of `other`, a case of the same shape. */
 bool inputs_make_beside(struct inputs *inputs, const struct bench_case *c,
                         const struct inputs *other, struct error *err);
 
 /* Also takes inputs that are all zeros. */
 void inputs_free(struct inputs *inputs);
+
+/* What is added to a large input's generated values, to fit them to an unsigned dtype. */
+double inputs_centre(const struct inputs *inputs, enum tensor tensor);
 
 /* The host memory that inputs_make() takes. */
 size_t inputs_bytes(const struct bench_case *c);

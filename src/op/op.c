@@ -4,13 +4,13 @@
 
 #include <string.h>
 
-#define FIELD(NAME, name, ...) {#name, offsetof(innorm_tensors, name)},
+#define FIELD(NAME, name, field, file, ...) {file, offsetof(innorm_tensors, field)},
 static const struct {
     const char *name;
     size_t offset;
 } fields[TENSOR_COUNT] = {TENSORS(FIELD, FIELD, )};
 
-const char *tensor_name(enum tensor tensor) {
+const char *tensor_file_name(enum tensor tensor) {
     return fields[tensor].name;
 }
 
@@ -24,32 +24,31 @@ const struct op *op_of(const struct bench_case *c) {
 }
 
 const char *op_addition_beyond(const struct bench_case *c, uint32_t understood) {
-    for (const struct addition *a = op_of(c)->additions; a && a->name; a++)
-        if (!(understood & a->bit) && a->in_use(c))
-            return a->name;
-    return NULL;
-}
-
-static enum extent extent_of(const struct bench_case *c, enum tensor tensor) {
-    const struct op_tensor *row = &op_of(c)->tensors[tensor];
-    return row->extent ? row->extent(c) : EXTENT_ABSENT;
+    static const char *const names[] = {
+        "groups",   "a scale or a bias alone", "weights for each sample",
+        "pre_bias", "given statistics",        "post-ops"};
+    uint32_t beyond = op_of(c)->additions(c) & ~understood;
+    return beyond ? names[__builtin_ctz(beyond)] : NULL;
 }
 
 int tensor_dims(const struct bench_case *c, enum tensor tensor, int64_t dims[CASE_MAX_RANK]) {
-    enum extent extent = extent_of(c, tensor);
+    enum extent extent = op_of(c)->extent(c, tensor);
     int rank = case_dims(c, dims);
     if (extent == EXTENT_CHANNELS)
         dims[0] = dims[1];
+    if (extent == EXTENT_GROUPS)
+        dims[1] = innorm_groups(&c->problem);
     return extent == EXTENT_LIKE_X ? rank : extent == EXTENT_CHANNELS ? 1 : 2;
 }
 
 struct tensor_form tensor_form(const struct bench_case *c, enum tensor tensor) {
-    struct tensor_form form = {.extent = extent_of(c, tensor)};
+    struct tensor_form form = {.extent = op_of(c)->extent(c, tensor)};
     if (form.extent == EXTENT_ABSENT)
         return form;
     form.written = op_of(c)->tensors[tensor].written;
     form.read = !form.written;
     form.large = form.extent == EXTENT_LIKE_X;
+    form.per_call = form.large || op_of(c)->tensors[tensor].per_call;
     if (form.large)
         form.dtype = form.written ? c->problem.output_dtype : c->problem.dtype;
     int64_t dims[CASE_MAX_RANK];

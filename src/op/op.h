@@ -7,13 +7,15 @@
 #include "op/generate.h"
 
 struct expectation;
+struct inputs;
 struct reference;
 
 enum extent {
     EXTENT_ABSENT,
-    EXTENT_LIKE_X,   /* in x's format, and in its dtype or, if written, the output's */
-    EXTENT_CHANNELS, /* C fp32 values */
-    EXTENT_INSTANCES /* N * C fp32 values */
+    EXTENT_LIKE_X,    /* in x's format, and in its dtype or, if written, the output's */
+    EXTENT_CHANNELS,  /* C fp32 values */
+    EXTENT_INSTANCES, /* N * C fp32 values */
+    EXTENT_GROUPS     /* N * groups fp32 values */
 };
 
 /* One value of a small output. Nothing is judged where `unit`, the error unit, is NaN. */
@@ -22,22 +24,17 @@ struct truth {
 };
 
 struct op_tensor {
-    enum extent (*extent)(const struct bench_case *c); /* NULL if the operation never has it */
-    const char *noun;                                  /* in a message */
+    const char *noun; /* in a message */
     bool written;
-    bool shifted; /* it lies `offset` elements off its alignment */
+    bool shifted;  /* it lies `offset` elements off its alignment */
+    bool per_call; /* a small input that, unlike a weight, changes from call to call */
 
     enum stream stream; /* of an input's generated values */
-    float neutral;      /* a small input's value beside an `expected` file, if it has no file */
+    float (*generate)(const struct inputs *inputs, enum tensor tensor,
+                      int64_t index); /* if small */
+    float neutral; /* a small input's value beside an `expected` file, if it has no file */
 
     struct truth (*truth)(const struct reference *reference, int64_t index); /* of a small output */
-};
-
-/* Something that the released operation did not have. */
-struct addition {
-    const char *name;
-    uint32_t bit; /* of a provider's `understands` */
-    bool (*in_use)(const struct bench_case *c);
 };
 
 struct op {
@@ -45,12 +42,19 @@ struct op {
     enum tensor output;      /* the one that a row's figures and a dump are of */
     enum tensor overwritten; /* the input that it replaces in place */
 
-    const struct addition *additions; /* NULL, or ends with a NULL name */
+    enum extent (*extent)(const struct bench_case *c, enum tensor tensor);
+    uint32_t (*additions)(const struct bench_case *c); /* what a provider must understand */
 
     /* For an output like x: once for a strip, and then for each of its tiles. */
     void (*start)(struct expectation *e, const struct patch *strip);
     void (*expect)(struct expectation *e, const struct patch *tile);
 };
+
+/* The post-op whose operand that tensor is, or NULL. */
+static inline const innorm_post_op *operand_reader(const innorm_problem *problem,
+                                                   enum tensor tensor) {
+    return innorm_operand_reader(problem, (int)tensor - TENSOR_OPERAND0);
+}
 
 const struct op *op_of(const struct bench_case *c);
 
@@ -61,7 +65,8 @@ const char *op_addition_beyond(const struct bench_case *c, uint32_t understood);
 struct tensor_form {
     enum extent extent;
     bool read, written;
-    bool large; /* like x. A launch's time is for moving these, so each buffer set has its own */
+    bool large;    /* like x. A launch's time is for moving these */
+    bool per_call; /* each buffer set has its own, and probes change an input's values */
     innorm_dtype dtype;
     int64_t count; /* without padding */
     size_t bytes;  /* with it */

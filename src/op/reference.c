@@ -70,7 +70,8 @@ static double average(const struct pass *pass, int64_t instance) {
     return sum / (double)layout->spatial;
 }
 
-static void find_statistics(struct reference *reference, double *partials) {
+/* Of each channel's own x. */
+static void measure_channels(struct reference *reference, double *partials) {
     const struct layout *layout = &reference->layout;
     int64_t count = layout->n * layout->c;
     double step = reference->sources[TENSOR_X].scale;
@@ -85,16 +86,53 @@ static void find_statistics(struct reference *reference, double *partials) {
     pass.squares = true;
     layout_walk(layout, sum_strip, &pass);
     for (int64_t i = 0; i < count; i++) {
-        struct instance *instance = &reference->instances[i];
-        double variance = average(&pass, i) * step * step;
-        double widened = variance + reference->inputs->problem.epsilon;
-        instance->mean *= step;
-        instance->variance = variance;
-        instance->rstd = 1 / sqrt(widened);
-        instance->judged = !(variance * (double)layout->spatial > FP32_LARGEST_SUM ||
-                             widened < FP32_SMALLEST_VARIANCE);
-        reference->unjudged += !instance->judged;
-        reference->spoiled += isnan(variance) != 0;
+        reference->instances[i].mean *= step;
+        reference->instances[i].variance = average(&pass, i) * step * step;
+    }
+}
+
+static double mean_of_sum(const struct reference *reference, int64_t instance) {
+    return reference->instances[instance].mean + reference_pre_bias(reference, instance);
+}
+
+/* A group's variance is that within its channels, plus that between them. */
+static struct instance pooled(const struct reference *reference, int64_t first, int64_t channels) {
+    double origin = mean_of_sum(reference, first), sum = 0; /* so a constant stays one */
+    for (int64_t i = first + 1; i < first + channels; i++)
+        sum += mean_of_sum(reference, i) - origin;
+    struct instance group = {.mean = origin + sum / (double)channels};
+    for (int64_t i = first; i < first + channels; i++)
+        group.variance +=
+            reference->instances[i].variance + pow(mean_of_sum(reference, i) - group.mean, 2);
+    group.variance /= (double)channels;
+    return group;
+}
+
+static void find_statistics(struct reference *reference, double *partials) {
+    const struct inputs *inputs = reference->inputs;
+    const bool given = inputs->given_mean;
+    int64_t channels = innorm_group_channels(&inputs->problem);
+    double summed = given ? 1 : (double)case_group_size(inputs->of);
+    if (!given)
+        measure_channels(reference, partials);
+    for (int64_t first = 0; first < reference->layout.n * reference->layout.c; first += channels) {
+        struct instance group =
+            given ? (struct instance){.mean = inputs->given_mean[first / channels],
+                                      .variance = inputs->given_variance[first / channels]}
+                  : pooled(reference, first, channels);
+        double widened = group.variance + inputs->problem.epsilon;
+        group.rstd = 1 / sqrt(widened);
+        group.judged =
+            !(group.variance * summed > FP32_LARGEST_SUM || widened < FP32_SMALLEST_VARIANCE);
+        for (int64_t i = first; i < first + channels; i++)
+            group.distance = fmax(group.distance, fabs(reference_pre_bias(reference, i)));
+        group.distance += fabs(group.mean);
+        for (int64_t i = first; i < first + channels; i++) {
+            reference->instances[i] = group;
+            reference->instances[i].mean -= reference_pre_bias(reference, i);
+        }
+        reference->unjudged += group.judged ? 0 : channels;
+        reference->spoiled += isnan(group.variance) ? channels : 0;
     }
 }
 

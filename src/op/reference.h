@@ -5,9 +5,12 @@
 #include "op/inputs.h"
 #include "tensor/source.h"
 
+/* What normalizes one channel of one sample. Its group's channels differ only in `mean`. */
 struct instance {
-    double mean, variance, rstd; /* rstd is NaN where the instance holds a NaN or an infinity */
-    bool judged;                 /* false: beyond what fp32 statistics can hold */
+    double mean;           /* the group's, less this channel's pre_bias */
+    double variance, rstd; /* rstd is NaN where the group holds a NaN or an infinity */
+    double distance;       /* |the group's mean| + its largest |pre_bias| */
+    bool judged;           /* false: beyond what fp32 statistics can hold */
 };
 
 struct reference {
@@ -17,6 +20,17 @@ struct reference {
     struct instance *instances;          /* N * C */
     int64_t unjudged, spoiled;           /* counts of instances */
 };
+
+static inline double reference_pre_bias(const struct reference *reference, int64_t instance) {
+    return reference->inputs->pre_bias ? reference->inputs->pre_bias[instance] : 0;
+}
+
+/* An instance's scale or bias, or `absent` if `weights` is NULL. */
+static inline double reference_weight(const struct reference *reference, const float *weights,
+                                      int64_t instance, double absent) {
+    bool own = reference->inputs->of->affine == AFFINE_SAMPLE;
+    return weights ? weights[own ? instance : instance % reference->layout.c] : absent;
+}
 
 /* Also fits inputs->problem.output_scale, unless the case gives it. On failure there is nothing to
  * free. */
@@ -37,13 +51,14 @@ size_t reference_host_bytes(const struct bench_case *c);
 struct expectation {
     const struct reference *reference;
     double mean[TILE], gain[TILE], bias[TILE]; /* gain is scale * rstd */
-    double size[TILE];                         /* |scale| * (1 + |mean| * rstd) + |bias| */
+    double size[TILE];                         /* |scale| * (1 + distance * rstd) + |bias| */
     double per_scale[TILE]; /* 1 / |scale|; 0 for a scale of 0; negative where nothing is judged */
 
     /* Of the latest tile. */
-    double affine[TILE]; /* scale * x^ + bias */
-    double value[TILE];  /* before any rounding or saturation */
-    double terms[TILE];  /* the error unit's sum of magnitudes, less |value| */
+    double affine[TILE];    /* the size of what a provider may store before a separate pass */
+    double steepness[TILE]; /* the most by which an error in that is then multiplied */
+    double value[TILE];     /* before any rounding or saturation */
+    double terms[TILE];     /* the error unit's sum of magnitudes, less |value| */
 };
 
 static inline void expectation_start(struct expectation *e, const struct reference *reference,

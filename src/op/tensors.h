@@ -4,16 +4,26 @@
 
 #include "innorm.h"
 
-/* LARGE ones may be of any dtype, and SMALL ones are fp32. A name is that of the field in
- * innorm_tensors, and of the file in a dump. The order is part of the ids of cases with files. */
-#define TENSORS(LARGE, SMALL, ...)                                                                 \
-    LARGE(X, x, __VA_ARGS__)                                                                       \
-    SMALL(SCALE, scale, __VA_ARGS__)                                                               \
-    SMALL(BIAS, bias, __VA_ARGS__)                                                                 \
-    LARGE(RESIDUAL, residual, __VA_ARGS__)                                                         \
-    LARGE(Y, y, __VA_ARGS__)                                                                       \
-    SMALL(MEAN, mean, __VA_ARGS__)                                                                 \
-    SMALL(RSTD, rstd, __VA_ARGS__)
+/* A row: the index, the member's name here, the field in innorm_tensors, and the file in a dump. A
+ * LARGE one may be of any dtype, and a SMALL one is fp32. The order is part of the ids of cases
+ * with files. */
+// clang-format off
+#define TENSORS(LARGE, SMALL, ...) \
+    LARGE(X,              x,              x,              "x",        __VA_ARGS__) \
+    SMALL(SCALE,          scale,          scale,          "scale",    __VA_ARGS__) \
+    SMALL(BIAS,           bias,           bias,           "bias",     __VA_ARGS__) \
+    LARGE(RESIDUAL,       residual,       residual,       "residual", __VA_ARGS__) \
+    LARGE(Y,              y,              y,              "y",        __VA_ARGS__) \
+    SMALL(MEAN,           mean,           mean,           "mean",     __VA_ARGS__) \
+    SMALL(RSTD,           rstd,           rstd,           "rstd",     __VA_ARGS__) \
+    SMALL(PRE_BIAS,       pre_bias,       pre_bias,       "pre_bias", __VA_ARGS__) \
+    SMALL(GIVEN_MEAN,     given_mean,     given_mean,     "mean",     __VA_ARGS__) \
+    SMALL(GIVEN_VARIANCE, given_variance, given_variance, "variance", __VA_ARGS__) \
+    LARGE(OPERAND0,       operand0,       operands[0],    "operand0", __VA_ARGS__) \
+    LARGE(OPERAND1,       operand1,       operands[1],    "operand1", __VA_ARGS__) \
+    LARGE(OPERAND2,       operand2,       operands[2],    "operand2", __VA_ARGS__) \
+    LARGE(OPERAND3,       operand3,       operands[3],    "operand3", __VA_ARGS__)
+// clang-format on
 
 #define TENSOR_ENUMERATOR(NAME, ...) TENSOR_##NAME,
 enum tensor { TENSORS(TENSOR_ENUMERATOR, TENSOR_ENUMERATOR, ) TENSOR_COUNT };
@@ -29,11 +39,11 @@ enum tensor { TENSORS(TENSOR_ENUMERATOR, TENSOR_ENUMERATOR, ) TENSOR_COUNT };
         };                                                                                         \
         large_type *tensor[TENSOR_COUNT];                                                          \
     }
-#define TENSOR_LARGE_POINTER(NAME, name, large_type, small_type) large_type *name;
-#define TENSOR_SMALL_POINTER(NAME, name, large_type, small_type) small_type *name;
+#define TENSOR_LARGE_POINTER(NAME, name, field, file, large_type, small_type) large_type *name;
+#define TENSOR_SMALL_POINTER(NAME, name, field, file, large_type, small_type) small_type *name;
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-const char *tensor_name(enum tensor tensor);
+const char *tensor_file_name(enum tensor tensor);
 
 /* Sets the tensor's field. */
 void tensor_bind(innorm_tensors *tensors, enum tensor tensor, const void *data);

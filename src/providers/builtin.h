@@ -23,8 +23,8 @@ extern const struct innorm_provider provider_copy_cpu, provider_copy_cuda;
     .summary = "cuDNN's own instance norm, through the graph API", .device = INNORM_CUDA,          \
     .peer = true, .takes_options = true, .role = INNORM_ROLE_VENDOR
 #define ONEDNN                                                                                     \
-    .size = sizeof(struct innorm_provider), .name = "onednn",                                      \
-    .summary = "oneDNN group norm with one channel to a group", .device = INNORM_CPU, .peer = true
+    .size = sizeof(struct innorm_provider), .name = "onednn", .summary = "oneDNN's group norm",    \
+    .device = INNORM_CPU, .peer = true, .understands = INNORM_UNDERSTANDS_FAMILY
 
 /* For `unavailable`. */
 #ifdef INNORM_WITH_CUDA

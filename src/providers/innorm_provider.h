@@ -30,7 +30,8 @@ struct innorm_job {
     const struct innorm_provider *provider;
     const innorm_problem *problem;
     /* On the device and already filled, with no workspace yet. Each `run` gets these tensors, or
-     * ones whose x, y, residual, mean and rstd lie elsewhere with the same alignment. */
+     * ones that lie elsewhere with the same alignment. Only scale, bias and the operands of C
+     * values are sure to keep their values. */
     const innorm_tensors *tensors;
     void *stream;          /* the cudaStream_t of every call; NULL on the CPU */
     int threads;           /* to use on the CPU */
@@ -45,7 +46,8 @@ struct innorm_setup {
     /* The tool allocates this, aligned to 256, zeroes it once and passes it in the tensors. */
     size_t workspace_size;
     /* Set if the normalized value is stored, as `stored_dtype`, before a separate pass finishes
-     * it. The check then allows for that rounding. */
+     * it; with groups, perhaps even before it is scaled. The check then allows for that rounding.
+     */
     bool stores_intermediate;
     innorm_dtype stored_dtype;
 };
@@ -62,6 +64,15 @@ typedef enum innorm_role {
     INNORM_ROLE_VENDOR,  /* speed-ups are over the fastest of these */
     INNORM_ROLE_BASELINE /* a vendor's, with whose output the others' are compared */
 } innorm_role;
+
+/* Bits of a table's `understands`. innorm.h describes what each allows. */
+#define INNORM_UNDERSTANDS_GROUPS 0x01U
+#define INNORM_UNDERSTANDS_LONE_WEIGHT 0x02U /* a scale without a bias, or the reverse */
+#define INNORM_UNDERSTANDS_SAMPLE_WEIGHTS 0x04U
+#define INNORM_UNDERSTANDS_PRE_BIAS 0x08U
+#define INNORM_UNDERSTANDS_GIVEN_STATISTICS 0x10U
+#define INNORM_UNDERSTANDS_POST_OPS 0x20U
+#define INNORM_UNDERSTANDS_FAMILY 0x3fU /* all of those */
 
 /* Every field after `run` is optional. `why` is never NULL. */
 struct innorm_provider {

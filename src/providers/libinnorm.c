@@ -65,5 +65,6 @@ const struct innorm_provider provider_cpu = {
     .summary = "the vectorized, threaded CPU kernels of this project",
     .device = INNORM_CPU,
     .check_options = check_cpu_options,
+    .understands = INNORM_UNDERSTANDS_FAMILY,
     LIBINNORM,
 };

@@ -45,6 +45,19 @@ static void put_marks(struct line *line, const struct row *row) {
     put_flag(line, "implausible", row && row->implausible);
 }
 
+/* A key that a record lacks has its default. */
+static void put_family(struct line *line, const struct case_result *record) {
+    const char *affine = case_text(record, "affine"), *stats = case_text(record, "stats");
+    put_number(line, "groups", case_number(record, "groups", case_number(record, "C", NAN)));
+    put_text(line, "affine",
+             *affine                             ? affine
+             : case_flag(record, "affine", true) ? "true"
+                                                 : "false");
+    put_flag(line, "pre_bias", case_flag(record, "pre_bias", false));
+    put_text(line, "stats", *stats ? stats : "computed");
+    put_text(line, "post_ops", case_text(record, "post_ops"));
+}
+
 static void put_row(struct line line, const struct result *result, const char *file,
                     const struct case_result *record, const struct row *row) {
     static const char *const texts[] = {"id",           "name",   "dtype",
@@ -78,6 +91,7 @@ static void put_row(struct line line, const struct result *result, const char *f
     put_text(&line, "probe", row->probe);
     put_marks(&line, row);
     put_flag(&line, "expected_matches", record->expected_matches);
+    put_family(&line, record);
     fputc('\n', line.out);
 }
 

@@ -180,6 +180,11 @@ double case_number(const struct case_result *record, const char *key, double fal
     return cJSON_IsNumber(item) ? item->valuedouble : fallback;
 }
 
+bool case_flag(const struct case_result *record, const char *key, bool fallback) {
+    const cJSON *item = cJSON_GetObjectItemCaseSensitive(record->keys, key);
+    return item ? !cJSON_IsFalse(item) : fallback;
+}
+
 const struct row *case_find_row(const struct case_result *record, const char *provider) {
     for (size_t i = 0; i < record->row_count; i++)
         if (strcmp(record->rows[i].provider, provider) == 0)

@@ -130,6 +130,8 @@ void result_free(struct result *result);
 const char *result_fact(const struct result *result, const char *key);    /* "" if absent */
 const char *case_text(const struct case_result *record, const char *key); /* "" if absent */
 double case_number(const struct case_result *record, const char *key, double fallback);
+bool case_flag(const struct case_result *record, const char *key,
+               bool fallback); /* true for a path */
 const struct row *case_find_row(const struct case_result *record, const char *provider);
 
 /* JSON, a case at a time. Times keep five digits. Unknown fields are ignored. */

@@ -41,16 +41,16 @@ static size_t copy_bytes(const struct buffers *buffers) {
 }
 
 /* Lays out one kind of tensor from `at` on, and returns where they end. */
-static size_t place(struct buffers *buffers, bool large, bool written, size_t at) {
+static size_t place(struct buffers *buffers, bool per_call, bool written, size_t at) {
     size_t start = at;
     FOR_EACH_TENSOR (t) {
-        if (buffers->forms[t].large != large || buffers->forms[t].written != written)
+        if (buffers->forms[t].per_call != per_call || buffers->forms[t].written != written)
             continue;
         buffers->offsets[t] = at;
         at += buffers->regions[t].size;
     }
     /* The inputs of a set, and its outputs, each span at least what the copy limit moves. */
-    size_t least = large ? start + whole_bands(copy_bytes(buffers)) : 0;
+    size_t least = per_call ? start + whole_bands(copy_bytes(buffers)) : 0;
     return least > at ? least : at;
 }
 
@@ -81,7 +81,7 @@ size_t buffers_bytes(const struct buffers *buffers, int sets) {
 }
 
 struct region buffers_region(const struct buffers *buffers, enum tensor tensor, int set) {
-    bool in_a_set = buffers->forms[tensor].large;
+    bool in_a_set = buffers->forms[tensor].per_call;
     struct region region = buffers->regions[tensor];
     region.start =
         buffers->base + buffers->offsets[tensor] + (in_a_set ? (size_t)set * buffers->stride : 0);
@@ -123,7 +123,7 @@ bool buffers_load(struct buffers *buffers, struct error *err) {
 
 void buffers_show(const struct buffers *buffers, int set, void *const from[TENSOR_COUNT]) {
     FOR_EACH_TENSOR (t)
-        if (buffers->forms[t].read && buffers->forms[t].large)
+        if (buffers->forms[t].read && buffers->forms[t].per_call)
             buffers->device->ops->copy(buffers->device, body(buffers, t, set), from[t]);
 }
 

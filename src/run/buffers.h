@@ -1,6 +1,6 @@
 /* A case's tensors on the device, each between guard bands:
  *
- *     the small tensors | set 0 | set 1 | ...        a set is  its large inputs | its large outputs
+ *     weights, small outputs | set 0 | set 1 | ...      a set is  its inputs | its large outputs
  *
  * In place, a provider is given y for x too, and x keeps the values that y is reset to. */
 #ifndef RUN_BUFFERS_H
@@ -34,7 +34,7 @@ struct buffers {
     struct tensor_form forms[TENSOR_COUNT];
     struct region regions[TENSOR_COUNT]; /* with no `start` */
     size_t offsets[TENSOR_COUNT];        /* from `base`, in set 0 */
-    size_t inputs_at, outputs_at;        /* likewise, of the first large one of each kind */
+    size_t inputs_at, outputs_at;        /* likewise, of a set's first of each kind */
     size_t stride;                       /* from one set to the next */
     size_t moved_bytes;                  /* that a launch reads and writes */
     size_t touched_bytes;                /* the same, counting x and y once in place */
@@ -56,7 +56,7 @@ size_t buffers_bytes(const struct buffers *buffers, int sets);
 /* Fills every set with the inputs. */
 bool buffers_load(struct buffers *buffers, struct error *err);
 
-/* Gives the set other large inputs, from the host or the device. In place, y is not reset. */
+/* Gives the set other inputs, from the host or the device. In place, y is not reset. */
 void buffers_show(const struct buffers *buffers, int set, void *const from[TENSOR_COUNT]);
 
 /* In place, gives y the set's x. */

@@ -77,12 +77,12 @@ static bool poison(struct trial *trial, struct error *err) {
 }
 
 /* An earlier candidate may have damaged an input, which must not cost this one its verdict. */
-static bool set_up(struct trial *trial, bool large_inputs_too, struct error *err) {
+static bool set_up(struct trial *trial, bool not_only_weights, struct error *err) {
     struct buffers *buffers = &trial->workload->buffers;
     if (!poison(trial, err))
         return false;
     FOR_EACH_TENSOR (t)
-        if (buffers->forms[t].read && (large_inputs_too || !buffers->forms[t].large) &&
+        if (buffers->forms[t].read && (not_only_weights || !buffers->forms[t].per_call) &&
             trial->before[SPAN_BEFORE][t] != buffers->loaded[t])
             return buffers_load(buffers, err) && poison(trial, err);
     return true;
@@ -290,7 +290,8 @@ static bool judge_probe(const struct trial *trial, bool first_stands_out, struct
     if (!fetch_output(trial, &output, err))
         return false;
     judge_output(reference, &output, verdict);
-    if (!verdict->ok && first_stands_out && reference->layout.spatial > HARMLESS_OUTLIER_SIZE)
+    if (!verdict->ok && first_stands_out &&
+        case_group_size(reference->inputs->of) > HARMLESS_OUTLIER_SIZE)
         verdict->ok = !judge_blames_first_value(reference, &output, verdict);
     const char *folder = trial->workload->options->dump_dir;
     bool ok =

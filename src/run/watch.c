@@ -26,7 +26,7 @@ static void find_inputs(struct sample_watch *watch) {
         FOR_EACH_TENSOR (t) {
             void **from = &watch->inputs[fresh][t];
             *from = reference_of(workload, fresh)->inputs->tensor[t];
-            if (!at || !*from || !buffers->forms[t].large)
+            if (!at || !*from || !buffers->forms[t].per_call)
                 continue;
             device->ops->copy(device, (struct device_span){at, buffers->forms[t].bytes}, *from);
             *from = at;
@@ -64,7 +64,7 @@ static bool find_changed_set(const struct candidate *candidate, bool fresh, int 
     *changed = -1;
     FOR_EACH_TENSOR (t) {
         int count = !buffers->forms[t].written || *changed >= 0 ? 0
-                    : buffers->forms[t].large                   ? sets
+                    : buffers->forms[t].per_call                ? sets
                                                                 : 1;
         for (int i = 0; i < count; i++)
             spans[i] =

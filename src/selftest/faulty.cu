@@ -1,5 +1,5 @@
 #include "problem.h"
-#include "selftest/faulty.h"
+#include "selftest/faulty_family.h"
 
 namespace {
 
@@ -8,7 +8,7 @@ constexpr int kThreads = 32;
 __global__ void faulty_kernel(faulty_call call) {
     int64_t instance = int64_t{blockIdx.x} * kThreads + threadIdx.x;
     if (instance < call.problem.n * call.problem.c)
-        faulty_normalize(&call, instance);
+        faulty_run(&call, instance);
 }
 
 } // namespace

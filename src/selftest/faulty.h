@@ -44,12 +44,24 @@ enum fault {
     FAULT_IDLES,
     FAULT_CANCELS,
     FAULT_SQUARES_OVERFLOW,
-    FAULT_FIRST_AS_SHIFT
+    FAULT_FIRST_AS_SHIFT,
+    FAULT_GROUP_BOUNDARIES,
+    FAULT_NO_SPREAD,
+    FAULT_GROUPS_LAST_DROPPED,
+    FAULT_LONE_SCALE,
+    FAULT_FIRST_SAMPLES_WEIGHTS,
+    FAULT_PRE_BIAS_UNCOUNTED,
+    FAULT_FP16_PRE_BIAS,
+    FAULT_FOLDED_PRE_BIAS,
+    FAULT_GIVEN_IGNORED,
+    FAULT_GIVEN_DEVIATION,
+    FAULT_POST_OP_ORDER,
+    FAULT_ONE_OPERAND
 };
 
 enum {
     FAULTY_VECTOR = 8,    /* the values that a vector loop would take at a step */
-    FAULTY_CHANNELS = 8,  /* the most of any case */
+    FAULTY_FOLDED = 32,   /* the most weights of any case */
     FAULTY_GOOD_CALLS = 6 /* more than the first check makes, and fewer than any timing does */
 };
 
@@ -67,10 +79,10 @@ struct faulty_scratch {
 
 struct faulty_call {
     enum fault fault;
-    innorm_problem problem;           /* fp32, with no activation */
-    int64_t block;                    /* B of the offset formula */
-    innorm_tensors tensors;           /* with a scale and a bias */
-    float folded[2][FAULTY_CHANNELS]; /* those two, as `prepare` found them */
+    innorm_problem problem;         /* fp32, with no activation */
+    int64_t block;                  /* B of the offset formula */
+    innorm_tensors tensors;         /* with a scale */
+    float folded[3][FAULTY_FOLDED]; /* scale, bias and pre_bias, as `prepare` found them */
 };
 
 /* The offset of an instance's first value; the others follow `block` apart. */

@@ -3,7 +3,7 @@
 #include "config/config.h"
 #include "problem.h"
 #include "result/rank.h"
-#include "selftest/faulty.h"
+#include "selftest/faulty_family.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,13 +15,17 @@ enum scene {
     SCENE_QUIET,
     SCENE_PROBED,
     SCENE_TIMED,
+    SCENE_GROUPS,
+    SCENE_LARGE_GROUP,
+    SCENE_FAR_PRE_BIAS,
+    SCENE_GIVEN,
     SCENE_COUNT
 };
 
 const size_t selftest_scene_count = SCENE_COUNT;
 
-/* Only in the probed one is an instance so large, and its variance so far above epsilon, that the
- * ordinary check misses one miscounted value and another epsilon. */
+/* Only in the probed one and the large group is an instance so large, and its variance so far above
+ * epsilon, that the ordinary check misses one miscounted value and another epsilon. */
 static const char *const SCENES[SCENE_COUNT][8] = {
     [SCENE_ORDINARY] = {"dtype=fp32", "shape=2x6x9x11", "format=nhwc"},
     [SCENE_PADDED] = {"dtype=fp32", "shape=2x3x7x7", "format=hwc8", "save_stats=true"},
@@ -31,6 +35,13 @@ static const char *const SCENES[SCENE_COUNT][8] = {
                      "epsilon=1e-6"},
     [SCENE_PROBED] = {"dtype=fp32", "shape=1x2x262147", "data.kind=uniform", "data.std=10"},
     [SCENE_TIMED] = {"dtype=fp32", "shape=2x4x8x8"},
+    [SCENE_GROUPS] = {"dtype=fp32", "shape=2x12x5x5", "groups=4", "affine=sample", "pre_bias=true"},
+    [SCENE_LARGE_GROUP] = {"dtype=fp32", "shape=1x4x65537", "groups=1", "data.kind=uniform",
+                           "affine=scale"},
+    [SCENE_FAR_PRE_BIAS] = {"dtype=fp32", "shape=1x8x64", "groups=2", "pre_bias=true",
+                            "pre_bias_mean=100", "data.std=0.01"},
+    [SCENE_GIVEN] = {"dtype=fp32", "shape=2x6x35", "stats=given",
+                     "post_ops=mul:channel relu add:tensor"},
 };
 
 // clang-format off
@@ -98,6 +109,29 @@ static const struct broken {
     [FAULT_FIRST_AS_SHIFT] = {"first-as-shift", SCENE_PROBED,
         .fault = "takes E[x^2] - mean^2 about the first value",
         .probe = "outlier", .fragile = true},
+    [FAULT_GROUP_BOUNDARIES] = {"group-boundaries", SCENE_GROUPS,
+        .fault = "gives a whole vector of channels the group of its first"},
+    [FAULT_NO_SPREAD] = {"no-spread", SCENE_GROUPS,
+        .fault = "averages its channels' variances, without the spread between them"},
+    [FAULT_GROUPS_LAST_DROPPED] = {"group-dropped-last", SCENE_LARGE_GROUP,
+        .fault = "leaves a group's last value out of its sums", .probe = "edges"},
+    [FAULT_LONE_SCALE] = {"lone-scale", SCENE_LARGE_GROUP,
+        .fault = "applies a scale only beside a bias"},
+    [FAULT_FIRST_SAMPLES_WEIGHTS] = {"first-sample-weights", SCENE_GROUPS,
+        .fault = "uses sample 0's weights for all"},
+    [FAULT_PRE_BIAS_UNCOUNTED] = {"pre-bias-uncounted", SCENE_GROUPS,
+        .fault = "leaves pre_bias out of the statistics"},
+    [FAULT_FP16_PRE_BIAS] = {"fp16-pre-bias", SCENE_FAR_PRE_BIAS,
+        .fault = "rounds x + pre_bias to fp16 before the statistics"},
+    [FAULT_FOLDED_PRE_BIAS] = {"folded-pre-bias", SCENE_GROUPS,
+        .fault = "reads pre_bias only when it is prepared", .probe = "fresh"},
+    [FAULT_GIVEN_IGNORED] = {"given-ignored", SCENE_GIVEN,
+        .fault = "computes the statistics that it was given"},
+    [FAULT_GIVEN_DEVIATION] = {"given-deviation", SCENE_GIVEN,
+        .fault = "takes the given variance for a deviation"},
+    [FAULT_POST_OP_ORDER] = {"post-op-order", SCENE_GIVEN, .fault = "swaps two post-ops"},
+    [FAULT_ONE_OPERAND] = {"one-operand", SCENE_GIVEN,
+        .fault = "uses channel 0's operand for all"},
 };
 // clang-format on
 enum { BROKEN_COUNT = sizeof BROKEN / sizeof *BROKEN };
@@ -127,8 +161,10 @@ bool selftest_foresaw(const struct row *row) {
            (!broken->probe || (row->probe && strcmp(row->probe, broken->probe) == 0));
 }
 
-static void fold(float *to, const float *from, const struct innorm_job *job) {
-    size_t bytes = sizeof *to * (size_t)job->problem->c;
+static void fold(float *to, const float *from, int64_t count, const struct innorm_job *job) {
+    size_t bytes = sizeof *to * (size_t)count;
+    if (!from)
+        return;
     if (job->provider->device == INNORM_CPU)
         memcpy(to, from, bytes);
 #ifdef INNORM_WITH_CUDA
@@ -146,8 +182,9 @@ static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *
     *call = (struct faulty_call){.fault = fault_named(job->options),
                                  .problem = *job->problem,
                                  .block = innorm_block_channels(job->problem)};
-    fold(call->folded[0], job->tensors->scale, job);
-    fold(call->folded[1], job->tensors->bias, job);
+    fold(call->folded[0], job->tensors->scale, job->problem->c, job);
+    fold(call->folded[1], job->tensors->bias, job->problem->c, job);
+    fold(call->folded[2], job->tensors->pre_bias, job->problem->n * job->problem->c, job);
     setup->state = call;
     setup->workspace_size = sizeof(struct faulty_scratch) * job->problem->n * job->problem->c;
     return INNORM_OK;
@@ -159,7 +196,7 @@ static innorm_status run_on_cpu(void *state, const innorm_tensors *tensors, void
     struct faulty_call *call = state;
     call->tensors = *tensors;
     for (int64_t instance = 0; instance < call->problem.n * call->problem.c; instance++)
-        faulty_normalize(call, instance);
+        faulty_run(call, instance);
     return INNORM_OK;
 }
 
@@ -175,7 +212,8 @@ static innorm_status run_on_gpu(void *state, const innorm_tensors *tensors, void
 #define PROVIDER_ON(its_device, its_run)                                                           \
     {                                                                                              \
         .size = sizeof(struct innorm_provider), .name = "selftest", .device = (its_device),        \
-        .takes_options = true, .prepare = prepare, .run = (its_run), .release = free               \
+        .takes_options = true, .prepare = prepare, .run = (its_run), .release = free,              \
+        .understands = INNORM_UNDERSTANDS_FAMILY                                                   \
     }
 
 static const struct innorm_provider PROVIDERS[] = {

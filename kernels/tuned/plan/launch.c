@@ -1,9 +1,5 @@
 #include "tuned/plan/launch.h"
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-    return b ? common_divisor(b, a % b) : a;
-}
-
 void task_prepare(struct tuned_task *task, enum alignment alignment, bool residual) {
     const innorm_problem *problem = &task->problem;
     int64_t block = innorm_block_channels(problem);
@@ -17,7 +13,7 @@ void task_prepare(struct tuned_task *task, enum alignment alignment, bool residu
     task->block_channels = block;
     task->sheets = problem->n * innorm_ceil_div(problem->c, block);
     task->sheet_elements = problem->spatial * block;
-    task->period = block / common_divisor(block, task->vector);
+    task->period = block / innorm_gcd(block, task->vector);
 }
 
 static const char *build_batch(const struct tuned_task *task, struct tuned_launch *launch) {

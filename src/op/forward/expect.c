@@ -5,21 +5,54 @@
 
 #include <math.h>
 
+#define STEEPEST_ACTIVATION 1.13
+
+static enum tensor operand_tensor(const innorm_problem *p, const innorm_post_op *op) {
+    enum tensor tensor = TENSOR_OPERAND0;
+    while (operand_reader(p, tensor) != op)
+        tensor++;
+    return tensor;
+}
+
+/* Of a post-op whose operand is not like x. */
+static double channel_operand(const struct inputs *inputs, const innorm_post_op *op, int64_t c) {
+    if (op->operand == INNORM_OPERAND_NUMBER)
+        return op->number;
+    return ((const float *)inputs->tensor[operand_tensor(&inputs->problem, op)])[c];
+}
+
+/* By which a step multiplies the size of y, and so of its errors. */
+static double magnification(innorm_step step, double operand) {
+    return step == INNORM_STEP_MUL   ? fabs(operand)
+           : step == INNORM_STEP_DIV ? 1 / fabs(operand)
+                                     : 1;
+}
+
+/* What x^ is multiplied by in the end, operands like x aside. */
+static double overall_scale(const struct inputs *inputs, double scale, int64_t c) {
+    const innorm_post_op *ops = inputs->problem.post_ops;
+    for (const innorm_post_op *op = ops; op < ops + innorm_post_op_count(&inputs->problem); op++)
+        if (op->operand != INNORM_OPERAND_TENSOR)
+            scale *= magnification(op->step, channel_operand(inputs, op, c));
+    return fabs(scale);
+}
+
 void forward_start(struct expectation *e, const struct patch *strip) {
     const struct reference *reference = e->reference;
     static const struct instance padding = {0};
     const struct inputs *inputs = reference->inputs;
-    const struct instance *first = &reference->instances[strip->n * strip->layout->c + strip->c];
+    int64_t first = strip->n * strip->layout->c + strip->c;
     for (int lane = 0; lane < strip->width; lane++) {
         bool live = lane < strip->live;
-        const struct instance *instance = live ? &first[lane] : &padding;
-        double scale = live && inputs->scale ? inputs->scale[strip->c + lane] : 1;
-        double bias = live && inputs->bias ? inputs->bias[strip->c + lane] : 0;
+        const struct instance *instance = live ? &reference->instances[first + lane] : &padding;
+        double scale = reference_weight(reference, live ? inputs->scale : NULL, first + lane, 1);
+        double bias = reference_weight(reference, live ? inputs->bias : NULL, first + lane, 0);
+        double overall = live ? overall_scale(inputs, scale, strip->c + lane) : 1;
         e->mean[lane] = instance->mean;
         e->gain[lane] = scale * instance->rstd;
         e->bias[lane] = bias;
-        e->size[lane] = fabs(scale) * (1 + fabs(instance->mean) * instance->rstd) + fabs(bias);
-        e->per_scale[lane] = !instance->judged ? -1 : fabs(scale) > 0 ? 1 / fabs(scale) : 0;
+        e->size[lane] = fabs(scale) * (1 + instance->distance * instance->rstd) + fabs(bias);
+        e->per_scale[lane] = !instance->judged ? -1 : overall > 0 ? 1 / overall : 0;
     }
     repeat_over_tile(strip, e->mean);
     repeat_over_tile(strip, e->gain);
@@ -66,8 +99,9 @@ INLINED void apply(innorm_activation activation, double *values, int count, doub
         values[i] = activated(activation, values[i], alpha, low, high);
 }
 
-VECTORIZED static void activate(const innorm_problem *p, double *values, int count) {
-    switch (p->activation) {
+VECTORIZED static void activate(const innorm_problem *p, innorm_activation activation,
+                                double *values, int count) {
+    switch (activation) {
     case INNORM_IDENTITY:
         break;
     case INNORM_RELU:
@@ -84,19 +118,23 @@ VECTORIZED static void activate(const innorm_problem *p, double *values, int cou
         break;
     case INNORM_SILU:
     case INNORM_WSILU:
-        apply(INNORM_SILU, values, count, p->activation == INNORM_WSILU ? 4 : 1, 0, 0);
+        apply(INNORM_SILU, values, count, activation == INNORM_WSILU ? 4 : 1, 0, 0);
         break;
     case INNORM_GELU:
         apply(INNORM_GELU, values, count, 0, 0, 0);
     }
 }
 
-/* e->value holds x on entry. */
+/* e->value holds x on entry. With groups a provider may store x^ itself, and half a step of that
+ * is, once scaled, under a whole step of scale * x^. */
 VECTORIZED static void normalize(struct expectation *e, int count) {
+    double unscaled = e->reference->inputs->problem.groups ? 2 : 0;
 #pragma omp simd
     for (int i = 0; i < count; i++) {
         double scaled = (e->value[i] - e->mean[i]) * e->gain[i];
-        e->value[i] = e->affine[i] = scaled + e->bias[i];
+        e->value[i] = scaled + e->bias[i];
+        e->affine[i] = at_least(fabs(e->value[i]), unscaled * fabs(scaled));
+        e->steepness[i] = STEEPEST_ACTIVATION;
         e->terms[i] = e->size[i] + fabs(scaled);
     }
 }
@@ -109,6 +147,55 @@ VECTORIZED static void add_residual(struct expectation *e, const double *residua
     }
 }
 
+static double combined(innorm_step step, double y, double operand) {
+    switch (step) {
+    case INNORM_STEP_ADD:
+        return y + operand;
+    case INNORM_STEP_SUB:
+        return y - operand;
+    case INNORM_STEP_MUL:
+        return y * operand;
+    case INNORM_STEP_DIV:
+        return y / operand;
+    default:
+        return isnan(y) || (step == INNORM_STEP_MIN ? y < operand : y > operand) ? y : operand;
+    }
+}
+
+static void read_operand(const struct reference *reference, const innorm_post_op *op,
+                         const struct patch *tile, double values[TILE]) {
+    const struct inputs *inputs = reference->inputs;
+    if (op->operand == INNORM_OPERAND_TENSOR) {
+        source_read(&reference->sources[operand_tensor(&inputs->problem, op)], tile, values);
+        return;
+    }
+    for (int lane = 0; lane < tile->width; lane++)
+        values[lane] = lane < tile->live ? channel_operand(inputs, op, tile->c + lane) : 1;
+    repeat_over_tile(tile, values);
+}
+
+/* Each step rounds what comes to it, and passes on the errors that came with that. */
+static void apply_post_op(struct expectation *e, const innorm_post_op *op,
+                          const struct patch *tile) {
+    for (int i = 0; i < tile->count; i++)
+        e->terms[i] += fabs(e->value[i]);
+    if (op->step == INNORM_STEP_ACTIVATION) {
+        for (int i = 0; i < tile->count; i++)
+            e->steepness[i] *= STEEPEST_ACTIVATION;
+        activate(&e->reference->inputs->problem, op->activation, e->value, tile->count);
+        return;
+    }
+    double operand[TILE];
+    read_operand(e->reference, op, tile, operand);
+    for (int i = 0; i < tile->count; i++) {
+        e->value[i] = combined(op->step, e->value[i], operand[i]);
+        e->terms[i] *= magnification(op->step, operand[i]);
+        e->steepness[i] *= magnification(op->step, operand[i]);
+        if (op->step == INNORM_STEP_ADD || op->step == INNORM_STEP_SUB)
+            e->terms[i] += fabs(operand[i]);
+    }
+}
+
 void forward_expect(struct expectation *e, const struct patch *tile) {
     const struct reference *reference = e->reference;
     source_read(&reference->sources[TENSOR_X], tile, e->value);
@@ -118,5 +205,8 @@ void forward_expect(struct expectation *e, const struct patch *tile) {
         source_read(&reference->sources[TENSOR_RESIDUAL], tile, residual);
         add_residual(e, residual, tile->count);
     }
-    activate(&reference->inputs->problem, e->value, tile->count);
+    const innorm_problem *p = &reference->inputs->problem;
+    activate(p, p->activation, e->value, tile->count);
+    for (int i = 0; i < innorm_post_op_count(p); i++)
+        apply_post_op(e, &p->post_ops[i], tile);
 }

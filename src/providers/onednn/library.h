@@ -13,6 +13,7 @@
     X(engine_create)                                                                               \
     X(group_normalization_forward_primitive_desc_create)                                           \
     X(memory_create)                                                                               \
+    X(memory_desc_create_with_strides)                                                             \
     X(memory_desc_create_with_tag)                                                                 \
     X(memory_desc_destroy)                                                                         \
     X(memory_desc_get_size)                                                                        \

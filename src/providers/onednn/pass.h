@@ -12,7 +12,10 @@ enum operand {
     OPERAND_BIAS,
     OPERAND_MEAN,
     OPERAND_VARIANCE,
-    OPERAND_OUTPUT_SCALE,
+    OPERAND_PRE_BIAS,
+    OPERAND_SUM,     /* x + pre_bias, in fp32 */
+    OPERAND_POST_OP, /* and one for each later step */
+    OPERAND_OUTPUT_SCALE = OPERAND_POST_OP + INNORM_MAX_POST_OPS,
     OPERAND_SCRATCHPAD,
     OPERANDS
 };
@@ -27,13 +30,16 @@ struct pass {
     enum operand operands[OPERANDS];
 };
 
-/* A pass starts as zeros, and needs pass_release even if making it fails. `p` is nchw or nhwc, and
- * of `t` it matters only which tensors there are. */
+/* A pass starts as zeros, and needs pass_release even if making it fails. Of `t` it matters
+ * only which tensors there are. */
 
-/* The whole problem: group normalization with the residual and the activation as post-ops. */
+/* x + pre_bias, in the units of x. */
+dnnl_status_t pass_add_pre_bias(struct pass *pass, const innorm_problem *p);
+
+/* All the rest: group normalization, with what follows it as post-ops. */
 dnnl_status_t pass_normalize(struct pass *pass, const innorm_problem *p, const innorm_tensors *t);
 
-/* The residual and the activation alone, in place on a floating-point y. */
+/* What follows it alone, in place on a floating-point y. */
 dnnl_status_t pass_epilogue(struct pass *pass, const innorm_problem *p, const innorm_tensors *t);
 
 dnnl_status_t pass_run(const struct pass *pass, const void *const data[OPERANDS]);

@@ -178,6 +178,7 @@ static void checked_on_the_gpu(void **state) {
     skip_without_gpu();
     struct run_options options = {.device = {DEVICE_CUDA, 0}, .check_only = true};
     run_random(INSTANCE_NORM, OUR_GPU_PROVIDERS, options, case_count());
+    run_random(FAMILY, "tuned", options, case_count());
 }
 
 /* Timing adds graph capture, thousands of launches on one workspace, and the second check. */
@@ -186,6 +187,7 @@ static void timed_on_the_gpu(void **state) {
     skip_without_gpu();
     struct run_options options = {.device = {DEVICE_CUDA, 0}};
     run_random(INSTANCE_NORM, OUR_GPU_PROVIDERS, options, TIMED_CASES);
+    run_random(FAMILY, "tuned", options, TIMED_CASES);
 }
 
 int main(void) {

@@ -36,7 +36,8 @@ static innorm_status fit_to_device(classic_plan *plan, innorm_message *why) {
     if (status != INNORM_OK)
         return status;
     const struct classic_variant *variant = plan->variant;
-    int keepable = classic_keepable_batches(variant, &plan->problem, &gpu);
+    bool given = plan->problem.flags & INNORM_GIVEN_STATISTICS;
+    int keepable = given ? 0 : classic_keepable_batches(variant, &plan->problem, &gpu);
     int shared_bytes = classic_shared_bytes(variant, &plan->problem, CLASSIC_THREADS, keepable);
 
     const void *kernels[] = {variant->plain_kernel, variant->general_kernel};
@@ -85,6 +86,9 @@ innorm_status classic_plan_create(const char *variant, const innorm_problem *pro
     innorm_status status = innorm_problem_check(problem, why);
     if (status != INNORM_OK)
         return status;
+    if (innorm_group_channels(problem) > 1 || innorm_post_op_count(problem))
+        return innorm_fail(why, INNORM_UNSUPPORTED,
+                           "the classic variants have no groups or post-ops");
     classic_plan made = {
         .problem = *problem, .variant = variants_for(problem), .op = operation_of(problem)};
     while (made.variant->name && strcmp(made.variant->name, variant) != 0)

@@ -20,16 +20,20 @@ __global__ void __launch_bounds__(CLASSIC_FEW_THREADS)
     auto value = [&](const void *tensor, int k) {
         return load_packed<1>(static_cast<const In *>(tensor) + first + (size_t)k * apart);
     };
-    Indices at = indices_of(fast_quotient(instance, p.stored_channels),
-                            fast_remainder(instance, p.stored_channels), p.channels);
-    bool live = at.weight < p.channels;
+    int channel = fast_remainder(instance, p.stored_channels);
+    Indices at = indices_of(op, fast_quotient(instance, p.stored_channels), channel, p.channels);
+    bool live = channel < p.channels;
     Affine affine = live ? channel_affine(op, at.weight) : Affine{};
 
-    Moments m = {};
+    if (!op.given_mean) {
+        Moments m = {};
 #pragma unroll 4
-    for (int k = 0; k < p.spatial; k++)
-        m = merge(m, {1, element(value(op.x, k), 0, op.signed_input), 0});
-    affine = normalizer(op, m, affine, live, at.statistic);
+        for (int k = 0; k < p.spatial; k++)
+            m = merge(m, {1, element(value(op.x, k), 0, op.signed_input), 0});
+        affine = normalizer(op, m, affine, live, at.instance);
+    } else if (live) {
+        affine = given_normalizer(op, affine, true, at.instance, at.instance);
+    }
 #pragma unroll 1
     for (int k = 0; k < p.spatial; k++) {
         float y[1] = {

@@ -12,9 +12,8 @@ namespace classic {
 /* Rounding errors build up in fp32 moments, so they go into the block's total this often. */
 constexpr int RUN_STEPS = 256;
 
-/* A block's work on one slab. GENERAL adds unaligned vectors, the residual and the smooth
- * activations.
- */
+/* A block's work on one slab. GENERAL adds unaligned vectors, the residual, given statistics and
+ * the smooth activations. */
 template <class In, class Out, class Reduce, bool GENERAL> class Part {
     static constexpr int LANES = Reduce::LANES, COLUMNS = Scratch<LANES>::COLUMNS;
     static constexpr int STEP_ROWS = CLASSIC_THREADS / LANES, BATCH = BATCH_STEPS<In>;
@@ -49,29 +48,23 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
 
     /* Turns the moments of this block's columns into the slab's gains and offsets. */
     __device__ __forceinline__ void agree(Moments column, const Exchange &exchange) {
-        unsigned t = threadIdx.x;
-        Indices at = indices_of(sample, first_column + t, shape.channels);
-        bool live = t < COLUMNS, saves = part == 0;
-        if (shape.pixel_columns) {
-            FoldedColumn folded = own_column();
-            at = shape.pixel_columns > 1
-                     ? indices_of(folded.sheet, folded.in_pixel(shape), shape.channels)
-                     : Indices{folded.sheet,
-                               int64_t(uint64_t(folded.sheet) % uint64_t(shape.channels))};
-            live = folded.exists;
-            saves &= folded.in_row < shape.pixel_columns;
-        }
-        live &= at.weight < shape.channels;
-        Affine affine = live ? channel_affine(op, at.weight) : Affine{};
+        Channel own = own_channel();
+        Affine affine = own.live ? channel_affine(op, own.at.weight) : Affine{};
         if (shape.parts.divisor > 1)
             column = team_merge(column, exchange, part, shape, scratch);
         if (shape.pixel_columns)
             column = merge_columns(column, own_column(), shape, scratch);
-        if (live)
-            affine = normalizer(op, column, affine, saves, at.statistic);
-        if (t < COLUMNS)
-            scratch.affine[t] = affine;
-        __syncthreads();
+        share(own.live ? normalizer(op, column, affine, own.saves, own.at.instance) : affine);
+    }
+
+    /* In place of those two. The plan keeps no batch in shared memory. */
+    __device__ __forceinline__ void take_given() {
+        strip.load(x(), (batches - 1) * BATCH, held);
+        Channel own = own_channel();
+        __syncthreads(); /* the last slab's results may still be wanted */
+        share(own.live ? given_normalizer(op, channel_affine(op, own.at.weight), own.saves,
+                                          own.at.instance, own.at.instance)
+                       : Affine{});
     }
 
     __device__ __forceinline__ void write() {
@@ -90,6 +83,33 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
     }
 
   private:
+    /* Of this thread's column. */
+    struct Channel {
+        Indices at;
+        bool live, saves;
+    };
+
+    __device__ __forceinline__ Channel own_channel() const {
+        if (!shape.pixel_columns) {
+            int64_t channel = first_column + threadIdx.x;
+            return {indices_of(op, sample, channel, shape.channels),
+                    threadIdx.x < COLUMNS && channel < shape.channels, part == 0};
+        }
+        FoldedColumn folded = own_column();
+        bool saves = part == 0 && folded.in_row < shape.pixel_columns;
+        if (shape.pixel_columns > 1)
+            return {indices_of(op, folded.sheet, folded.in_pixel(shape), shape.channels),
+                    folded.exists && folded.in_pixel(shape) < shape.channels, saves};
+        int64_t channel = int64_t(uint64_t(folded.sheet) % uint64_t(shape.channels));
+        return {{folded.sheet, op.sample_weights ? folded.sheet : channel}, folded.exists, saves};
+    }
+
+    __device__ __forceinline__ void share(Affine affine) {
+        if (threadIdx.x < COLUMNS)
+            scratch.affine[threadIdx.x] = affine;
+        __syncthreads();
+    }
+
     __device__ __forceinline__ const In *x() const {
         return static_cast<const In *>(op.x);
     }
@@ -225,7 +245,10 @@ __global__ void __launch_bounds__(CLASSIC_THREADS, CLASSIC_BLOCKS_PER_SM)
                                                  Scratch<Reduce::LANES>::COLUMNS)
                                       : Exchange();
         Part<In, Out, Reduce, GENERAL> part(params, slab, index);
-        part.agree(part.read(), exchange);
+        if (GENERAL && params.op.given_mean)
+            part.take_given();
+        else
+            part.agree(part.read(), exchange);
         part.write();
     }
 }

@@ -1,5 +1,5 @@
 /* From an instance's moments to stored outputs. Kernels come in two classes: GENERAL ones take a
- * residual and every activation; lean ones take the commonest activations, in fewer registers. */
+ * residual and every activation; plain ones take the commonest activations, in fewer registers. */
 #pragma once
 
 #include "cuda/moments.cuh"
@@ -13,35 +13,56 @@ struct __align__(8) Affine {
 
 /* Where one channel of one sample finds what is its own. */
 struct Indices {
-    int64_t statistic; /* in mean and rstd */
-    int64_t weight;    /* in scale and bias */
+    int64_t instance; /* n * C + c */
+    int64_t weight;   /* in scale and bias */
 };
 
-__device__ __forceinline__ Indices indices_of(int64_t sample, int64_t channel, int64_t channels) {
-    return {sample * channels + channel, channel};
+__device__ __forceinline__ Indices indices_of(const operation &op, int64_t sample, int64_t channel,
+                                              int64_t channels) {
+    int64_t instance = sample * channels + channel;
+    return {instance, op.sample_weights ? instance : channel};
 }
 
 __device__ __forceinline__ Affine channel_affine(const operation &op, int64_t weight) {
     return {op.scale ? op.scale[weight] : 1.0f, op.bias ? op.bias[weight] : 0.0f};
 }
 
+__device__ __forceinline__ void save_statistics(const operation &op, int64_t at, float mean,
+                                                float rstd) {
+    if (op.mean)
+        op.mean[at] = mean;
+    if (op.rstd)
+        op.rstd[at] = rstd;
+}
+
 /* Folds the normalization into the channel's scale and bias. Moments and result are both in terms
  * of element(), so 8-bit values are never scaled one by one. With `save`, this thread also writes
- * the statistics at `statistic`, if they are wanted. */
+ * the statistics at `statistic`, if they are wanted.
+ *
+ * A pre_bias moves a lone channel's mean and nothing else, so only a GROUP's moments include it. */
+template <bool GROUP = false>
 __device__ __forceinline__ Affine normalizer(const operation &op, Moments m, Affine channel,
                                              bool save, int64_t statistic) {
     float variance = m.m2 * op.inverse_count * op.input_scale * op.input_scale;
     float rstd = rsqrtf(variance + op.epsilon);
     if (__builtin_expect(op.saves && save, false)) {
-        if (op.mean)
-            op.mean[statistic] = m.mean * op.input_scale;
-        if (op.rstd)
-            op.rstd[statistic] = rstd;
+        float shift = !GROUP && op.pre_bias ? op.pre_bias[statistic] : 0.0f;
+        save_statistics(op, statistic, fmaf(m.mean, op.input_scale, shift), rstd);
     }
     /* With no gain, a constant instance gives exactly the bias. */
     bool constant = m.m2 == 0 && op.epsilon > 0;
     float gain = channel.gain * (constant ? 0.0f : rstd * op.input_scale);
     return {gain, fmaf(-m.mean, gain, channel.offset)};
+}
+
+/* The same from the given statistics. */
+__device__ __forceinline__ Affine given_normalizer(const operation &op, Affine channel, bool save,
+                                                   int64_t statistic, int64_t instance) {
+    float mean = op.given_mean[statistic], rstd = rsqrtf(op.given_variance[statistic] + op.epsilon);
+    float shift = op.pre_bias ? op.pre_bias[instance] : 0.0f, gain = channel.gain * rstd;
+    if (op.saves && save)
+        save_statistics(op, statistic, mean, rstd);
+    return {gain * op.input_scale, fmaf(shift - mean, gain, channel.offset)};
 }
 
 __device__ __forceinline__ float sigmoid(float y, float slope) {
@@ -69,8 +90,8 @@ template <int V, class F> __device__ __forceinline__ void map_each(float (&y)[V]
 
 /* NaN passes through every activation. Without GENERAL, the activation is ReLU, leaky ReLU or none.
  */
-template <bool GENERAL, int V>
-__device__ __forceinline__ void activate(const operation &op, float (&y)[V]) {
+template <bool GENERAL, class Operation, int V>
+__device__ __forceinline__ void activate(const Operation &op, float (&y)[V]) {
     if (op.activation == ACTIVATION_NONE)
         return;
     if (op.activation == ACTIVATION_LEAKY) {

@@ -2,7 +2,7 @@
 
 #define LOG2_E 1.4426950408889634F
 
-struct operation operation_of(const innorm_problem *problem) {
+static struct post_op activation_of(const innorm_problem *problem, innorm_activation activation) {
     const struct {
         enum activation activation;
         float slope, low, high;
@@ -16,16 +16,44 @@ struct operation operation_of(const innorm_problem *problem) {
         [INNORM_WSILU] = {ACTIVATION_SILU, -4 * LOG2_E, 0, 0},
         [INNORM_GELU] = {ACTIVATION_GELU, 0, 0, 0},
     };
+    return (struct post_op){.activation = activations[activation].activation,
+                            .slope = activations[activation].slope,
+                            .low = activations[activation].low,
+                            .high = activations[activation].high};
+}
+
+static bool is_loose(const innorm_tensors *tensors, const void *other) {
+    return ((uintptr_t)tensors->x - (uintptr_t)other) % 16;
+}
+
+struct post_ops post_ops_of(const innorm_problem *problem, const innorm_tensors *tensors) {
+    struct post_ops all = {.count = innorm_post_op_count(problem)};
+    for (int i = 0; i < all.count; i++) {
+        const innorm_post_op *given = &problem->post_ops[i];
+        struct post_op *op = &all.steps[i];
+        *op = activation_of(problem, given->activation);
+        op->step = given->step;
+        op->operand = given->operand;
+        op->number = given->number;
+        op->array = innorm_operand_of(problem, tensors, i);
+        op->loose = is_loose(tensors, op->array);
+    }
+    return all;
+}
+
+struct operation operation_of(const innorm_problem *problem) {
+    struct post_op own = activation_of(problem, problem->activation);
     return (struct operation){
         .epsilon = (float)problem->epsilon,
         .inverse_count = (float)(1 / (double)innorm_max(problem->spatial, 1)),
         .input_scale = innorm_is_8bit(problem->dtype) ? problem->input_scale : 1,
         .inverse_output_scale =
             innorm_is_8bit(problem->output_dtype) ? 1 / problem->output_scale : 1,
-        .slope = activations[problem->activation].slope,
-        .low = activations[problem->activation].low,
-        .high = activations[problem->activation].high,
-        .activation = activations[problem->activation].activation,
+        .slope = own.slope,
+        .low = own.low,
+        .high = own.high,
+        .activation = own.activation,
+        .sample_weights = problem->flags & INNORM_SAMPLE_WEIGHTS,
         .signed_input = problem->dtype == INNORM_INT8,
         .signed_output = problem->output_dtype == INNORM_INT8,
     };
@@ -40,9 +68,12 @@ void operation_bind(struct operation *op, const innorm_tensors *tensors) {
     op->mean = tensors->mean;
     op->rstd = tensors->rstd;
     op->saves = tensors->mean || tensors->rstd;
-    op->loose_residual = ((uintptr_t)tensors->x - (uintptr_t)tensors->residual) % 16;
+    op->loose_residual = is_loose(tensors, tensors->residual);
+    op->pre_bias = tensors->pre_bias;
+    op->given_mean = tensors->given_mean;
+    op->given_variance = tensors->given_variance;
 }
 
 bool operation_is_general(const struct operation *op) {
-    return op->residual || op->activation > ACTIVATION_LEAKY;
+    return op->residual || op->given_mean || op->activation > ACTIVATION_LEAKY;
 }

@@ -25,17 +25,37 @@ struct operation {
     const float *scale, *bias;
     float *mean, *rstd;
     float epsilon;
-    float inverse_count;        /* 1 / S */
+    float inverse_count;        /* 1 over the values that a kernel sums together */
     float input_scale;          /* 1 unless the input is 8-bit */
     float inverse_output_scale; /* 1 unless the output is 8-bit */
     float slope, low, high;
     enum activation activation;
     bool signed_input, signed_output;
+    bool sample_weights;
     bool saves;          /* mean, rstd or both */
     bool loose_residual; /* it lies otherwise than x does against 16-byte boundaries */
     bool keeps_output;   /* y is small enough to be left in L2 for whatever comes next */
     int phase;           /* elements by which x lies past such a boundary */
+    const float *pre_bias;
+    const float *given_mean, *given_variance;
 };
+
+struct post_op {
+    innorm_step step;
+    enum activation activation;
+    float slope, low, high; /* as in an operation */
+    innorm_operand operand;
+    float number;
+    bool loose; /* as a residual may be */
+    const void *array;
+};
+
+struct post_ops {
+    struct post_op steps[INNORM_MAX_POST_OPS];
+    int count;
+};
+
+struct post_ops post_ops_of(const innorm_problem *problem, const innorm_tensors *tensors);
 
 /* Everything but the tensors, which operation_bind adds for each call. */
 struct operation operation_of(const innorm_problem *problem);

@@ -61,8 +61,6 @@ static innorm_status cuda_plan(void *state, const innorm_problem *problem,
                                const innorm_options *options, size_t *workspace_size,
                                innorm_message *why) {
     struct cuda_plan *plan = state;
-    if (problem->groups || problem->flags || innorm_post_op_count(problem))
-        return innorm_fail(why, INNORM_UNSUPPORTED, "the GPU kernels are for instance norm alone");
     innorm_status status = task_open(&plan->task, problem, why);
     *workspace_size = 0;
     for (enum call call = CALL_PLAIN; call < CALLS && status == INNORM_OK; call++) {

@@ -2,22 +2,30 @@
  * epilogue exists only where the dtypes match, and scalar kernels only in the most general form. */
 #pragma once
 
-#include "tuned/addressing/interleaved.cuh"
-#include "tuned/addressing/planar.cuh"
-#include "tuned/epilogue/columns.cuh"
+#include "tuned/addressing/bundle.cuh"
+#include "tuned/addressing/grouped.cuh"
+#include "tuned/epilogue/bundle.cuh"
+#include "tuned/epilogue/grouped.cuh"
 #include "tuned/epilogue/instance.cuh"
+#include "tuned/epilogue/pooled.cuh"
 #include "tuned/paths/batch.cuh"
+#include "tuned/paths/loose.cuh"
 #include "tuned/paths/resident.cuh"
 #include "tuned/paths/ring.cuh"
 #include "tuned/paths/thread.cuh"
 #include "tuned/reduction/column_totals.cuh"
 #include "tuned/reduction/columns.cuh"
+#include "tuned/reduction/group_totals.cuh"
 #include "tuned/reduction/instance.cuh"
 #include "tuned/reduction/narrow_totals.cuh"
+
+template <class In, class Out>
+constexpr int VECTOR = 16 / (sizeof(In) > sizeof(Out) ? sizeof(In) : sizeof(Out));
 
 /* A path is made of three parts: where a slab's values lie, how they are reduced, and what is
  * written. */
 template <class In, class Out, int V, bool GENERAL, bool RAGGED = true> struct Planar {
+    using Parameters = slab_parameters;
     using Slab = PlanarSlab<In, V, GENERAL || RAGGED>;
     using Reduction = InstanceReduction<Slab>;
     static constexpr int COLUMNS = 1;
@@ -26,6 +34,7 @@ template <class In, class Out, int V, bool GENERAL, bool RAGGED = true> struct P
 
 template <class ItsSlab, class Out, bool GENERAL, template <class> class ItsReduction>
 struct Interleaved {
+    using Parameters = slab_parameters;
     using Slab = ItsSlab;
     using Reduction = ItsReduction<Slab>;
     static constexpr int COLUMNS = Slab::V;
@@ -45,6 +54,32 @@ using AnyWidth = Interleaved<InterleavedSlab<In, V, GENERAL || IRREGULAR, PADDED
 template <class In, class Out, int V, bool GENERAL, int WIDTH>
 using Narrow = Interleaved<InterleavedSlab<In, V, false, PADDED<In, GENERAL>, WIDTH>, Out, GENERAL,
                            NarrowTotals>;
+
+template <class In, class Out, int V, bool GENERAL, bool RAGGED = GENERAL> struct Bundled {
+    using Parameters = family_parameters;
+    using Slab = BundleSlab<In, V, RAGGED>;
+    using Reduction = InstanceReduction<Slab>;
+    static constexpr int COLUMNS = 1;
+    using Epilogue = BundleEpilogue<Slab, Out, GENERAL>;
+};
+
+template <class In, int V> struct Grouped {
+    using Parameters = family_parameters;
+    using Slab = GroupedSlab<In, V>;
+    using Reduction = GroupTotals<Slab>;
+    static constexpr int COLUMNS = V;
+    using Epilogue = GroupEpilogue<Slab>;
+};
+
+template <class In, class Out, int V, bool GENERAL, bool IRREGULAR,
+          template <class> class ItsReduction>
+struct Pooled {
+    using Parameters = family_parameters;
+    using Slab = InterleavedSlab<In, V, IRREGULAR, GENERAL>;
+    using Reduction = ItsReduction<Slab>;
+    static constexpr int COLUMNS = V;
+    using Epilogue = PooledEpilogue<Slab, Out, GENERAL>;
+};
 
 template <class Parameters> static const void *address(void (*kernel)(Parameters)) {
     return reinterpret_cast<const void *>(kernel);
@@ -88,7 +123,7 @@ template <class In, class Out, int V, bool GENERAL> static const void *resident_
 }
 
 template <class In, class Out, bool GENERAL> static const void *vector_kernel(kernel_key key) {
-    constexpr int V = 16 / (sizeof(In) > sizeof(Out) ? sizeof(In) : sizeof(Out));
+    constexpr int V = VECTOR<In, Out>;
     if (key.path == PATH_RESIDENT)
         return resident_of<In, Out, V, GENERAL>(key);
     if (key.halved)
@@ -116,7 +151,47 @@ template <class In, class Out> static const void *scalar_kernel(kernel_key key) 
                       : address(ring_kernel<AnyWidth<In, Out, 1, true, true, ColumnReduction>, 4>);
 }
 
+template <class In> static const void *plain_family_kernel(kernel_key key) {
+    constexpr int V = VECTOR<In, In>;
+    if (key.path == PATH_RESIDENT && !key.planar)
+        return resident<Grouped<In, V>, 4, 8, 16>(key.held);
+    if (key.path == PATH_RESIDENT)
+        return key.irregular ? resident<Bundled<In, In, V, false, true>, 8>(key.held)
+                             : resident<Bundled<In, In, V, false>, 4, 8, 16>(key.held);
+    if (key.held != 8)
+        return nullptr;
+    if (key.planar)
+        return address(ring_kernel<Bundled<In, In, V, false>, 8>);
+    return key.irregular
+               ? address(ring_kernel<Pooled<In, In, V, false, true, ColumnReduction>, 8>)
+               : address(ring_kernel<Pooled<In, In, V, false, false, ColumnReduction>, 8>);
+}
+
+/* The plain class exists only for floats. */
+template <class In, class Out> static const void *family_kernel(kernel_key key) {
+    constexpr int V = VECTOR<In, Out>;
+    if (key.path == PATH_LOOSE)
+        return address(loose_kernel<In, Out>);
+    if (key.scalar || key.halved || (key.path != PATH_RESIDENT && key.path != PATH_RING))
+        return nullptr;
+    if constexpr (std::is_same_v<In, Out> && sizeof(In) > 1)
+        if (!key.general)
+            return plain_family_kernel<In>(key);
+    if (key.held != 4)
+        return nullptr;
+    if (key.path == PATH_RESIDENT)
+        return key.planar
+                   ? address(resident_kernel<Bundled<In, Out, V, true>, 4>)
+                   : address(resident_kernel<Pooled<In, Out, V, true, true, ColumnTotals>, 4>);
+    return key.planar ? address(ring_kernel<Bundled<In, Out, V, true>, 4>)
+                      : address(ring_kernel<Pooled<In, Out, V, true, true, ColumnReduction>, 4>);
+}
+
 template <class In, class Out> static const void *find_kernel(kernel_key key) {
+    if (key.family)
+        return family_kernel<In, Out>(key);
+    if (key.path == PATH_LOOSE)
+        return nullptr;
     if (key.scalar)
         return scalar_kernel<In, Out>(key);
     if constexpr (std::is_same_v<In, Out>)

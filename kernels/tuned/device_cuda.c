@@ -36,8 +36,10 @@ static int clusters(const struct tuned_task *task, const struct tuned_launch *la
 innorm_status task_open(struct tuned_task *task, const innorm_problem *problem,
                         innorm_message *why) {
     *task = (struct tuned_task){.problem = *problem, .occupancy = occupancy, .clusters = clusters};
-    task_prepare(task, ALIGNMENT_WHOLE, false);
     innorm_status status = gpu_read_properties(&task->gpu, why);
+    if (status != INNORM_OK)
+        return status;
+    task_prepare(task, ALIGNMENT_WHOLE, false);
     /* This one takes the most registers. A build for another architecture fails here, with the
      * driver's own words. */
     const void *largest = kernel_of(problem, (struct kernel_key){.path = PATH_RESIDENT,
@@ -45,8 +47,7 @@ innorm_status task_open(struct tuned_task *task, const innorm_problem *problem,
                                                                  .planar = true,
                                                                  .general = true});
     int registers;
-    if (status == INNORM_OK)
-        status = gpu_prepare_kernel(largest, &task->gpu, &registers, why);
+    status = gpu_prepare_kernel(largest, &task->gpu, &registers, why);
     if (status == INNORM_OK)
         task->gpu.largest_cluster = (int)innorm_min(
             gpu_largest_cluster(largest, TUNED_MAX_THREADS, task->gpu.shared_per_block),
@@ -89,6 +90,8 @@ innorm_status launch_run(struct tuned_launch launch, const innorm_problem *probl
     struct operation *op = operation_in(&launch);
     operation_bind(op, tensors);
     op->phase = phase_of(problem, tensors->x);
+    if (launch.key.family)
+        launch.parameters.family.post_ops = post_ops_of(problem, tensors);
     if (launch.workspace_bytes)
         launch.parameters.slab.boards = workspace;
     return gpu_launch(&launch.grid, &launch.parameters, stream, why);

@@ -48,7 +48,11 @@ struct slab_parameters {
     uint32_t block_channels;
     struct fastdiv row_vectors;
     struct fastdiv width; /* channels of a slab */
-    struct fastdiv parts, slabs_per_sheet, sheets_per_sample;
+    struct fastdiv parts, slabs_per_sheet;
+    union {
+        struct fastdiv sheets_per_sample; /* interleaved */
+        struct fastdiv weights;           /* planar: the values in scale */
+    };
     int64_t channels;
     uint32_t spatial; /* where it fits */
     int entries;      /* partial sums that a block has for each channel */
@@ -73,9 +77,23 @@ struct slab_parameters {
     bool relay;      /* a block merges only some channels of the team, and passes them on */
 };
 
+/* For the kernels that take groups, given statistics and post-ops. There a slab is whole groups. A
+ * planar one is a bundle: several instances in a row, taken as one sheet. */
+struct family_parameters {
+    struct slab_parameters slab;
+    struct fastdiv group_channels;
+    struct fastdiv pixels, channels; /* S, where it fits, and C */
+    int bundle;       /* the channels of a planar slab, or of one on the loose path */
+    int slab_groups;  /* interleaved */
+    int group_shift;  /* log2 of the threads that pool one group's columns */
+    int table_offset; /* bytes into shared memory, of what is kept for each channel */
+    int64_t spatial;
+    struct post_ops post_ops;
+};
+
 /* Short planar instances, `batch` of them to a block. */
 struct batch_parameters {
-    struct fastdiv channels, spatial;
+    struct fastdiv weights, spatial;
     int batch, last_batch;
     int results_offset; /* bytes of shared memory that the copy takes */
     int lanes_shift;    /* log2 of the lanes that sum one instance */
@@ -89,6 +107,7 @@ enum tuned_path {
     PATH_RESIDENT, /* a slab in the registers of a few lanes, a block or a team */
     PATH_RING,   /* a slab of any size, in registers and shared memory, over any number of blocks */
     PATH_THREAD, /* interleaved instances of a few pixels, each within one thread */
+    PATH_LOOSE,  /* groups of any size and place, an element at a time */
     PATH_COUNT
 };
 
@@ -98,6 +117,7 @@ struct kernel_key {
     int held;  /* vectors that a thread keeps in registers */
     int width; /* resident and interleaved: of a narrow slab; 0 for any other */
     bool planar;
+    bool family;    /* it takes family_parameters */
     bool scalar;    /* one element to a vector: for any alignment */
     bool halved;    /* 8 bytes to a vector */
     bool general;   /* see epilogue.cuh */

@@ -40,6 +40,8 @@ static void release(void *state) {
         .summary = "classic kernel: " what,                                                        \
         .device = INNORM_CUDA,                                                                     \
         .role = (is_default) ? INNORM_ROLE_RIVAL : INNORM_ROLE_VARIANT,                            \
+        .understands = INNORM_UNDERSTANDS_FAMILY &                                                 \
+                       ~(INNORM_UNDERSTANDS_GROUPS | INNORM_UNDERSTANDS_POST_OPS),                 \
         .opt_in = !(is_default),                                                                   \
         FUNCTIONS,                                                                                 \
     };

@@ -49,7 +49,8 @@ static bool check_cpu_options(const char *options, innorm_message *why) {
 
 #define LIBINNORM                                                                                  \
     .size = sizeof(struct innorm_provider), .takes_options = true, .prepare = prepare, .run = run, \
-    .describe = describe, .release = release, .tunings = tunings, .role = INNORM_ROLE_LEAD
+    .describe = describe, .release = release, .tunings = tunings, .role = INNORM_ROLE_LEAD,        \
+    .understands = INNORM_UNDERSTANDS_FAMILY
 
 const struct innorm_provider provider_tuned = {
     .name = "tuned",
@@ -65,6 +66,5 @@ const struct innorm_provider provider_cpu = {
     .summary = "the vectorized, threaded CPU kernels of this project",
     .device = INNORM_CPU,
     .check_options = check_cpu_options,
-    .understands = INNORM_UNDERSTANDS_FAMILY,
     LIBINNORM,
 };

@@ -106,8 +106,63 @@ static void a_poor_pivot_is_made_good(void **state) {
     }
 }
 
+static void try_case(const char *shape, const char *format, const char *keys) {
+    struct host_case *h =
+        host_case_open("{'shape': '%s', 'format': '%s', %s}", shape, format, keys);
+    try_tuned(h);
+    host_case_close(h);
+}
+
+static void try_in_both_formats(const char *shape, const char *keys) {
+    try_case(shape, "nchw", keys);
+    try_case(shape, "nhwc", keys);
+}
+
+static void groups_as_models_have_them(void **state) {
+    (void)state;
+    emulator_reset();
+    try_in_both_formats("2x80x256", "'groups': 8, 'pre_bias': true, 'activation': 'silu'");
+    try_in_both_formats("1x120x512", "'groups': 4, 'dtype': 'bf16', 'save_stats': true");
+    try_in_both_formats("2x160x16", "'groups': 2, 'affine': 'sample', 'in_place': true");
+    try_in_both_formats("1x16x20000", "'groups': 4, 'pre_bias': true, 'save_stats': true");
+    try_in_both_formats("2x40x4096", "'groups': 4, 'dtype': 'fp32', 'data': 'apart'");
+    try_in_both_formats("2x24x196", "'groups': 1, 'pre_bias': true, 'pre_bias_mean': 100");
+    try_in_both_formats("2x32x1000", "'groups': 2, 'dtype': 'fp32', 'data': 'outlier'");
+}
+
+static void awkward_groups(void **state) {
+    (void)state;
+    static const char *const formats[] = {"nchw", "nhwc", "hwc8", "chw32"};
+    emulator_reset();
+    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
+        try_case("2x70x25", formats[i], "'groups': 7, 'save_stats': true, 'pre_bias': true");
+        try_case("1x48x301", formats[i], "'groups': 16, 'dtype': 'int8', 'pre_bias': true");
+        try_case("3x12x2", formats[i], "'groups': 3, 'dtype': 'fp32', 'affine': 'scale'");
+        try_case("1x36x3001", formats[i], "'groups': 9, 'offset': 3, 'residual': true");
+        try_case("1x35x1500", formats[i], "'groups': 1, 'output_dtype': 'int8', 'offset': 1");
+        try_case("2x35x77", formats[i], "'groups': 5, 'stats': 'given', 'save_stats': true");
+    }
+}
+
+static void every_post_op(void **state) {
+    (void)state;
+    static const char *const keys[] = {
+        "'post_ops': 'mul:channel relu add:tensor', 'groups': 5, 'offset': 1",
+        "'post_ops': 'div:tensor sub:2 gelu max:channel', 'dtype': 'fp32', 'residual': true",
+        "'post_ops': 'min:tensor sigmoid', 'dtype': 'int8', 'stats': 'given', 'offset': 3",
+    };
+    emulator_reset();
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        try_in_both_formats("2x35x203", keys[i]);
+        try_case("2x5x3", "nchw", keys[i]);
+        try_case("2x40x64", "chw32", keys[i]);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest pinned[] = {cmocka_unit_test(a_nan_stays_out_of_a_blocks_next_slab),
-                                        cmocka_unit_test(a_poor_pivot_is_made_good)};
+    const struct CMUnitTest pinned[] = {
+        cmocka_unit_test(a_nan_stays_out_of_a_blocks_next_slab),
+        cmocka_unit_test(a_poor_pivot_is_made_good), cmocka_unit_test(groups_as_models_have_them),
+        cmocka_unit_test(awkward_groups), cmocka_unit_test(every_post_op)};
     return run_trial_groups("tuned", try_tuned) + cmocka_run_group_tests(pinned, NULL, NULL);
 }

@@ -5,7 +5,7 @@
 #include "support/testing.h"
 
 enum { POISON = 0xff, ALIGNMENT = 16, TOLERANCE = 16 };
-enum role { X, Y, RESIDUAL, MEAN, RSTD, WORKSPACE, ROLES };
+enum { WORKSPACE = TENSOR_COUNT, ROLES };
 
 /* `data` lies in `whole`, which is poison elsewhere and ends at a page that faults. */
 struct buffer {
@@ -44,68 +44,63 @@ static void buffer_copy(const struct buffer *b, const void *from) {
         memcpy(b->data, from, b->bytes);
 }
 
+/* At some offsets, the other large inputs lie as x does. */
 static void open_buffers(const struct host_case *h, size_t workspace_bytes, struct buffer *b) {
     const struct bench_case *c = h->inputs.of;
-    const innorm_problem *p = &h->inputs.problem;
-    size_t in_offset = (size_t)c->offset * innorm_dtype_bytes(p->dtype);
-    size_t out_offset = (size_t)c->offset * innorm_dtype_bytes(p->output_dtype);
-    size_t stats_bytes = c->save_stats ? (size_t)(p->n * p->c) * sizeof(float) : 0;
-    b[X] = buffer_open(c->in_place ? 0 : stored_input_bytes(p), in_offset);
-    b[Y] = buffer_open(stored_output_bytes(p), out_offset);
-    b[RESIDUAL] =
-        buffer_open(c->residual ? stored_input_bytes(p) : 0, c->offset % 4 == 3 ? in_offset : 0);
-    b[MEAN] = buffer_open(stats_bytes, 0);
-    b[RSTD] = buffer_open(stats_bytes, 0);
+    FOR_EACH_TENSOR (t) {
+        struct tensor_form form = tensor_form(c, t);
+        bool shifted = op_of(c)->tensors[t].shifted || (form.large && c->offset % 4 == 3);
+        b[t] = buffer_open(form.bytes,
+                           shifted ? (size_t)c->offset * innorm_dtype_bytes(form.dtype) : 0);
+        if (form.read)
+            buffer_copy(&b[t], h->inputs.tensor[t]);
+    }
     b[WORKSPACE] = buffer_open(workspace_bytes, 0);
     buffer_fill(&b[WORKSPACE], 0);
-    buffer_copy(&b[RESIDUAL], h->inputs.residual);
 }
 
 static void run_and_judge(const struct host_case *h, const struct planned *planned,
                           const struct buffer *b, int poison) {
     const struct bench_case *c = h->inputs.of;
-    const struct buffer *x = &b[c->in_place ? Y : X];
-    buffer_fill(&b[Y], poison);
-    buffer_fill(&b[MEAN], POISON);
-    buffer_fill(&b[RSTD], POISON);
-    buffer_copy(x, h->inputs.x);
-    innorm_tensors tensors = {
-        .size = sizeof tensors,
-        .x = x->data,
-        .y = b[Y].data,
-        .scale = h->inputs.scale,
-        .bias = h->inputs.bias,
-        .residual = b[RESIDUAL].data,
-        .mean = (float *)b[MEAN].data,
-        .rstd = (float *)b[RSTD].data,
-        .workspace = b[WORKSPACE].data,
-    };
+    const struct op *op = op_of(c);
+    innorm_tensors tensors = {.size = sizeof tensors, .workspace = b[WORKSPACE].data};
+    struct output output = {.tolerance = TOLERANCE};
+    FOR_EACH_TENSOR (t) {
+        tensor_bind(&tensors, t, b[t].data);
+        if (!tensor_form(c, t).written)
+            continue;
+        buffer_fill(&b[t], t == op->output ? poison : POISON);
+        output.tensor[t] = b[t].data;
+    }
+    if (c->in_place) {
+        buffer_copy(&b[op->output], h->inputs.tensor[op->overwritten]);
+        tensor_bind(&tensors, op->overwritten, b[op->output].data);
+    }
     innorm_message why;
     if (planned->run(planned->plan, &tensors, &why) != INNORM_OK)
         fail_msg("%s, %s: %s", c->id, planned->label, why.text);
 
-    struct output output = {
-        .y = tensors.y, .mean = tensors.mean, .rstd = tensors.rstd, .tolerance = TOLERANCE};
     struct verdict verdict;
     judge_output(&h->reference, &output, &verdict);
     if (!verdict.ok)
         fail_msg("%s, %s: %g units; %s", c->id, planned->label, verdict.error_units,
                  verdict.reason);
-    if (!c->in_place)
-        assert_memory_equal(x->data, h->inputs.x, x->bytes);
+    FOR_EACH_TENSOR (t)
+        if (tensor_form(c, t).read)
+            assert_memory_equal(b[t].data, h->inputs.tensor[t], b[t].bytes);
 }
 
 void run_trial(const struct host_case *h, const struct planned *planned) {
-    struct buffer b[ROLES];
+    struct buffer b[ROLES], *y = &b[op_of(h->inputs.of)->output];
     open_buffers(h, planned->workspace_bytes, b);
     emulated_device.backwards = false;
     run_and_judge(h, planned, b, POISON);
-    if (b[Y].data)
-        memcpy(h->y, b[Y].data, b[Y].bytes);
+    if (y->data)
+        memcpy(h->y, y->data, y->bytes);
 
     emulated_device.backwards = true;
     run_and_judge(h, planned, b, POISON / 3);
-    if (b[Y].data && memcmp(h->y, b[Y].data, b[Y].bytes) != 0)
+    if (y->data && memcmp(h->y, y->data, y->bytes) != 0)
         fail_msg("%s, %s: two runs differ", h->inputs.of->id, planned->label);
     for (int role = 0; role < ROLES; role++)
         buffer_close(&b[role]);

@@ -159,6 +159,19 @@ static void a_nan_spoils_only_its_instance(void **state) {
     }
 }
 
+static void weights_and_statistics_of_each_sample(void **state) {
+    (void)state;
+    static const char *const keys[] = {
+        "'affine': 'sample', 'pre_bias': true, 'save_stats': true",
+        "'affine': 'bias', 'dtype': 'int8', 'stats': 'given', 'pre_bias': true",
+        "'affine': 'sample', 'stats': 'given', 'save_stats': true, 'activation': 'silu'",
+    };
+    static const char *const shapes[] = {"3x35x3", "3x5x49", "2x16x1200"};
+    for (size_t i = 0; i < COUNT(keys) * COUNT(shapes); i++)
+        for (size_t format = 0; format < COUNT(FORMATS); format++)
+            try_case(shapes[i / COUNT(keys)], FORMATS[format], keys[i % COUNT(keys)]);
+}
+
 static int reset_device(void **state) {
     (void)state;
     emulator_reset();
@@ -176,6 +189,7 @@ int run_trial_groups(const char *name, void (*try_one)(const struct host_case *h
         cmocka_unit_test_setup(a_device_with_little_shared_memory, reset_device),
         cmocka_unit_test_setup(hard_data, reset_device),
         cmocka_unit_test_setup(a_nan_spoils_only_its_instance, reset_device),
+        cmocka_unit_test_setup(weights_and_statistics_of_each_sample, reset_device),
     };
     provider = try_one;
     return cmocka_run_group_tests_name(name, tests, NULL, NULL);

@@ -22,6 +22,7 @@ struct InterleavedSlab {
     int in_row;       /* elements from the row's first column to this thread's vector */
     Edges edges;
     Packed<In, 1> edge = {}; /* the one with this thread's number, if there are that many */
+    uint32_t part = 0;       /* this block's, in the family's kernels */
 
     __device__ __forceinline__ InterleavedSlab(const slab_parameters &parameters, uint32_t slab)
         : InterleavedSlab(parameters, slab, fast_quotient(slab, parameters.slabs_per_sheet),
@@ -38,6 +39,10 @@ struct InterleavedSlab {
      * since dividing would delay the first loads. */
     static __device__ __forceinline__ InterleavedSlab of_grid(const slab_parameters &p) {
         return {p, blockIdx.z * gridDim.x + blockIdx.x, blockIdx.z, blockIdx.x};
+    }
+
+    __device__ __forceinline__ void enter_part(uint32_t own_part) {
+        part = own_part;
     }
 
     __device__ __forceinline__ int width() const {
@@ -62,7 +67,7 @@ struct InterleavedSlab {
     }
 
     __device__ __forceinline__ Indices indices(int column) const {
-        return indices_of(fast_quotient(sheet, p.sheets_per_sample), first_channel() + column,
+        return indices_of(p.op, fast_quotient(sheet, p.sheets_per_sample), first_channel() + column,
                           p.channels);
     }
 
@@ -77,8 +82,8 @@ struct InterleavedSlab {
                          : 0;
     }
 
-    __device__ __forceinline__ Walk walk(uint32_t part) const {
-        uint32_t in_team = part * p.rows + row;
+    __device__ __forceinline__ Walk walk(uint32_t of_part) const {
+        uint32_t in_team = of_part * p.rows + row;
         bool busy = (WIDTH || row < p.rows) & (in_row < stored());
         return {first_element() + (int64_t)in_team * p.pitch + (edges.head + in_row),
                 busy ? p.steps + (in_team < edges.long_rows) : 0};
@@ -98,6 +103,13 @@ struct InterleavedSlab {
 #pragma unroll 1
         while (IRREGULAR && (column += width()) < p.table_places)
             table[column] = value;
+    }
+
+    /* The channel of element j of this thread's vectors. Any other element gets one that exists. */
+    __device__ __forceinline__ int64_t channel_of(int j) const {
+        int column =
+            IRREGULAR && p.flat ? fast_remainder(own_place() + j, p.width) : max(in_row + j, 0);
+        return min(first_channel() + column, p.channels - 1);
     }
 
     /* A bit for each element of this thread's vectors that is another slab's, or another row's. */

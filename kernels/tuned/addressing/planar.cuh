@@ -7,6 +7,7 @@
 template <class InType, int VECTOR, bool MAY_BE_RAGGED> struct PlanarSlab {
     using In = InType;
     static constexpr int V = VECTOR;
+    static constexpr bool BUNDLED = false;
 
     const slab_parameters &p;
     uint32_t number;
@@ -41,7 +42,7 @@ template <class InType, int VECTOR, bool MAY_BE_RAGGED> struct PlanarSlab {
     }
 
     __device__ __forceinline__ Indices indices() const {
-        return {number, fast_remainder(number, p.sheets_per_sample)};
+        return {number, fast_remainder(number, p.weights)};
     }
 
     __device__ __forceinline__ bool is_ragged() const {

@@ -4,6 +4,19 @@
 #include "cuda/epilogue.cuh"
 #include "tuned/parameters.h"
 
+/* The parts of a kernel are given the slab's parameters, which the family's begin with. */
+__device__ __forceinline__ const slab_parameters &slab_of(const slab_parameters &p) {
+    return p;
+}
+
+__device__ __forceinline__ const slab_parameters &slab_of(const family_parameters &p) {
+    return p.slab;
+}
+
+__device__ __forceinline__ const family_parameters &family_of(const slab_parameters &p) {
+    return reinterpret_cast<const family_parameters &>(p);
+}
+
 /* A block's turn at a slab. */
 struct Turn {
     uint32_t team, part, round;

@@ -5,27 +5,88 @@
 #include "tuned/addressing/interleaved.cuh"
 #include "tuned/epilogue/write.cuh"
 
-template <class Slab, class OutType, bool IS_GENERAL> class ColumnEpilogue {
+/* The table, and the writing from it. */
+template <class Slab, class OutType, bool IS_GENERAL, bool IS_FAMILY> class ColumnResults {
     static constexpr int V = Slab::V;
 
   public:
     using Out = OutType;
-    static constexpr bool GENERAL = IS_GENERAL, SKEWED = Slab::IRREGULAR && V > 1;
+    static constexpr bool GENERAL = IS_GENERAL, FAMILY = IS_FAMILY, CHAINED = GENERAL && FAMILY;
+    static constexpr bool SKEWED = Slab::IRREGULAR && V > 1;
 
-    /* Starts to load the weights of the first column that this thread may conclude. */
-    __device__ __forceinline__ ColumnEpilogue(const Slab &of, int column)
-        : slab(of), p(of.p), loaded_column(column) {
-        if (is_live(column))
-            weights = channel_affine(p.op, slab.indices(column).weight);
-    }
+    __device__ __forceinline__ explicit ColumnResults(const Slab &of) : slab(of), p(of.p) {}
 
     __device__ __forceinline__ bool is_live(int column) const {
         return column < slab.live();
     }
 
+    __device__ __forceinline__ unsigned foreign() const {
+        return foreign_bits;
+    }
+
+    __device__ __forceinline__ Affine affine(int, int j) const {
+        return own_results[j];
+    }
+
+    __device__ __forceinline__ int64_t channel(int, int j) const {
+        return slab.channel_of(j);
+    }
+
+    __device__ __forceinline__ unsigned padding() const {
+        return padded;
+    }
+
+    __device__ __forceinline__ void write_edges(uint32_t part) const {
+        using In = typename Slab::In;
+        if (part != 0 || !slab.has_edge())
+            return;
+        int column = slab.edge_column(threadIdx.x);
+        if constexpr (CHAINED)
+            write_chained_element<In, Out>(p, slab.edge_index(), slab.edge, results()[column],
+                                           !is_live(column),
+                                           min(slab.first_channel() + column, p.channels - 1));
+        else
+            write_element<In, Out, GENERAL>(p.op, slab.edge_index(), slab.edge, results()[column],
+                                            !is_live(column));
+    }
+
+  protected:
+    /* At the start of shared memory; the reduction's scratch follows. */
+    static __device__ __forceinline__ Affine *results() {
+        return static_cast<Affine *>(__builtin_assume_aligned(shared_memory(), 16)) +
+               Slab::TABLE_MARGIN;
+    }
+
+    __device__ __forceinline__ void read_results() {
+        read_table(slab, results(), own_results);
+        padded = GENERAL ? slab.padding() : 0;
+        foreign_bits = slab.foreign();
+        if (SKEWED) /* or each store would work them out again */
+            forget_value(foreign_bits);
+    }
+
+    const Slab &slab;
+    const slab_parameters &p;
+    Affine own_results[V] = {};
+    unsigned padded = 0, foreign_bits = 0;
+};
+
+template <class Slab, class Out, bool GENERAL>
+class ColumnEpilogue : public ColumnResults<Slab, Out, GENERAL, false> {
+    using Results = ColumnResults<Slab, Out, GENERAL, false>;
+    using Results::p, Results::slab;
+
+  public:
+    /* Starts to load the weights of the first column that this thread may conclude. */
+    __device__ __forceinline__ ColumnEpilogue(const Slab &of, int column)
+        : Results(of), loaded_column(column) {
+        if (this->is_live(column))
+            weights = channel_affine(p.op, slab.indices(column).weight);
+    }
+
     __device__ __forceinline__ void conclude(int column, Moments m, uint32_t part) const {
         Affine result = {};
-        if (is_live(column)) {
+        if (this->is_live(column)) {
             Indices at = slab.indices(column);
             Affine own = !Slab::IRREGULAR || column == loaded_column
                              ? weights
@@ -34,9 +95,9 @@ template <class Slab, class OutType, bool IS_GENERAL> class ColumnEpilogue {
             forget_value(reinterpret_cast<uint32_t &>(own.gain));
             forget_value(reinterpret_cast<uint32_t &>(own.offset));
             result =
-                normalizer(p.op, m, prescaled<Out, GENERAL>(p.op, own), part == 0, at.statistic);
+                normalizer(p.op, m, prescaled<Out, GENERAL>(p.op, own), part == 0, at.instance);
         }
-        slab.enter(results(), column, result);
+        slab.enter(this->results(), column, result);
     }
 
     /* Where the reduction ends without a barrier. */
@@ -46,44 +107,10 @@ template <class Slab, class OutType, bool IS_GENERAL> class ColumnEpilogue {
     }
 
     __device__ __forceinline__ void take() {
-        read_table(slab, results(), own_results);
-        padded = GENERAL ? slab.padding() : 0;
-        foreign_bits = slab.foreign();
-        if (SKEWED) /* or each store would work them out again */
-            forget_value(foreign_bits);
-    }
-
-    __device__ __forceinline__ unsigned foreign() const {
-        return foreign_bits;
-    }
-
-    __device__ __forceinline__ Affine affine(int j) const {
-        return own_results[j];
-    }
-
-    __device__ __forceinline__ unsigned padding() const {
-        return padded;
-    }
-
-    __device__ __forceinline__ void write_edges(uint32_t part) const {
-        if (part != 0 || !slab.has_edge())
-            return;
-        int column = slab.edge_column(threadIdx.x);
-        write_element<typename Slab::In, Out, GENERAL>(p.op, slab.edge_index(), slab.edge,
-                                                       results()[column], !is_live(column));
+        this->read_results();
     }
 
   private:
-    /* At the start of shared memory; the reduction's scratch follows. */
-    static __device__ __forceinline__ Affine *results() {
-        return static_cast<Affine *>(__builtin_assume_aligned(shared_memory(), 16)) +
-               Slab::TABLE_MARGIN;
-    }
-
-    const Slab &slab;
-    const slab_parameters &p;
     int loaded_column;
     Affine weights = {};
-    Affine own_results[V] = {};
-    unsigned padded = 0, foreign_bits = 0;
 };

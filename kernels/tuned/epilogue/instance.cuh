@@ -6,7 +6,7 @@
 template <class Slab, class OutType, bool IS_GENERAL> class InstanceEpilogue {
   public:
     using Out = OutType;
-    static constexpr bool GENERAL = IS_GENERAL, SKEWED = false;
+    static constexpr bool GENERAL = IS_GENERAL, SKEWED = false, CHAINED = false, FAMILY = false;
 
     /* Starts to load the weights. */
     __device__ __forceinline__ InstanceEpilogue(const Slab &of, int)
@@ -15,16 +15,12 @@ template <class Slab, class OutType, bool IS_GENERAL> class InstanceEpilogue {
     __device__ __forceinline__ void conclude(Moments m, uint32_t part) {
         bool saves = slab.member == 0 && part == 0 && slab.exists();
         result = normalizer(p.op, m, prescaled<Out, GENERAL>(p.op, weights), saves,
-                            slab.indices().statistic);
+                            slab.indices().instance);
     }
 
     /* Where only the block's first thread has the true moments. */
     __device__ __forceinline__ void share() {
-        Affine *shared = reinterpret_cast<Affine *>(shared_memory());
-        if (threadIdx.x == 0)
-            *shared = result;
-        __syncthreads();
-        result = *shared;
+        result = from_first_thread(result);
     }
 
     /* Where the first of the slab's lanes in each warp has. */
@@ -36,7 +32,7 @@ template <class Slab, class OutType, bool IS_GENERAL> class InstanceEpilogue {
         return 0;
     }
 
-    __device__ __forceinline__ Affine affine(int) const {
+    __device__ __forceinline__ Affine affine(int, int) const {
         return result;
     }
 

@@ -14,7 +14,7 @@ __device__ __forceinline__ Moments group_moments(const batch_parameters &p, cons
                                                  int count) {
     int group = 1 << p.lanes_shift;
     int at = threadIdx.x & (group - 1);
-    FloatSums<In, 1, 1> sums;
+    FloatSums<1, 1> sums;
     Packed<In, 1> chunk[TUNED_CHUNK];
     if (at < count)
         sums.start(load_packed<1>(values + at), p.op.signed_input);
@@ -34,14 +34,14 @@ __device__ __forceinline__ Moments group_moments(const batch_parameters &p, cons
     return warp_merge(sums.moments(0, p.op.signed_input), 1, group);
 }
 
-__device__ __forceinline__ uint32_t channel_of(const batch_parameters &p, int64_t instance) {
-    return p.instances <= INT32_MAX ? fast_remainder((uint32_t)instance, p.channels)
-                                    : (uint32_t)(instance % p.channels.divisor);
+__device__ __forceinline__ uint32_t weight_of(const batch_parameters &p, int64_t instance) {
+    return p.instances <= INT32_MAX ? fast_remainder((uint32_t)instance, p.weights)
+                                    : (uint32_t)(instance % p.weights.divisor);
 }
 
-__device__ __forceinline__ uint32_t channel_after(const batch_parameters &p, uint32_t channel,
-                                                  int instances) {
-    return fast_remainder(channel + instances, p.channels);
+__device__ __forceinline__ uint32_t weight_after(const batch_parameters &p, uint32_t weight,
+                                                 int instances) {
+    return fast_remainder(weight + instances, p.weights);
 }
 
 /* Tiny instances, of MOST / 2 to MOST values. A thread takes them whole, a
@@ -51,7 +51,7 @@ __device__ __forceinline__ void normalize_tiny(const batch_parameters &p, const 
                                                int64_t first, int instances, float *normalized) {
     constexpr int TOGETHER = MOST < 8 ? 8 / MOST : 1;
     const int spatial = p.spatial.divisor;
-    const uint32_t first_channel = channel_of(p, first);
+    const uint32_t first_weight = weight_of(p, first);
     auto each_value = [&](auto f) {
 #pragma unroll
         for (int k = 0; k < MOST; k++)
@@ -65,7 +65,7 @@ __device__ __forceinline__ void normalize_tiny(const batch_parameters &p, const 
 #pragma unroll
         for (int i = 0; i < TOGETHER; i++) {
             instance[i] = own + i * (int)blockDim.x < instances ? own + i * (int)blockDim.x : own;
-            weights[i] = channel_affine(p.op, channel_after(p, first_channel, instance[i]));
+            weights[i] = channel_affine(p.op, weight_after(p, first_weight, instance[i]));
         }
 #pragma unroll
         for (int i = 0; i < TOGETHER; i++) {
@@ -133,7 +133,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     const int own = threadIdx.x >> p.lanes_shift;
     const bool leads = own << p.lanes_shift == (int)threadIdx.x;
     Affine weights =
-        leads && own < instances ? channel_affine(p.op, channel_of(p, first + own)) : Affine{};
+        leads && own < instances ? channel_affine(p.op, weight_of(p, first + own)) : Affine{};
     if (loose < count)
         store_packed(copy + loose, load_packed<1>(x + loose));
 #pragma unroll

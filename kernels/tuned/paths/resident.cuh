@@ -8,10 +8,14 @@
 /* The block size that leaves a thread enough registers, and no more. Blocks are smaller. */
 template <class Layout, int HELD> constexpr int resident_bound() {
     constexpr int COLUMNS = Layout::COLUMNS;
-    int needed =
-        4 * HELD + (Layout::Epilogue::GENERAL || Layout::Epilogue::SKEWED ? 46 + 2 * COLUMNS
-                    : COLUMNS > 1                                         ? 36 + COLUMNS
-                                                                          : 26);
+    constexpr int FAMILY = !Layout::Epilogue::FAMILY   ? 0
+                           : Layout::Epilogue::CHAINED ? 16
+                           : COLUMNS == 1              ? 12
+                                                       : 0;
+    int needed = FAMILY + 4 * HELD +
+                 (Layout::Epilogue::GENERAL || Layout::Epilogue::SKEWED ? 46 + 2 * COLUMNS
+                  : COLUMNS > 1                                         ? 36 + COLUMNS
+                  : 26);
     return needed <= 64   ? 1024
            : needed <= 72 ? 896
            : needed <= 80 ? 768
@@ -21,7 +25,8 @@ template <class Layout, int HELD> constexpr int resident_bound() {
 
 template <class Layout, int HELD>
 __global__ void __launch_bounds__(resident_bound<Layout, HELD>())
-    resident_kernel(const __grid_constant__ slab_parameters p) {
+    resident_kernel(const __grid_constant__ typename Layout::Parameters parameters) {
+    const slab_parameters &p = slab_of(parameters);
     using Slab = typename Layout::Slab;
     using Epilogue = typename Layout::Epilogue;
     Slab slab = Slab::of_grid(p);
@@ -32,8 +37,11 @@ __global__ void __launch_bounds__(resident_bound<Layout, HELD>())
     load_vectors<HELD>(p, p.op.x, walk, 0, held);
 
     slab.load_edges();
+    if constexpr (Epilogue::FAMILY)
+        slab.enter_part(turn.part);
     Epilogue epilogue(slab, reduction.concluded_column());
-    reduction.reduce(held, walk.count, epilogue);
+    if (!Epilogue::FAMILY || !p.op.given_mean)
+        reduction.reduce(held, walk.count, epilogue);
     epilogue.take();
 
     write_held(p, epilogue, walk, held);

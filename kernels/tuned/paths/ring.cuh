@@ -30,7 +30,7 @@ __device__ __forceinline__ void sum_chunks(const slab_parameters &p, Ring &ring,
         }
         if (ring.first_step(c) % (SEGMENT_CHUNKS * TUNED_CHUNK) == 0)
             reduction.fold();
-        reduction.add(chunk, walk.count - ring.first_step(c));
+        reduction.add(chunk, ring.first_step(c), walk.count);
     }
 }
 
@@ -53,7 +53,8 @@ __device__ __forceinline__ void drain_chunks(const slab_parameters &p, Ring &rin
 
 template <class Layout, int HELD>
 __global__ void __launch_bounds__(TUNED_MAX_THREADS)
-    ring_kernel(const __grid_constant__ slab_parameters p) {
+    ring_kernel(const __grid_constant__ typename Layout::Parameters parameters) {
+    const slab_parameters &p = slab_of(parameters);
     using Slab = typename Layout::Slab;
     using Epilogue = typename Layout::Epilogue;
     using In = typename Slab::In;
@@ -72,6 +73,8 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     for (uint32_t number = turn.team; number < p.slabs; number += p.teams, turn.round++) {
         Slab slab(p, number);
         slab.load_edges();
+        if constexpr (Epilogue::FAMILY)
+            slab.enter_part(turn.part);
         typename Layout::Reduction reduction(slab, turn);
         Epilogue epilogue(slab, reduction.concluded_column());
         reduction.join();
@@ -79,7 +82,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
         reduction.start(walk.count > 0 ? held[0] : Vector{});
 #pragma unroll
         for (int step = 0; step < HELD; step += TUNED_CHUNK)
-            reduction.add(held + step, walk.count - step);
+            reduction.add(held + step, step, walk.count);
         sum_chunks(p, ring, walk, pushed, reduction);
 
         bool more = number + p.teams < p.slabs;

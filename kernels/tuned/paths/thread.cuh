@@ -9,11 +9,11 @@
 
 template <class OutType, int V> struct OwnEpilogue {
     using Out = OutType;
-    static constexpr bool GENERAL = true, SKEWED = false;
+    static constexpr bool GENERAL = true, SKEWED = false, CHAINED = false;
     Affine results[V];
     unsigned padded;
 
-    __device__ __forceinline__ Affine affine(int j) const {
+    __device__ __forceinline__ Affine affine(int, int j) const {
         return results[j];
     }
 
@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 
     int64_t channel =
         (int64_t)fast_remainder(sheet, p.sheets_per_sample) * p.block_channels + column;
-    Indices at = indices_of(fast_quotient(sheet, p.sheets_per_sample), channel, p.channels);
+    Indices at = indices_of(p.op, fast_quotient(sheet, p.sheets_per_sample), channel, p.channels);
     int live = (int)max(min(p.channels - channel, (int64_t)V), (int64_t)0);
     float scale[V], bias[V];
     load_weights(p.op.scale, at.weight, live, 1.0f, scale);
@@ -76,6 +76,6 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 #pragma unroll
     for (int j = 0; j < V; j++)
         epilogue.results[j] = normalizer(p.op, sums.moments(j, p.op.signed_input),
-                                         {scale[j], bias[j]}, j < live, at.statistic + j);
+                                         {scale[j], bias[j]}, j < live, at.instance + j);
     write_held(p, epilogue, walk, held);
 }

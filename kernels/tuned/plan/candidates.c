@@ -1,5 +1,7 @@
 #include "tuned/plan/candidates.h"
 
+#include "tuned/plan/family.h"
+
 #include <string.h>
 
 /* Several rules may arrive at one shape, close together. */
@@ -186,7 +188,7 @@ static void offer_rings(const struct search *search, const struct rows *rows) {
 }
 
 static void offer_slabs(const struct search *search, struct rows rows) {
-    if (rows.vectors > 0 && (task_is_planar(search->task) || rows.width <= 256))
+    if (rows.vectors > 0 && (search->task->family || rows.width <= 256))
         offer_resident(search, &rows, false);
     offer_rings(search, &rows);
 }
@@ -211,11 +213,41 @@ static void offer_threads(const struct search *search) {
                   (struct launch_shape){.path = PATH_THREAD, .threads = threads, .held = held});
 }
 
+/* Enough threads to fill the chip a few times over, each with a few chunks. */
+static void offer_loose(const struct search *search) {
+    const struct tuned_task *task = search->task;
+    int64_t bundle = family_loose_bundle(task), slabs = task->problem.n * task->problem.c / bundle;
+    int64_t wanted = innorm_ceil_div(bundle * task->problem.spatial, 2 * TUNED_CHUNK);
+    int threads = (int)innorm_min(innorm_ceil_div(wanted, 32) * 32, TUNED_MAX_THREADS / 2);
+    int64_t parts = innorm_min(wanted / threads, 2 * task->gpu.multiprocessors / slabs);
+    offer(search, (struct launch_shape){
+                      .path = PATH_LOOSE, .threads = threads, .parts = parts > 1 ? (int)parts : 0});
+}
+
+/* Runs that are whole groups and whole vectors, from a sector up to a few lines. */
+static void offer_groups(const struct search *search) {
+    const struct tuned_task *task = search->task;
+    int64_t least = innorm_lcm(innorm_pooled_channels(&task->problem), task->vector);
+    for (int64_t width = least; width < task->block_channels; width *= 2)
+        if (width >= 2 * task->vector && (width == least || width <= 32 * task->vector))
+            offer_runs(search, width);
+    if (task->block_channels <= innorm_max(least, 48 * task->vector))
+        offer_runs(search, task->block_channels);
+}
+
 void candidates_visit(const struct tuned_task *task, candidate_visitor *visit, void *context) {
     struct search search = {&(struct offered){.count = 0}, task, visit, context};
     bool planar = task_is_planar(task), aligned = task_is_aligned(task);
     struct rows flat = {0, task->sheets, task->sheet_elements / task->vector, task->period,
                         task->block_channels};
+    if (task->family && task->vector == 1) {
+        offer_loose(&search);
+        return;
+    }
+    if (task->family && !planar && aligned) {
+        offer_groups(&search);
+        return;
+    }
     (planar ? offer_batches : offer_threads)(&search);
     if (planar || !aligned)
         offer_slabs(&search, flat);

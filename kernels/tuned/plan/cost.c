@@ -24,6 +24,10 @@ struct spread {
     double scattered; /* 1 where each run has its own line of the cache, and 0 with no runs */
 };
 
+static bool has_slabs(const struct tuned_launch *launch) {
+    return launch->shape.path == PATH_RESIDENT || launch->shape.path == PATH_RING;
+}
+
 static struct spread spread_of(const struct tuned_task *task, const struct tuned_launch *launch) {
     const struct slab_parameters *p = &launch->parameters.slab;
     double bytes = innorm_dtype_bytes(task->problem.dtype), blocks = launch->grid.blocks;
@@ -46,9 +50,9 @@ static struct spread spread_of(const struct tuned_task *task, const struct tuned
     }
     s.steps = p->steps + (p->long_rows > 0);
     s.values = s.steps * task->vector;
-    if (launch->shape.path == PATH_THREAD)
+    if (!has_slabs(launch))
         return s;
-    s.turn_mb = (double)task->problem.spatial * p->width.divisor * bytes *
+    s.turn_mb = (double)(task->problem.spatial * task->bundle) * p->width.divisor * bytes *
                 slabs_per_block(&launch->shape) / p->parts.divisor / 1e6;
     if (p->slabs_per_sheet.divisor > 1) {
         s.run_bytes = p->width.divisor * bytes;
@@ -81,7 +85,8 @@ static void memory_terms(const struct tuned_task *task, const struct tuned_launc
         terms[TERM_split_sectors] = fmod((double)task->sheet_elements * bytes, 32)
                                         ? traffic / launch->shape.instance_lanes
                                         : 0;
-    else if (task->shifted || fmod((double)task->block_channels * bytes, 32))
+    else if (task->shifted || fmod((double)task->block_channels * bytes, 32) ||
+             (task->family && fmod(p->width.divisor * bytes, 32)))
         terms[TERM_split_sectors] = traffic * 32 / s->run_bytes;
     /* The other runs of a pixel are read at another time. */
     if (isfinite(s->run_bytes) &&
@@ -135,7 +140,7 @@ static void exposed_terms(const struct tuned_launch *launch, const struct spread
     terms[TERM_block_warps] = launch->shape.instance_lanes ? 0 : warps / 1e1;
     /* A second wave that leaves most of the chip idle. */
     terms[TERM_second_wave] = s->in_a_row > 1 ? (ceil(s->in_a_row) - s->in_a_row) / s->in_a_row : 0;
-    if (launch->shape.path == PATH_BATCH || launch->shape.path == PATH_THREAD)
+    if (!has_slabs(launch))
         return;
     terms[TERM_merged] =
         launch->key.planar ? log2(p->rows) / 1e1 : (double)p->width.divisor / launch->shape.threads;
@@ -149,8 +154,8 @@ static void exposed_terms(const struct tuned_launch *launch, const struct spread
     terms[TERM_unprefetched] = !p->prefetch * (s->in_a_row - 1) / s->together;
     terms[TERM_board_parts] = parts / 1e2;
     /* What a thread reads of the board, and what all of them do. */
-    terms[TERM_polled] = !p->relay * parts * p->width.divisor / launch->shape.threads / 1e1;
-    terms[TERM_board_words] = !p->relay * parts * p->width.divisor * launch->grid.blocks / 1e6;
+    terms[TERM_polled] = !p->relay * parts * launch_totals(launch) / launch->shape.threads / 1e1;
+    terms[TERM_board_words] = !p->relay * parts * launch_totals(launch) * launch->grid.blocks / 1e6;
 }
 
 enum cost_family launch_terms(const struct tuned_task *task, const struct tuned_launch *launch,
@@ -161,15 +166,22 @@ enum cost_family launch_terms(const struct tuned_task *task, const struct tuned_
     multiprocessor_terms(task, launch, &s, terms);
     latency_terms(launch, &s, terms);
     exposed_terms(launch, &s, terms);
+    bool planar = launch->key.planar;
+    if (task_is_given(task))
+        return planar ? FAMILY_GIVEN_PLANAR : FAMILY_GIVEN_COLUMNS;
+    if (task->family && launch->shape.path == PATH_RESIDENT)
+        return planar ? FAMILY_RESIDENT_BUNDLES : FAMILY_RESIDENT_GROUPS;
+    if (task->family)
+        return planar ? FAMILY_RING_BUNDLES : FAMILY_RING_GROUPS;
     switch (launch->shape.path) {
     case PATH_BATCH:
         return FAMILY_BATCH;
     case PATH_THREAD:
         return FAMILY_THREAD;
     case PATH_RING:
-        return launch->key.planar ? FAMILY_RING_PLANAR : FAMILY_RING_COLUMNS;
+        return planar ? FAMILY_RING_PLANAR : FAMILY_RING_COLUMNS;
     default:
-        return launch->key.planar  ? FAMILY_RESIDENT_PLANAR
+        return planar              ? FAMILY_RESIDENT_PLANAR
                : launch->key.width ? FAMILY_RESIDENT_NARROW
                                    : FAMILY_RESIDENT_COLUMNS;
     }

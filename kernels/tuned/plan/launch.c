@@ -1,4 +1,4 @@
-#include "tuned/plan/launch.h"
+#include "tuned/plan/family.h"
 
 void task_prepare(struct tuned_task *task, enum alignment alignment, bool residual) {
     const innorm_problem *problem = &task->problem;
@@ -11,8 +11,11 @@ void task_prepare(struct tuned_task *task, enum alignment alignment, bool residu
     task->shifted = alignment == ALIGNMENT_SHIFTED;
     task->vector = alignment == ALIGNMENT_NONE ? 1 : vector_elements(problem);
     task->block_channels = block;
-    task->sheets = problem->n * innorm_ceil_div(problem->c, block);
-    task->sheet_elements = problem->spatial * block;
+    task->family =
+        innorm_group_channels(problem) > 1 || task_is_given(task) || innorm_post_op_count(problem);
+    task->bundle = family_bundle(task);
+    task->sheets = problem->n * innorm_ceil_div(problem->c, block) / task->bundle;
+    task->sheet_elements = problem->spatial * block * task->bundle;
     task->period = block / innorm_gcd(block, task->vector);
 }
 
@@ -32,12 +35,13 @@ static const char *build_batch(const struct tuned_task *task, struct tuned_launc
         return "an instance within a vector has one lane";
     if (batch == 0)
         return "a block of that size cannot hold an aligned batch of these instances";
-    if (innorm_ceil_div(task->sheets, batch) > INT32_MAX || task->problem.c > INT32_MAX / 2)
+    if (innorm_ceil_div(task->sheets, batch) > INT32_MAX ||
+        innorm_weight_count(&task->problem) > INT32_MAX / 2)
         return "it needs more blocks, or more channels, than 32 bits count";
     launch->parameters.batch = (struct batch_parameters){
         .op = operation_of(&task->problem),
         .instances = task->sheets,
-        .channels = fastdiv_by((uint32_t)task->problem.c),
+        .weights = fastdiv_by((uint32_t)innorm_weight_count(&task->problem)),
         .last_batch = (int)((task->sheets - 1) % batch + 1),
         .spatial = fastdiv_by((uint32_t)spatial),
         .batch = (int)batch,
@@ -79,8 +83,12 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
     bool has_slabs = s->path == PATH_RESIDENT || s->path == PATH_RING;
     if (s->path != PATH_RING && (s->per_sm || s->prefetch || s->lead || s->relay))
         return "per_sm, prefetch, lead and relay are for the ring path";
+    if (s->path == PATH_LOOSE)
+        return s->held || s->pixel_vectors || s->instance_lanes || s->cooperative || s->halved
+                   ? "the loose path takes only threads and parts"
+                   : NULL;
     if (!has_slabs && (s->parts || s->pixel_vectors))
-        return "parts and pixel_vectors are for the resident and ring paths";
+        return "parts and pixel_vectors are not for the batch and thread paths";
     if (s->cooperative && (s->path != PATH_RESIDENT || s->parts < 2))
         return "cooperative is for several parts on the resident path";
     if (task_is_planar(task) && (s->pixel_vectors || s->relay || s->cooperative))
@@ -107,12 +115,17 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         .path = shape->path,
         .held = shape->held,
         .planar = task_is_planar(task),
+        .family = task->family,
         .scalar = task->vector == 1 || (shape->path == PATH_THREAD && !task_is_aligned(task)),
         .halved = shape->halved,
         .irregular = is_irregular(task, shape),
         .general = task->general ||
                    (task->problem.c % task->block_channels && !innorm_is_8bit(task->problem.dtype)),
     };
+    if (task->family) {
+        key.general |= family_needs_general(task, key);
+        return key;
+    }
     if (shape->path == PATH_BATCH)
         key.general |= task->shifted || task->sheet_elements <= task->vector;
     int width = shape->pixel_vectors * task->vector;
@@ -124,11 +137,12 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
 
 const char *launch_build(const struct tuned_task *given, const struct launch_shape *shape,
                          struct tuned_launch *launch) {
-    static const char *(*const builders[])(const struct tuned_task *,
-                                           struct tuned_launch *) = {[PATH_BATCH] = build_batch,
-                                                                     [PATH_RESIDENT] = slab_build,
-                                                                     [PATH_RING] = slab_build,
-                                                                     [PATH_THREAD] = build_thread};
+    static const char *(*const builders[])(const struct tuned_task *, struct tuned_launch *) = {
+        [PATH_BATCH] = build_batch,
+        [PATH_RESIDENT] = slab_build,
+        [PATH_RING] = slab_build,
+        [PATH_THREAD] = build_thread,
+        [PATH_LOOSE] = family_build_loose};
     if (shape->threads == 0 || shape->threads % 32)
         return "threads is a multiple of 32";
     const char *fault = misplaced_key(given, shape);

@@ -24,9 +24,11 @@ struct tuned_task {
     /* Clusters of that launch that the device holds at once. */
     int (*clusters)(const struct tuned_task *task, const struct tuned_launch *launch);
     bool general; /* see epilogue.cuh */
+    bool family;  /* it has groups, given statistics or post-ops */
     bool shifted, residual;
     int vector; /* elements of an access; 1 serves any alignment */
     int64_t block_channels;
+    int64_t bundle; /* instances that are taken as one planar sheet */
     int64_t sheets;
     int64_t sheet_elements;
     int64_t period; /* vectors after which a flat slab's channels repeat */
@@ -45,10 +47,15 @@ static inline bool task_is_planar(const struct tuned_task *task) {
     return task->block_channels == 1;
 }
 
+static inline bool task_is_given(const struct tuned_task *task) {
+    return task->problem.flags & INNORM_GIVEN_STATISTICS;
+}
+
 /* Whether every pixel begins on a vector; if planar, every instance. */
 static inline bool task_is_aligned(const struct tuned_task *task) {
     return !task->shifted &&
-           (task_is_planar(task) ? task->sheet_elements : task->block_channels) % task->vector == 0;
+           (task_is_planar(task) ? task->problem.spatial : task->block_channels) % task->vector ==
+               0;
 }
 
 /* Pixels after which their skew repeats. */
@@ -69,6 +76,7 @@ struct tuned_launch {
     size_t workspace_bytes;
     union {
         struct slab_parameters slab;
+        struct family_parameters family; /* begins with `slab` */
         struct batch_parameters batch;
     } parameters; /* without the tensors */
 };
@@ -79,6 +87,17 @@ const char *launch_build(const struct tuned_task *given, const struct launch_sha
 
 /* Its part for the resident and ring paths, in slab.c. */
 const char *slab_build(const struct tuned_task *task, struct tuned_launch *launch);
+
+/* Whether the kernel sums an interleaved slab by groups, and not by columns. */
+static inline bool key_sums_groups(struct kernel_key key) {
+    return key.family && key.path == PATH_RESIDENT && !key.planar && !key.general;
+}
+
+/* The words that a block passes on to its team. */
+static inline int launch_totals(const struct tuned_launch *launch) {
+    return key_sums_groups(launch->key) ? launch->parameters.family.slab_groups
+                                        : (int)launch->parameters.slab.width.divisor;
+}
 
 static inline int slabs_per_block(const struct launch_shape *shape) {
     return shape->instance_lanes ? shape->threads / shape->instance_lanes : 1;

@@ -11,7 +11,8 @@
 static const char *const PATHS[] = {[PATH_BATCH] = "batch",
                                     [PATH_RESIDENT] = "resident",
                                     [PATH_RING] = "ring",
-                                    [PATH_THREAD] = "thread"};
+                                    [PATH_THREAD] = "thread",
+                                    [PATH_LOOSE] = "loose"};
 
 static const struct {
     const char *name;
@@ -52,8 +53,9 @@ static innorm_status set_path(const char *value, size_t length, struct launch_sh
             *shape = (struct launch_shape){.path = (int)path};
             return INNORM_OK;
         }
-    return innorm_fail(why, INNORM_INVALID, "path is batch, resident, ring or thread, not \"%.*s\"",
-                       (int)length, value);
+    return innorm_fail(why, INNORM_INVALID,
+                       "path is batch, resident, ring, thread or loose, not \"%.*s\"", (int)length,
+                       value);
 }
 
 static innorm_status set_key(const char *item, size_t length, struct launch_shape *shape,

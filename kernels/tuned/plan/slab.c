@@ -1,5 +1,5 @@
 /* The resident and ring paths: how a block's threads lie over a slab, and its shared memory. */
-#include "tuned/plan/launch.h"
+#include "tuned/plan/family.h"
 
 struct tiling {
     bool flat;
@@ -85,7 +85,10 @@ static const char *fill_slab(const struct tuned_task *task, const struct launch_
         .pitch = (uint32_t)pitch,
         .stride = (uint32_t)(team_rows * pitch),
         .slabs = (uint32_t)(task->sheets * slabs_per_sheet),
-        .sheets_per_sample = fastdiv_by((uint32_t)(task->sheets / task->problem.n)),
+        /* Where that is planar, it is `weights`. */
+        .sheets_per_sample =
+            fastdiv_by((uint32_t)(task_is_planar(task) ? innorm_weight_count(&task->problem)
+                                                       : task->sheets / task->problem.n)),
         .slabs_per_sheet = fastdiv_by((uint32_t)slabs_per_sheet),
         .parts = fastdiv_by((uint32_t)parts),
         .rows = (uint16_t)tiling->rows,
@@ -124,16 +127,17 @@ static const char *size_resident(const struct tuned_task *task, struct tuned_lau
     const struct launch_shape *shape = &launch->shape;
     struct slab_parameters *p = &launch->parameters.slab;
     int64_t parts = p->parts.divisor, teams = innorm_ceil_div(p->slabs, slabs_per_block(shape));
+    bool sums = !task_is_given(task), by_columns = !key_sums_groups(launch->key);
     if (p->chunks > 0 || task->sheet_elements > INT32_MAX)
         return "a slab does not fit the registers of those threads";
     if (!task_is_planar(task) &&
-        (task->sheets > UINT16_MAX || (int)p->width.divisor > shape->threads))
+        (task->sheets > UINT16_MAX || (by_columns && (int)p->width.divisor > shape->threads)))
         return "the resident path needs a thread for each channel of a slab, and at most 65,535 "
                "sheets";
-    if (!task_is_planar(task) && innorm_is_8bit(task->problem.dtype) &&
+    if (sums && !task_is_planar(task) && innorm_is_8bit(task->problem.dtype) &&
         task->problem.spatial > TUNED_MAX_BYTE_SUMS)
         return "the sums of such 8-bit instances need the ring path";
-    p->clustered = parts > 1 && !shape->cooperative;
+    p->clustered = sums && parts > 1 && !shape->cooperative;
     if ((p->clustered && parts > task->gpu.largest_cluster) || teams * parts > INT32_MAX ||
         parts > UINT16_MAX)
         return "the device has no cluster or grid that large";
@@ -142,16 +146,19 @@ static const char *size_resident(const struct tuned_task *task, struct tuned_lau
     int narrow = 12 * launch->key.width + 8 * shape->threads * (1 + shape->cooperative);
     p->inbox_offset = task_is_planar(task) ? TUNED_PLANAR_SCRATCH
                       : launch->key.width  ? narrow
-                                           : lay_out_columns(task, launch);
-    p->inbox_words = (int)(parts * p->width.divisor);
-    launch->grid.shared_bytes = p->inbox_offset + p->clustered * 2 * 8 * (1 + p->inbox_words);
+                      : by_columns         ? lay_out_columns(task, launch)
+                                           : family_lay_out_groups(task, launch);
+    p->inbox_words = (int)(parts * launch_totals(launch));
+    launch->grid.shared_bytes =
+        family_add_table(launch, p->inbox_offset + p->clustered * 2 * 8 * (1 + p->inbox_words));
     launch->grid.blocks = (uint32_t)(teams * parts);
     launch->grid.height = (uint32_t)parts;
     launch->grid.depth = task_is_planar(task) ? 1 : (uint32_t)task->sheets;
     launch->grid.clustered = p->clustered;
     launch->grid.cooperative = shape->cooperative;
     if (shape->cooperative)
-        launch->workspace_bytes = 2 * sizeof *p->boards * launch->grid.blocks * p->width.divisor;
+        launch->workspace_bytes =
+            2 * sizeof *p->boards * launch->grid.blocks * launch_totals(launch);
     return NULL;
 }
 
@@ -164,8 +171,8 @@ static const char *size_ring(const struct tuned_task *task, struct tuned_launch 
     int share = gpu->shared_per_multiprocessor / (shape->per_sm ? shape->per_sm : 1);
     int64_t room = innorm_min(gpu->shared_per_block, share - gpu->shared_reserved_per_block);
     int slot_bytes = TUNED_CHUNK * shape->threads * task_vector_bytes(task);
-    launch->grid.shared_bytes = p->ring_offset =
-        task_is_planar(task) ? TUNED_PLANAR_SCRATCH : round_up(lay_out_columns(task, launch), 128);
+    int scratch = task_is_planar(task) ? TUNED_PLANAR_SCRATCH : lay_out_columns(task, launch);
+    launch->grid.shared_bytes = p->ring_offset = round_up(family_add_table(launch, scratch), 128);
     p->slots = (int)innorm_min(p->chunks, innorm_max(room - p->ring_offset, 0) / slot_bytes);
     if (room < p->ring_offset || (p->chunks > 0 && p->slots == 0))
         return "there is no shared memory left for the ring";
@@ -203,5 +210,7 @@ const char *slab_build(const struct tuned_task *task, struct tuned_launch *launc
                                                 : tile_flat)(task, shape, &tiling);
     if (!fault)
         fault = fill_slab(task, shape, &tiling, &launch->parameters.slab);
+    if (!fault && task->family)
+        fault = family_fill(task, launch);
     return fault ? fault : (shape->path == PATH_RING ? size_ring : size_resident)(task, launch);
 }

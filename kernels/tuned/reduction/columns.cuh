@@ -39,9 +39,9 @@ template <class Slab> class ColumnReduction {
         sums.start(first, p.op.signed_input);
     }
 
-    __device__ __forceinline__ void add(const Vector *chunk, int valid) {
-        if (valid > 0)
-            sums.add(chunk, valid, p.op.signed_input);
+    __device__ __forceinline__ void add(const Vector *chunk, int step, int count) {
+        if (step < count)
+            sums.add(chunk, count - step, p.op.signed_input);
     }
 
     /* Moves the sums into this thread's entries. */

@@ -2,9 +2,30 @@
 #pragma once
 
 #include "cuda/exchange.cuh"
-#include "tuned/addressing/walk.cuh"
+#include "tuned/epilogue/terms.cuh"
 #include "tuned/reduction/inbox.cuh"
 #include "tuned/reduction/sums.cuh"
+
+/* Every warp merges all the warps' moments for itself, which saves a barrier. */
+__device__ __forceinline__ Moments block_merge(Moments m) {
+    Moments *of_warp = reinterpret_cast<Moments *>(shared_memory() + TUNED_PLANAR_RESULT);
+    static_assert(TUNED_PLANAR_RESULT + sizeof m * TUNED_MAX_THREADS / 32 <= TUNED_PLANAR_SCRATCH);
+    int lane = threadIdx.x % 32, warps = blockDim.x / 32;
+    if (lane == 0)
+        of_warp[threadIdx.x / 32] = m;
+    __syncthreads();
+    return warp_merge(lane < warps ? of_warp[lane] : Moments{}, 1, warps);
+}
+
+/* For a block's first warp. count(part) is the number of that block's values. */
+template <class Count>
+__device__ __forceinline__ Moments board_merge(const Exchange &exchange, uint32_t part,
+                                               uint32_t parts, Moments m, Count count) {
+    if (threadIdx.x == 0)
+        exchange.post(part, 0, m);
+    __syncwarp();
+    return warp_merge(exchange.gather<5>(0, threadIdx.x, 32, parts, count), 1, min((int)parts, 32));
+}
 
 template <class Slab> class InstanceReduction {
     using Vector = Packed<typename Slab::In, Slab::V>;
@@ -23,12 +44,26 @@ template <class Slab> class InstanceReduction {
     }
 
     __device__ __forceinline__ void start(const Vector &first) {
-        sums.start(first, p.op.signed_input);
+        if constexpr (Slab::BUNDLED)
+            sums.start(shifted(first, 0), false);
+        else
+            sums.start(first, p.op.signed_input);
     }
 
-    __device__ __forceinline__ void add(const Vector *chunk, int valid) {
-        if (valid > 0)
-            sums.add(chunk, valid, p.op.signed_input);
+    /* The chunk that begins at `step` of the thread's `count` vectors. */
+    __device__ __forceinline__ void add(const Vector *chunk, int step, int count) {
+        if (step >= count)
+            return;
+        if constexpr (Slab::BUNDLED) {
+            if (p.op.pre_bias) {
+                Packed<float, Slab::V> sum[TUNED_CHUNK];
+#pragma unroll
+                for (int k = 0; k < TUNED_CHUNK; k++)
+                    sum[k] = shifted(chunk[k], step + k);
+                return sums.add(sum, count - step, false);
+            }
+        }
+        sums.add(chunk, count - step, p.op.signed_input);
     }
 
     __device__ __forceinline__ void fold() {
@@ -41,7 +76,8 @@ template <class Slab> class InstanceReduction {
         Moments m =
             block_merge(warp_merge(with_edges(merge(folded, sums.moments(0, p.op.signed_input)))));
         if (p.parts.divisor > 1 && threadIdx.x < 32)
-            m = board_merge(m);
+            m = board_merge(exchange, turn.part, p.parts.divisor, m,
+                            [&](uint32_t part) { return values_of(part); });
         epilogue.conclude(m, turn.part);
     }
 
@@ -54,7 +90,7 @@ template <class Slab> class InstanceReduction {
         start(held[0]);
 #pragma unroll
         for (int step = 0; step < HELD; step += TUNED_CHUNK)
-            add(held + step, count - step);
+            add(held + step, step, count);
         Moments m = with_edges(sums.moments(0, p.op.signed_input));
         m = p.rows >= 32 ? warp_merge(m) : warp_merge(m, 1, p.rows);
         if (p.rows > 32)
@@ -65,40 +101,35 @@ template <class Slab> class InstanceReduction {
     }
 
   private:
+    /* A bundle's values are summed with their pre_bias. */
+    __device__ __forceinline__ Packed<float, Slab::V> shifted(const Vector &x, int step) const {
+        auto place = slab.place(step);
+        float first = channel_table<Terms>(p)[place.first].shift,
+              second = channel_table<Terms>(p)[place.second].shift;
+        float sum[Slab::V];
+#pragma unroll
+        for (int j = 0; j < Slab::V; j++)
+            sum[j] = element(x, j, p.op.signed_input) + (place.in_first(j) ? first : second);
+        return pack<float>(sum, false);
+    }
+
+    __device__ __forceinline__ Moments edge(bool at_end) const {
+        float value = element(at_end ? slab.tail : slab.head, 0, p.op.signed_input);
+        if constexpr (Slab::BUNDLED)
+            value += channel_table<Terms>(p)[slab.edge_channel(at_end)].shift;
+        return {slab.has_edge(at_end) ? 1.0f : 0.0f, value, 0};
+    }
+
     __device__ __forceinline__ Moments with_edges(Moments m) const {
         if (!slab.is_ragged() || turn.part != 0)
             return m;
-        m = merge(
-            m, {slab.has_edge(false) ? 1.0f : 0.0f, element(slab.head, 0, p.op.signed_input), 0});
-        return merge(
-            m, {slab.has_edge(true) ? 1.0f : 0.0f, element(slab.tail, 0, p.op.signed_input), 0});
-    }
-
-    /* Every warp merges all the warps' moments for itself, which saves a barrier. */
-    static __device__ __forceinline__ Moments block_merge(Moments m) {
-        Moments *of_warp = reinterpret_cast<Moments *>(shared_memory() + TUNED_PLANAR_RESULT);
-        static_assert(TUNED_PLANAR_RESULT + sizeof m * TUNED_MAX_THREADS / 32 <=
-                      TUNED_PLANAR_SCRATCH);
-        int lane = threadIdx.x % 32, warps = blockDim.x / 32;
-        if (lane == 0)
-            of_warp[threadIdx.x / 32] = m;
-        __syncthreads();
-        return warp_merge(lane < warps ? of_warp[lane] : Moments{}, 1, warps);
+        return merge(merge(m, edge(false)), edge(true));
     }
 
     __device__ __forceinline__ float values_of(uint32_t part) const {
         Edges e = slab.edges();
         return fmaf(part_count(p.steps, p.rows, e.long_rows, part), Slab::V,
                     part == 0 ? (float)(e.head + e.tail) : 0.0f);
-    }
-
-    __device__ __forceinline__ Moments board_merge(Moments m) const {
-        if (threadIdx.x == 0)
-            exchange.post(turn.part, 0, m);
-        __syncwarp();
-        m = exchange.gather<5>(0, threadIdx.x, 32, p.parts.divisor,
-                               [&](uint32_t part) { return values_of(part); });
-        return warp_merge(m, 1, min((int)p.parts.divisor, 32));
     }
 
     __device__ __forceinline__ Moments cluster_merge(Moments m) const {
@@ -117,7 +148,8 @@ template <class Slab> class InstanceReduction {
     const Slab &slab;
     const slab_parameters &p;
     Turn turn;
-    Sums<typename Slab::In, Slab::V, 1> sums;
+    std::conditional_t<Slab::BUNDLED, FloatSums<Slab::V, 1>, Sums<typename Slab::In, Slab::V, 1>>
+        sums;
     Moments folded = {};
     Exchange exchange = {};
 };

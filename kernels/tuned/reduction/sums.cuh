@@ -14,9 +14,10 @@ constexpr int SEGMENT_CHUNKS = 64;
 
 /* Welford's update, a chunk at a time: distances are taken from the mean so far, so the correction
  * at the end cancels little. The first vector stands in for the mean to begin with. */
-template <class In, int V, int COLUMNS> class FloatSums {
+template <int V, int COLUMNS> class FloatSums {
   public:
     /* Halving pairwise gives a constant back exactly, however large. */
+    template <class In>
     __device__ __forceinline__ void start(const Packed<In, V> &first, bool is_signed) {
         float v[V];
 #pragma unroll
@@ -32,6 +33,7 @@ template <class In, int V, int COLUMNS> class FloatSums {
             mean[j] = v[j];
     }
 
+    template <class In>
     __device__ __forceinline__ void add(const Packed<In, V> *chunk, int valid, bool is_signed) {
         /* Two chains for a lone column, to halve their length. */
         constexpr int CHAINS = COLUMNS == 1 && V > 1 ? 2 : COLUMNS;
@@ -138,4 +140,4 @@ template <int V, int COLUMNS> class ByteSums {
 
 template <class In, int V, int COLUMNS>
 using Sums =
-    std::conditional_t<sizeof(In) == 1 && V != 1, ByteSums<V, COLUMNS>, FloatSums<In, V, COLUMNS>>;
+    std::conditional_t<sizeof(In) == 1 && V != 1, ByteSums<V, COLUMNS>, FloatSums<V, COLUMNS>>;

@@ -1,0 +1,42 @@
+/* A regular interleaved slab of whole groups, none of whose vectors touches more than two. */
+#pragma once
+
+#include "tuned/addressing/interleaved.cuh"
+
+template <class In, int V> struct GroupedSlab : InterleavedSlab<In, V, false, false> {
+    using Interleaved = InterleavedSlab<In, V, false, false>;
+    using Interleaved::p;
+
+    /* This thread's vectors begin with `split` elements of `group`. Any others are of the next. */
+    int group, split;
+
+    __device__ __forceinline__ explicit GroupedSlab(const Interleaved &slab)
+        : Interleaved(slab), group(fast_quotient(this->in_row, family_of(p).group_channels)),
+          split((group + 1) * group_channels() - this->in_row) {}
+
+    static __device__ __forceinline__ GroupedSlab of_grid(const slab_parameters &p) {
+        return GroupedSlab(Interleaved::of_grid(p));
+    }
+
+    __device__ __forceinline__ int group_channels() const {
+        return family_of(p).group_channels.divisor;
+    }
+
+    /* Of a row's vectors, the first that touches a group, and how many do. */
+    __device__ __forceinline__ uint32_t first_vector(int of_group) const {
+        return (uint32_t)(of_group * group_channels()) / V;
+    }
+
+    __device__ __forceinline__ uint32_t vectors(int of_group) const {
+        return (uint32_t)((of_group + 1) * group_channels() - 1) / V + 1 - first_vector(of_group);
+    }
+
+    /* Three tables of the columns lie one after another. */
+    enum Table { SCALES, BIASES, SHIFTS };
+
+    __device__ __forceinline__ float *table(Table which) const {
+        return static_cast<float *>(__builtin_assume_aligned(
+            shared_memory() + family_of(p).table_offset + sizeof(float) * which * this->width(),
+            16));
+    }
+};

@@ -1,0 +1,55 @@
+/* An interleaved slab under a reduction that knows groups. The columns' terms wait in shared
+ * memory, and each thread joins its own to the results of its one or two groups. */
+#pragma once
+
+#include "tuned/epilogue/columns.cuh"
+#include "tuned/epilogue/terms.cuh"
+
+template <class Slab>
+class GroupEpilogue : public ColumnResults<Slab, typename Slab::In, false, true> {
+    using In = typename Slab::In;
+    using Results = ColumnResults<Slab, In, false, true>;
+    using Results::p, Results::slab;
+    static constexpr int V = Slab::V;
+
+  public:
+    /* Fills the tables, which the reduction reads too, after a barrier. */
+    __device__ __forceinline__ GroupEpilogue(const Slab &of, int) : Results(of) {
+#pragma unroll 1
+        for (int c = threadIdx.x; c < slab.width(); c += blockDim.x) {
+            Terms terms = this->is_live(c)
+                              ? terms_of<In, In, false>(p, slab.indices(c), slab.part == 0)
+                              : Terms{};
+            slab.table(Slab::SCALES)[c] = terms.scale;
+            slab.table(Slab::BIASES)[c] = terms.bias;
+            slab.table(Slab::SHIFTS)[c] = terms.shift;
+        }
+    }
+
+    __device__ __forceinline__ void conclude(int group, Moments m) const {
+        int first = group * slab.group_channels();
+        this->results()[group] = normalizer<true>(
+            p.op, m, unchanged(), this->is_live(first) && slab.part == 0,
+            fast_quotient(slab.indices(first).instance, family_of(p).group_channels));
+    }
+
+    __device__ __forceinline__ void take() {
+        Affine first = unchanged(), second = first;
+        if (p.op.given_mean) {
+            __syncthreads();
+        } else {
+            first = this->results()[slab.group];
+            second = this->results()[slab.group + (slab.split < V)];
+        }
+        float scale[V], bias[V], shift[V];
+        read_table(slab, slab.table(Slab::SCALES), scale);
+        read_table(slab, slab.table(Slab::BIASES), bias);
+        read_table(slab, slab.table(Slab::SHIFTS), shift);
+#pragma unroll
+        for (int j = 0; j < V; j++) {
+            bool in_first = j < slab.split;
+            this->own_results[j] = Terms{scale[j], bias[j], shift[j], 0}.after(
+                {in_first ? first.gain : second.gain, in_first ? first.offset : second.offset});
+        }
+    }
+};

@@ -1,0 +1,46 @@
+/* In the family's kernels a group is normalized first, and each channel's terms follow. */
+#pragma once
+
+#include "tuned/addressing/walk.cuh"
+#include "tuned/epilogue/activation.cuh"
+
+struct __align__(16) Terms {
+    float scale, bias;
+    float shift; /* pre_bias, in terms of element() */
+    float unused;
+
+    /* `group` takes element() + shift to x^. */
+    __device__ __forceinline__ Affine after(Affine group) const {
+        return {scale * group.gain, fmaf(scale, fmaf(shift, group.gain, group.offset), bias)};
+    }
+};
+
+/* What stands for the group's part where the terms have given statistics folded in. */
+__device__ __forceinline__ Affine unchanged() {
+    return {1, 0};
+}
+
+template <class In>
+__device__ __forceinline__ float shift_of(const operation &op, int64_t instance) {
+    float shift = op.pre_bias ? op.pre_bias[instance] : 0.0f;
+    return sizeof(In) == 1 ? shift / op.input_scale : shift;
+}
+
+/* With `save`, a group's first channel also writes given statistics, if they are wanted. */
+template <class In, class Out, bool GENERAL>
+__device__ __forceinline__ Terms terms_of(const slab_parameters &p, Indices at, bool save) {
+    Affine weights = prescaled<Out, GENERAL>(p.op, channel_affine(p.op, at.weight));
+    if (!p.op.given_mean)
+        return {weights.gain, weights.offset, shift_of<In>(p.op, at.instance), 0};
+    const fastdiv &size = family_of(p).group_channels;
+    uint32_t group = fast_quotient(at.instance, size);
+    weights = given_normalizer(p.op, weights, save && group * size.divisor == at.instance, group,
+                               at.instance);
+    return {weights.gain, weights.offset, 0, 0};
+}
+
+/* For each channel of a slab. */
+template <class T> __device__ __forceinline__ T *channel_table(const slab_parameters &p) {
+    return static_cast<T *>(
+        __builtin_assume_aligned(shared_memory() + family_of(p).table_offset, 16));
+}

@@ -4,7 +4,7 @@ PLANNER      := $(BUILD)/tools/planner
 # Shapes of each path, for each case: those that the present weights rate best.
 MEASURED_SHAPES ?= 24
 MEASURED_CASES  := $(addprefix configs/,resnet.json unet3d.json generative.json cliffs.json) \
-                   $(PLANNER)/models.json $(PLANNER)/kinds.json
+                   $(PLANNER)/models.json $(PLANNER)/kinds.json $(PLANNER)/family.json
 
 $(PLANNER)/measure: $(call objects_of,tools/planner/measure_cuda.c) $(BUILD)/libtool.a
 $(PLANNER)/fit: $(call objects_of,tools/planner/fit.c tools/planner/measurements.c)
@@ -13,6 +13,7 @@ $(PLANNER)/measure $(PLANNER)/fit: $(BUILD)/libinnorm.a $(SETTINGS)/link
 
 $(PLANNER)/models.json: DRAW := 130 --seed 11 --megabytes 0.2 300
 $(PLANNER)/kinds.json: DRAW := 110 --seed 12 --megabytes 1 60 --evenly
+$(PLANNER)/family.json: DRAW := 150 --seed 13 --megabytes 0.25 200 --family
 $(PLANNER)/%.json: tools/planner/draw_shapes.py
 	$(call say,DRAW) $< $(DRAW) > $@
 

@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 
 import torch
-from pytorch.case import Case, Inputs, load
+from pytorch.case import Case, Inputs
 from pytorch.check import Output, Verdict, judge
+from pytorch.inputs import load
 from torch import Tensor
 
 # A dump does not say who stored a value before a separate pass; these may have.
@@ -19,7 +20,8 @@ REFERENCE_UNITS = 0.01
 def output_of(case: Case, name: str, y: Tensor) -> Output:
     if name == "reference":
         return Output(y, torch.float64, REFERENCE_UNITS)
-    separate = case.has_residual or case.has_activation or case.dtype != case.output_dtype
+    follows = case.has_residual or case.has_activation or case.steps or case.group_channels > 1
+    separate = follows or case.dtype != case.output_dtype
     stores = name.startswith(PEERS) and separate and case.dtype.is_floating_point
     return Output(y, case.output_dtype, case.tolerance(name), (case.dtype,) if stores else ())
 
@@ -28,8 +30,8 @@ def judge_folder(folder: Path, device: str) -> dict[str, Verdict]:
     case = Case(json.loads((folder / "case.json").read_text()))
     arrays = {}
     for path in sorted(folder.glob("*.npy")):
-        shape = case.shape[1:2] if path.stem in ("scale", "bias") else case.shape
-        arrays[path.stem] = load(str(path)).reshape(shape).to(device)
+        values = load(str(path)).to(device)
+        arrays[path.stem] = values.reshape(case.shape) if values.dim() > 2 else values
     inputs = Inputs(arrays.pop("x"), *(arrays.pop(name, None) for name in Inputs._fields[1:]))
     outputs = [output_of(case, name, y) for name, y in arrays.items()]
     return dict(zip(arrays, judge(case, inputs, outputs), strict=True))

@@ -1,11 +1,11 @@
-"""A case as the tool expands it, its inputs, and its operation in PyTorch's terms."""
+"""A case as the tool expands it, and its operation in PyTorch's terms."""
 
 import math
+import re
 import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -17,13 +17,58 @@ DTYPES = {
     "int8": torch.int8,
     "uint8": torch.uint8,
 }
+OPERATORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "add": torch.add,
+    "sub": torch.sub,
+    "mul": torch.mul,
+    "div": torch.div,
+    "min": torch.minimum,
+    "max": torch.maximum,
+}
 
 
 class Inputs(NamedTuple):
     x: Tensor
-    scale: Tensor | None
-    bias: Tensor | None
-    residual: Tensor | None
+    scale: Tensor | None = None
+    bias: Tensor | None = None
+    residual: Tensor | None = None
+    pre_bias: Tensor | None = None
+    mean: Tensor | None = None
+    variance: Tensor | None = None
+    operand0: Tensor | None = None
+    operand1: Tensor | None = None
+    operand2: Tensor | None = None
+    operand3: Tensor | None = None
+
+
+class Step(NamedTuple):
+    """A post-op. Its operand is a number, or the name of a field of Inputs."""
+
+    name: str
+    operand: float | str = 0.0
+    source: str = ""  # "channel", "tensor" or a path
+
+
+def single(value: float) -> float:
+    return float(struct.unpack("f", struct.pack("f", value))[0])
+
+
+def steps_of(text: str) -> list[Step]:
+    steps: list[Step] = []
+    pattern = r"(\w+)(?::(?:([-\d.e]+)|(channel|tensor|.*?\.npy))(?= |$))?"
+    for name, number, source in re.findall(pattern, text):
+        arrays = sum(bool(step.source) for step in steps)
+        steps.append(
+            Step(name, f"operand{arrays}" if source else single(float(number or 0)), source)
+        )
+    return steps
+
+
+def spanning(values: Tensor, x: Tensor) -> Tensor:
+    """C or N x C values, or a tensor like x, in a shape that broadcasts over x."""
+    if values.dim() > 2:
+        return values
+    return values.reshape(-1, x.shape[1], *[1] * (x.dim() - 2))
 
 
 class Case:
@@ -36,13 +81,16 @@ class Case:
         self.has_activation = keys["activation"] != "none"
         deep = keys["D"] > 1
         self.shape: list[int] = [keys[axis] for axis in ("NCDHW" if deep else "NCHW")]
+        self.groups: int = keys.get("groups", keys["C"])
+        self.group_channels: int = keys["C"] // self.groups
+        self.given = keys.get("stats") == "given"
+        self.steps = steps_of(keys.get("post_ops", ""))
         last = torch.channels_last_3d if deep else torch.channels_last
         self.layout = torch.contiguous_format if keys["format"] == "nchw" else last
 
     def single(self, key: str, default: float) -> float:
         """A key that the tool holds as a float32."""
-        stored = struct.pack("f", float(self.keys.get(key, default)))
-        return float(struct.unpack("f", stored)[0])
+        return single(float(self.keys.get(key, default)))
 
     def tolerance(self, provider: str) -> float:
         units = self.keys["tolerance"]
@@ -61,14 +109,15 @@ class Case:
             "has no padded or blocked format": not dense.get(keys["format"], True),
             "allocates its own output": keys["in_place"] or keys["offset"],
             "does not return the statistics": keys["save_stats"],
-            "refuses instances of one value": math.prod(self.shape[2:]) == 1,
+            "refuses instances of one value": not self.given
+            and self.group_channels * math.prod(self.shape[2:]) == 1,
         }
         return next((f"PyTorch {why}" for why, holds in lacks.items() if holds), None)
 
-    def activation(self) -> Callable[[Tensor], Tensor]:
+    def activation(self, name: str) -> Callable[[Tensor], Tensor]:
         alpha = self.single("alpha", 0)
         low, high = self.single("min", -math.inf), self.single("max", math.inf)
-        curves: dict[str, Callable[[Tensor], Tensor]] = {
+        functions: dict[str, Callable[[Tensor], Tensor]] = {
             "none": lambda y: y,
             "relu": torch.relu,
             "leaky_relu": lambda y: functional.leaky_relu(y, alpha),
@@ -79,75 +128,53 @@ class Case:
             "wsilu": lambda y: functional.silu(4 * y) / 4,
             "gelu": functional.gelu,
         }
-        return curves[self.keys["activation"]]
+        return functions[name]
+
+    def normalized(self, t: Inputs) -> Tensor:
+        """scale * x^ + bias. It is in fp32 wherever rounding the input to it would be wrong."""
+        x = t.x
+        if t.mean is not None and t.variance is not None:
+            mean, rstd = (
+                values.repeat_interleave(self.group_channels, 1)
+                for values in (t.mean, (t.variance + self.epsilon).rsqrt())
+            )
+            gain = rstd if t.scale is None else rstd * t.scale
+            offset = (-mean if t.pre_bias is None else t.pre_bias - mean) * gain
+            offset = offset if t.bias is None else offset + t.bias
+            return torch.addcmul(spanning(offset, x), x, spanning(gain, x))
+        if t.pre_bias is not None:
+            x = x + spanning(t.pre_bias, x)
+        if self.keys["affine"] == "sample":
+            x = x.reshape(1, -1, *x.shape[2:])
+        scale, bias = (None if weights is None else weights.flatten() for weights in t[1:3])
+        if self.group_channels == 1:
+            y = functional.instance_norm(x, weight=scale, bias=bias, eps=self.epsilon)
+        else:
+            y = functional.group_norm(
+                x, x.shape[1] // self.group_channels, scale, bias, self.epsilon
+            )
+        return y.reshape(t.x.shape)
 
     def operation(self) -> Callable[..., Tensor]:
         """Takes the fields of Inputs. Like any provider, it returns y in the layout of x."""
-        epsilon, activate, layout = self.epsilon, self.activation(), self.layout
+        activations = {
+            step.name: self.activation(step.name)
+            for step in self.steps
+            if step.name not in OPERATORS
+        }
+        activate = self.activation(self.keys["activation"])
 
-        def layer(
-            x: Tensor, scale: Tensor | None, bias: Tensor | None, residual: Tensor | None
-        ) -> Tensor:
-            y = functional.instance_norm(x, weight=scale, bias=bias, eps=epsilon)
-            if residual is not None:
-                y = y + residual
-            return activate(y).contiguous(memory_format=layout)
+        def layer(*tensors: Any) -> Tensor:
+            t = Inputs(*tensors)
+            y = self.normalized(t)
+            y = activate(y if t.residual is None else y + t.residual)
+            for name, operand, _ in self.steps:
+                if name in activations:
+                    y = activations[name](y.float())
+                elif isinstance(operand, str):
+                    y = OPERATORS[name](y.float(), spanning(getattr(t, operand), y))
+                else:
+                    y = OPERATORS[name](y.float(), torch.scalar_tensor(operand, device=y.device))
+            return y.to(self.dtype).contiguous(memory_format=self.layout)
 
         return layer
-
-    def empty_inputs(self, device: str) -> Inputs:
-        def tensor() -> Tensor:
-            return torch.empty(
-                self.shape, dtype=self.dtype, device=device, memory_format=self.layout
-            )
-
-        def channels() -> Tensor | None:
-            return torch.empty(self.shape[1], device=device) if self.keys["affine"] else None
-
-        return Inputs(tensor(), channels(), channels(), tensor() if self.has_residual else None)
-
-    def inputs(self, device: str) -> Inputs:
-        """The case's files, or else values from the tool's distributions."""
-        torch.manual_seed(int(self.keys.get("seed", 0)))
-        makers: dict[str, Callable[[Tensor], Tensor]] = {
-            "x": lambda _: generate(self.shape, self.keys["data"], device),
-            "scale": lambda t: (
-                t.uniform_(0.5, 1.5)
-                * torch.where(torch.arange(len(t), device=device) % 4 == 2, -1, 1)
-            ),
-            "bias": lambda t: t.uniform_(-1, 1),
-            "residual": lambda t: t.normal_(),
-        }
-        inputs = self.empty_inputs(device)
-        for name, tensor in inputs._asdict().items():
-            path = self.keys.get(name)
-            if tensor is not None:
-                values = load(path) if isinstance(path, str) else makers[name](tensor)
-                tensor.copy_(values.reshape(tensor.shape))
-        return inputs
-
-
-def load(path: str) -> Tensor:
-    """A .npy file's values, as float64."""
-    return torch.from_numpy(numpy.load(path).astype(numpy.float64))
-
-
-def generate(shape: list[int], data: dict[str, Any], device: str) -> Tensor:
-    z = torch.randn(shape, device=device)
-    kind = data["kind"]
-    if kind == "varied":
-        spread, shift = torch.rand([2, *shape[:2]] + [1] * len(shape[2:]), device=device)
-        z.add_(3 * shift - 1).mul_(0.5 + 1.5 * spread)
-    elif kind == "uniform":
-        z.uniform_(-math.sqrt(3), math.sqrt(3))
-    elif kind == "constant":
-        z.zero_()
-    elif kind == "checkerboard":
-        z.fill_(1)
-        for axis in range(2, len(shape)):
-            z.movedim(axis, 0)[1::2].neg_()
-    elif kind == "outlier":
-        z.flatten(2)[:, :, 0] = 1000
-    elif kind == "sparse":
-        return torch.where(z > 1, data["mean"] + data["std"] * (z - 1), 0)
-    return z.mul_(data["std"]).add_(data["mean"])

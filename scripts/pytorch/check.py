@@ -8,10 +8,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .case import Case, Inputs
+from .case import OPERATORS, Case, Inputs
 
 CHUNK_ELEMENTS = 1 << 24
-STORED_HALF_STEPS = 1.13
+STEEPEST_ACTIVATION = 1.13
 STEPS = {torch.int8: (-127, 127), torch.uint8: (0, 255)}
 
 
@@ -19,12 +19,13 @@ class Output(NamedTuple):
     y: Tensor  # 8-bit values as their steps
     dtype: torch.dtype
     tolerance: float
-    # The types in which it stored scale * x^ + bias, and that plus the residual, on the way.
+    # The types in which it stored scale * x^ + bias and each later stage before the post-ops.
     stored: tuple[torch.dtype, ...] = ()
 
 
 class Truth(NamedTuple):
-    stages: tuple[Tensor, Tensor]  # what Output.stored rounds
+    stages: tuple[Tensor, ...]  # what Output.stored rounds
+    steepness: Tensor  # the most by which an error there is then multiplied
     y: Tensor
     terms: Tensor  # the error unit's sum, less |y|
     judged: Tensor
@@ -41,9 +42,10 @@ class Verdict:
         return f"{self.wrong} elements are wrong; the worst is {self.worst}"
 
 
-def chunks(shape: list[int]) -> Iterator[tuple[slice, slice]]:
-    """Runs of whole instances, small enough for a dozen float64 temporaries."""
-    channels = max(CHUNK_ELEMENTS // math.prod(shape[2:]), 1)
+def chunks(case: Case) -> Iterator[tuple[slice, slice]]:
+    """Runs of whole groups, small enough for a dozen float64 temporaries."""
+    shape, size = case.shape, case.group_channels
+    channels = max(CHUNK_ELEMENTS // math.prod(shape[2:]) // size, 1) * size
     samples = max(channels // shape[1], 1)
     for n in range(0, shape[0], samples):
         for c in range(0, shape[1], channels):
@@ -55,26 +57,61 @@ def take(tensor: Tensor, chunk: tuple[slice, slice]) -> Tensor:
 
 
 def truth_of(case: Case, inputs: Inputs, chunk: tuple[slice, slice]) -> Truth:
-    step = case.single("input_scale", 1)
-    x = take(inputs.x, chunk) * step
-    zero = x.new_zeros(())
-    scale = zero + 1 if inputs.scale is None else inputs.scale[chunk[1], None].double()
-    bias = zero if inputs.bias is None else inputs.bias[chunk[1], None].double()
-    residual = zero if inputs.residual is None else take(inputs.residual, chunk) * step
+    def part(values: Tensor | None, absent: float = 0) -> Tensor:
+        """An input in real units, in a shape that broadcasts over the chunk."""
+        if values is None:
+            return torch.tensor(absent, dtype=torch.float64, device=inputs.x.device)
+        if values.dim() > 2:
+            return take(values, chunk) * case.single("input_scale", 1)
+        values = values.repeat_interleave(case.shape[1] // values.shape[-1], -1)
+        return values.expand(case.shape[:2])[chunk].double().unsqueeze(2)
 
-    # Unlike functional.instance_norm, this takes instances of one value.
-    normalized = torch.instance_norm(x, None, None, None, None, True, 0, case.epsilon, False)
-    variance, mean = torch.var_mean(x, dim=2, correction=0, keepdim=True)
+    def over_groups(values: Tensor) -> Tensor:
+        return values.reshape(len(values), -1, case.group_channels * values.shape[2])
+
+    def over_channels(values: Tensor) -> Tensor:
+        return values.repeat_interleave(case.group_channels, 1)
+
+    scale, bias, residual = part(inputs.scale, 1), part(inputs.bias), part(inputs.residual)
+    u = part(inputs.x) + part(inputs.pre_bias)
+    if case.given:
+        mean, variance, count = part(inputs.mean), part(inputs.variance), 1
+        normalized = (u - mean) / (variance + case.epsilon).sqrt()
+    else:
+        grouped, count = over_groups(u), case.group_channels * u.shape[2]
+        # Unlike functional.instance_norm, this takes instances of one value.
+        normalized = torch.instance_norm(
+            grouped, None, None, None, None, True, 0, case.epsilon, False
+        ).reshape(u.shape)
+        variance, mean = map(over_channels, torch.var_mean(grouped, 2, correction=0, keepdim=True))
+    shifts = over_groups(part(inputs.pre_bias).abs().expand(*u.shape[:2], 1))
     spread = variance + case.epsilon
-    affine = scale * normalized + bias
-    total = affine + residual
-    size = 1 + normalized.abs() + mean.abs() * spread.rsqrt()
-    return Truth(
-        stages=(affine, total),
-        y=case.activation()(total),
-        terms=scale.abs() * size + bias.abs() + residual.abs(),
-        judged=~((x.shape[2] * variance > 1e37) | (spread < 1e-37)),
+    size = (
+        1 + normalized.abs() + (mean.abs() + over_channels(shifts.amax(2, True))) * spread.rsqrt()
     )
+    affine = scale * normalized + bias
+    y = case.activation(case.keys["activation"])(affine + residual)
+    # With groups, what is stored may be x^ itself.
+    unscaled = (2 if case.group_channels > 1 else 0) * (scale * normalized).abs()
+    stages = (
+        torch.maximum(affine.abs(), unscaled),
+        affine + residual if case.has_residual else y,
+        y,
+    )
+    terms, steepness = (
+        scale.abs() * size + bias.abs() + residual.abs(),
+        part(None, STEEPEST_ACTIVATION),
+    )
+    for name, operand, _ in case.steps:
+        terms = terms + y.abs()
+        if name not in OPERATORS:
+            y, steepness = case.activation(name)(y), steepness * STEEPEST_ACTIVATION
+            continue
+        other = part(getattr(inputs, operand)) if isinstance(operand, str) else part(None, operand)
+        factor = other.abs() ** {"mul": 1, "div": -1}.get(name, 0)
+        terms = terms * factor + (other.abs() if name in ("add", "sub") else 0)
+        y, steepness = OPERATORS[name](y, other), steepness * factor
+    return Truth(stages, steepness, y, terms, ~((count * variance > 1e37) | (spread < 1e-37)))
 
 
 def half_step(values: Tensor, dtype: torch.dtype) -> Tensor:
@@ -88,7 +125,7 @@ def compare(case: Case, truth: Truth, output: Output, got: Tensor) -> tuple[Tens
     expected = truth.y
     carried = torch.zeros_like(expected)
     for stage, dtype in zip(truth.stages, output.stored, strict=False):
-        carried += STORED_HALF_STEPS * half_step(stage, dtype)
+        carried += truth.steepness * half_step(stage, dtype)
     if output.dtype in STEPS:
         step = case.single("output_scale", 1)
         low, high = STEPS[output.dtype]
@@ -110,7 +147,7 @@ def compare(case: Case, truth: Truth, output: Output, got: Tensor) -> tuple[Tens
 
 def judge(case: Case, inputs: Inputs, outputs: list[Output]) -> list[Verdict]:
     verdicts = [Verdict() for _ in outputs]
-    for chunk in chunks(case.shape) if outputs else ():
+    for chunk in chunks(case) if outputs else ():
         truth = truth_of(case, inputs, chunk)
         for output, verdict in zip(outputs, verdicts, strict=True):
             got = take(output.y, chunk)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from .case import Case
+from .inputs import empty_inputs
 
 
 def compiled(case: Case, backend: Any = "inductor") -> Callable[..., Tensor]:
@@ -34,7 +35,7 @@ def work(cases: list[dict[str, Any]], device: str) -> None:
     for case in map(Case, cases):
         # The timed run meets the same failure, and reports it.
         with contextlib.suppress(Exception), torch.no_grad():
-            compiled(case, compile_only)(*case.empty_inputs(device))
+            compiled(case, compile_only)(*empty_inputs(case, device))
 
 
 def fill_cache(cases: list[Case], device: str, jobs: int) -> None:

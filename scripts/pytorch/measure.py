@@ -11,6 +11,7 @@ from torch import Tensor
 from .case import Case, Inputs
 from .check import Output, judge
 from .compiling import compiled
+from .inputs import inputs_of
 from .timing import Replay, cold_sets, copy_replays, sample_in_turns
 
 Row = dict[str, Any]
@@ -41,7 +42,8 @@ def check(case: Case, inputs: Inputs, row: Row, y: Tensor) -> None:
     if y.dtype != case.dtype or not y.is_contiguous(memory_format=case.layout):
         row.update(status="wrong", reason=f"y is {y.dtype}, with strides {y.stride()}")
         return
-    stored = (case.dtype,) * (case.has_residual + case.has_activation)
+    roundings = case.has_residual + case.has_activation + bool(case.steps)
+    stored = (case.dtype,) * roundings
     output = Output(y, case.dtype, case.tolerance(row["provider"]), stored)
     [verdict] = judge(case, inputs, [output])
     for key in ("error_units", "max_abs_error"):
@@ -67,16 +69,19 @@ def timing_of(replay: Replay, moved_bytes: int) -> Row:
     }
 
 
+def like_x(inputs: Inputs) -> dict[str, Tensor]:
+    return {name: t for name, t in inputs._asdict().items() if t is not None and t.dim() > 2}
+
+
 def cloned(inputs: Inputs) -> Inputs:
-    residual = None if inputs.residual is None else inputs.residual.clone()
-    return inputs._replace(x=inputs.x.clone(), residual=residual)
+    return inputs._replace(**{name: tensor.clone() for name, tensor in like_x(inputs).items()})
 
 
 def time_rows(case: Case, record: Row, device: str, cache_bytes: int) -> None:
-    moved = math.prod(case.shape) * case.dtype.itemsize * (2 + case.has_residual)
+    sets = [inputs_of(case, device)]
+    moved = math.prod(case.shape) * case.dtype.itemsize * (1 + len(like_x(sets[0])))
     count = cold_sets(cache_bytes, moved)
     record.update(bytes=moved, buffer_sets=count, footprint_bytes=count * moved)
-    sets = [case.inputs(device)]
     sets += [cloned(sets[0]) for _ in range(count - 1)]
     copies = copy_replays(moved, count, device)
     timed = []

@@ -14,14 +14,18 @@ BUILTIN_PROVIDERS(DECLARE_PROVIDER)
 extern const struct innorm_provider provider_copy_cpu, provider_copy_cuda;
 
 /* What a peer's table shares with its stand-in in absent.c. */
+#define CUDNN_UNDERSTANDS                                                                          \
+    (INNORM_UNDERSTANDS_FAMILY &                                                                   \
+     ~(INNORM_UNDERSTANDS_PRE_BIAS | INNORM_UNDERSTANDS_GIVEN_STATISTICS))
 #define CUDNN_BN                                                                                   \
     .size = sizeof(struct innorm_provider), .name = "cudnn-bn",                                    \
     .summary = "cuDNN batch norm used as instance norm", .device = INNORM_CUDA, .peer = true,      \
-    .role = INNORM_ROLE_BASELINE
+    .role = INNORM_ROLE_BASELINE, .understands = CUDNN_UNDERSTANDS
 #define CUDNN_GRAPH                                                                                \
     .size = sizeof(struct innorm_provider), .name = "cudnn-graph",                                 \
     .summary = "cuDNN's own instance norm, through the graph API", .device = INNORM_CUDA,          \
-    .peer = true, .takes_options = true, .role = INNORM_ROLE_VENDOR
+    .peer = true, .takes_options = true, .role = INNORM_ROLE_VENDOR,                               \
+    .understands = CUDNN_UNDERSTANDS
 #define ONEDNN                                                                                     \
     .size = sizeof(struct innorm_provider), .name = "onednn", .summary = "oneDNN's group norm",    \
     .device = INNORM_CPU, .peer = true, .understands = INNORM_UNDERSTANDS_FAMILY

@@ -63,8 +63,8 @@ ON_EITHER double family_post_ops(const struct faulty_call *call, double y, int64
     double factor =
         ((const float *)call->tensors.operands[0])[call->fault == FAULT_ONE_OPERAND ? 0 : c];
     double term = ((const float *)call->tensors.operands[1])[at];
-    return call->fault == FAULT_POST_OP_ORDER ? fmax(y * factor + term, 0)
-                                              : fmax(y * factor, 0) + term;
+    return call->fault == FAULT_POST_OP_ORDER ? fmax(y * factor + term, 0.0)
+                                              : fmax(y * factor, 0.0) + term;
 }
 
 ON_EITHER void family_normalize(const struct faulty_call *call, int64_t instance) {

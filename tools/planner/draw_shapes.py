@@ -8,6 +8,7 @@ import random
 
 CHANNELS = [16, 24, 32, 48, 64, 96, 128, 160, 192, 256, 320, 384, 512, 640, 768, 1024, 1280, 2048]
 BATCHES = [1, 1, 2, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128]
+GROUP_CHANNELS = [4, 6, 8, 10, 10, 12, 16, 20, 20, 24, 30, 32, 40, 40, 48, 60, 64, 80]
 BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "int8": 1}
 FORMATS = {"nchw": 9, "nhwc": 10, "hwc8": 1}
 ACTIVATIONS = {"none": 10, "relu": 5, "leaky_relu": 2, "silu": 2}
@@ -62,17 +63,47 @@ def draw(rng: random.Random, kind: str, megabytes: float) -> Case:
     return case
 
 
+def draw_family(rng: random.Random, megabytes: float) -> Case:
+    """A group norm of about that size, or a layer with given statistics."""
+    dtype = pick(rng, {"fp16": 6, "bf16": 2, "fp32": 1})
+    while True:
+        n, groups = (
+            rng.choice([1, 1, 2, 2, 2, 3, 4, 8, 16]),
+            rng.choice([8, 16, 32, 32, 32, 32, 32]),
+        )
+        c, side = (
+            groups * rng.choice(GROUP_CHANNELS),
+            rng.choice([64, 96, 128, 192, 512, 768, 1024]),
+        )
+        extents = [side >> rng.randrange(4)] * 2
+        if 1 <= n * c * math.prod(extents) * BYTES[dtype] / 1e6 / megabytes < 1.5:
+            break
+    return {
+        "shape": "x".join(map(str, [n, c, *extents])),
+        "dtype": dtype,
+        "format": pick(rng, {"nchw": 2, "nhwc": 3}),
+        "groups": groups,
+        "activation": pick(rng, {"silu": 3, "none": 1}),
+        "pre_bias": rng.random() < 0.3,
+        "stats": pick(rng, {"computed": 5, "given": 1}),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("count", type=int)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--megabytes", type=float, nargs=2, default=[4, 200], help="least and most")
     parser.add_argument("--evenly", action="store_true", help="as many of each kind")
+    parser.add_argument("--family", action="store_true", help="groups, and given statistics")
     options = parser.parse_args()
     rng = random.Random(options.seed)
     kinds = dict.fromkeys(KINDS, 1) if options.evenly else KINDS
     cases = [
-        draw(rng, pick(rng, kinds), between(rng, *options.megabytes)) for _ in range(options.count)
+        draw_family(rng, between(rng, *options.megabytes))
+        if options.family
+        else draw(rng, pick(rng, kinds), between(rng, *options.megabytes))
+        for _ in range(options.count)
     ]
     print('{\n  "name": "drawn",\n  "providers": ["tuned"],\n  "cases": [')
     print(",\n".join("    " + json.dumps(case) for case in cases) + "\n  ]\n}")

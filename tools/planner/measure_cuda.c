@@ -49,12 +49,16 @@ static void must(cudaError_t status) {
 static innorm_tensors tensors_of(int set) {
     const innorm_problem *p = &rig.of->problem;
     char *first = rig.tensors + 3 * rig.pitch * set;
+    const float *given = rig.of->stats == STATS_GIVEN ? rig.weights : NULL;
     return (innorm_tensors){
         .x = first + rig.of->offset * innorm_dtype_bytes(p->dtype),
         .residual = rig.of->residual ? first + rig.pitch : NULL,
         .y = first + 2 * rig.pitch + rig.of->offset * innorm_dtype_bytes(p->output_dtype),
         .scale = rig.weights,
         .bias = rig.weights,
+        .pre_bias = rig.of->pre_bias ? rig.weights : NULL,
+        .given_mean = given,
+        .given_variance = given,
     };
 }
 
@@ -126,13 +130,14 @@ static void measure_case(const struct bench_case *c, long most) {
     const innorm_problem *p = &c->problem;
     innorm_message why;
     size_t in = stored_input_bytes(p), out = stored_output_bytes(p);
+    need(innorm_post_op_count(p) == 0, "it takes no post-ops");
     rig.of = c;
     rig.pitch = ((in > out ? in : out) + 4 * c->offset + 4095) / 4096 * 4096;
     rig.sets = (int)innorm_min(innorm_max(ROTATION_BYTES / (int64_t)(in + out), FEWEST_LAUNCHES),
                                MOST_LAUNCHES);
     fill_tensors();
-    must(cudaMalloc((void **)&rig.weights, sizeof(float) * p->c));
-    must(cudaMemset(rig.weights, 0x3f, sizeof(float) * p->c));
+    must(cudaMalloc((void **)&rig.weights, sizeof(float) * p->n * p->c));
+    must(cudaMemset(rig.weights, 0x3f, sizeof(float) * p->n * p->c));
     need(task_open(&rig.task, p, &why) == INNORM_OK, why.text);
     innorm_tensors first = tensors_of(0);
     enum alignment alignment = alignment_of(p, &first);
@@ -145,9 +150,9 @@ static void measure_case(const struct bench_case *c, long most) {
     double copy_us = INFINITY;
     for (const struct copy_method *copy = copy_methods_cuda; copy->name; copy++)
         copy_us = fmin(copy_us, time_of(NULL, copy));
-    printf("case %s %lld %lld %lld %d %d %d %d %d %d %.2f\n", c->id, (long long)p->n,
+    printf("case %s %lld %lld %lld %d %d %d %d %d %d %.2f %lld %d\n", c->id, (long long)p->n,
            (long long)p->c, (long long)p->spatial, p->dtype, p->output_dtype, p->format,
-           p->activation, alignment, c->residual, copy_us);
+           p->activation, alignment, c->residual, copy_us, (long long)p->groups, (int)p->flags);
 
     rig.shape_count = 0;
     candidates_visit(&rig.task, collect, NULL);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NUMBERS = 10 };
+enum { MOST_NUMBERS = 12, CASE_NUMBERS = 10 };
 
 struct line {
     char *words[2]; /* the first, and a case's id */
@@ -50,7 +50,9 @@ static void add_case(struct measurements *all, struct tuned_task *task, const st
                                      .dtype = (innorm_dtype)n[3],
                                      .output_dtype = (innorm_dtype)n[4],
                                      .format = (innorm_format)n[5],
-                                     .activation = (innorm_activation)n[6]};
+                                     .activation = (innorm_activation)n[6],
+                                     .groups = (int64_t)n[10],
+                                     .flags = (uint64_t)n[11]};
     task_prepare(task, (enum alignment)n[7], n[8] != 0);
     all->cases = grown(all->cases, all->count, sizeof *all->cases);
     struct timed_case *added = &all->cases[all->count++];
@@ -83,7 +85,7 @@ static bool add_line(struct measurements *all, struct tuned_task *task, const st
                                             (int)n[3], (int)n[4], (int)n[5]};
         return true;
     }
-    if (line->words[1] && line->count == MOST_NUMBERS && task->gpu.multiprocessors > 0) {
+    if (line->words[1] && line->count >= CASE_NUMBERS && task->gpu.multiprocessors > 0) {
         add_case(all, task, line);
         return true;
     }

@@ -1,7 +1,7 @@
 /* What `measure` prints, read back as the terms of the cost model. It has three kinds of line:
  *
  *     gpu MULTIPROCESSORS SHARED_PER_SM SHARED_PER_BLOCK SHARED_RESERVED L2_BYTES LARGEST_CLUSTER
- *     case ID N C S DTYPE OUTPUT_DTYPE FORMAT ACTIVATION ALIGNMENT RESIDUAL COPY_US
+ *     case ID N C S DTYPE OUTPUT_DTYPE FORMAT ACTIVATION ALIGNMENT RESIDUAL COPY_US [GROUPS FLAGS]
  *     SHAPE BLOCKS_PER_SM CAPACITY US
  *
  * with enums as their numbers. Each shape belongs to the case above it. */

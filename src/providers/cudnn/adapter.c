@@ -63,8 +63,9 @@ static innorm_status spread_parameters(struct adapter *adapter, const struct inn
         return innorm_fail(why, INNORM_NO_MEMORY, "repeating scale and bias: %s",
                            cudaGetErrorString(cudaGetLastError()));
     adapter->biases = adapter->scales + bytes / sizeof(float);
-    struct spread_pass pass = {adapter->channels, job->tensors->scale, job->tensors->bias,
-                               adapter->scales, adapter->biases};
+    struct spread_pass pass = {adapter->channels,  job->tensors->scale,
+                               job->tensors->bias, adapter->scales,
+                               adapter->biases,    job->problem->flags & INNORM_SAMPLE_WEIGHTS};
     return pass_spread(pass, job->stream, why);
 }
 

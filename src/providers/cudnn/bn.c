@@ -2,6 +2,7 @@
  * is a candidate. What cuDNN cannot do itself is done by a pass before it and a pass after it. */
 #include "providers/builtin.h"
 #include "providers/cudnn/bn_call.h"
+#include "providers/cudnn/view.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -88,8 +89,17 @@ static void describe(const void *state, const innorm_tensors *t, char *text, siz
     adapter_describe(&bn->adapter, t, bn->calls.mode->name, bn->calls.count, text, size);
 }
 
+static const struct innorm_provider instance_norm = {.candidates = candidates,
+                                                     .prepare = prepare,
+                                                     .run = run,
+                                                     .describe = describe,
+                                                     .release = release};
+DEFINE_VIEW(instance_norm)
+
 const struct innorm_provider provider_cudnn_bn = {
-    CUDNN_BN,           .candidates = candidates, .prepare = prepare,
-    .run = run,         .describe = describe,     .release = release,
-    .load = cudnn_load, .library = "cudnn",       .library_version = cudnn_version,
+    CUDNN_BN,
+    VIEW_FUNCTIONS,
+    .load = cudnn_load,
+    .library = "cudnn",
+    .library_version = cudnn_version,
 };

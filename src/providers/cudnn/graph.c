@@ -3,6 +3,7 @@
  * own. */
 #include "providers/builtin.h"
 #include "providers/cudnn/graph_plans.h"
+#include "providers/cudnn/view.h"
 
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
@@ -161,8 +162,17 @@ static void release(void *state) {
     destroy(state, NULL);
 }
 
+static const struct innorm_provider instance_norm = {.candidates = candidates,
+                                                     .prepare = prepare,
+                                                     .run = run,
+                                                     .describe = describe,
+                                                     .release = release};
+DEFINE_VIEW(instance_norm)
+
 const struct innorm_provider provider_cudnn_graph = {
-    CUDNN_GRAPH,        .candidates = candidates, .prepare = prepare,
-    .run = run,         .describe = describe,     .release = release,
-    .load = cudnn_load, .library = "cudnn",       .library_version = cudnn_version,
+    CUDNN_GRAPH,
+    VIEW_FUNCTIONS,
+    .load = cudnn_load,
+    .library = "cudnn",
+    .library_version = cudnn_version,
 };

@@ -38,18 +38,18 @@ static cudnnBackendDescriptor_t tensor(struct graph_norm *norm, enum role role) 
     struct backend *b = &norm->backend;
     int64_t n = TENSORS[role].samples ? norm->samples : 1;
     int64_t c = TENSORS[role].channels ? norm->channels : 1;
-    int64_t s = TENSORS[role].space ? norm->problem->spatial : 1;
+    int64_t s = TENSORS[role].space ? norm->problem.spatial : 1;
     int64_t w = cudnn_width(s);
     const int64_t extents[] = {n, c, s / w, w};
     const int64_t planar[] = {c * s, s, w, 1};
     const int64_t interleaved[] = {c * s, 1, w * c, c};
     bool is_data = TENSORS[role].space && !TENSORS[role].is_virtual;
-    cudnnDataType_t type = is_data ? cudnn_data_type(norm->problem) : CUDNN_DATA_FLOAT;
+    cudnnDataType_t type = is_data ? cudnn_data_type(&norm->problem) : CUDNN_DATA_FLOAT;
 
     cudnnBackendDescriptor_t t = CREATE(b, TENSOR);
     SET(b, t, TENSOR_DATA_TYPE, DATA_TYPE, 1, &type);
     SET(b, t, TENSOR_DIMENSIONS, INT64, 4, extents);
-    SET(b, t, TENSOR_STRIDES, INT64, 4, is_planar(norm->problem) ? planar : interleaved);
+    SET(b, t, TENSOR_STRIDES, INT64, 4, is_planar(&norm->problem) ? planar : interleaved);
     SET(b, t, TENSOR_UNIQUE_ID, INT64, 1, &(int64_t){role + 1});
     SET(b, t, TENSOR_BYTE_ALIGNMENT, INT64, 1, &(int64_t){CUDNN_ALIGNMENT});
     SET(b, t, TENSOR_IS_VIRTUAL, BOOLEAN, 1, &TENSORS[role].is_virtual);
@@ -88,9 +88,9 @@ static cudnnBackendDescriptor_t pointwise(struct graph_norm *norm, cudnnPointwis
     cudnnBackendDescriptor_t function = CREATE(b, POINTWISE);
     SET(b, function, POINTWISE_MODE, POINTWISE_MODE, 1, &mode);
     SET(b, function, POINTWISE_MATH_PREC, DATA_TYPE, 1, &(cudnnDataType_t){CUDNN_DATA_FLOAT});
-    if (mode == CUDNN_POINTWISE_RELU_FWD && norm->problem->activation == INNORM_LEAKY_RELU)
+    if (mode == CUDNN_POINTWISE_RELU_FWD && norm->problem.activation == INNORM_LEAKY_RELU)
         SET(b, function, POINTWISE_RELU_LOWER_CLIP_SLOPE, DOUBLE, 1,
-            &(double){norm->problem->alpha});
+            &(double){norm->problem.alpha});
     FINALIZE(b, function, "pointwise function");
 
     cudnnBackendDescriptor_t op = CREATE(b, OPERATION_POINTWISE);
@@ -105,7 +105,7 @@ static cudnnBackendDescriptor_t pointwise(struct graph_norm *norm, cudnnPointwis
 
 static void chain_operations(struct graph_norm *norm) {
     struct backend *b = &norm->backend;
-    bool activates = norm->recipe->fused && norm->problem->activation != INNORM_IDENTITY;
+    bool activates = norm->recipe->fused && norm->problem.activation != INNORM_IDENTITY;
     cudnnBackendDescriptor_t value = tensor(norm, norm->residual || activates ? NORMALIZED : Y);
     cudnnBackendDescriptor_t operations[3] = {normalize(norm, value)};
     int count = 1;
@@ -116,7 +116,7 @@ static void chain_operations(struct graph_norm *norm) {
     }
     if (activates)
         operations[count++] =
-            pointwise(norm, CURVES[norm->problem->activation], value, tensor(norm, Y));
+            pointwise(norm, CURVES[norm->problem.activation], value, tensor(norm, Y));
     norm->graph = CREATE(b, OPERATIONGRAPH);
     SET(b, norm->graph, OPERATIONGRAPH_OPS, BACKEND_DESCRIPTOR, count, operations);
     SET(b, norm->graph, OPERATIONGRAPH_HANDLE, HANDLE, 1, &norm->handle);
@@ -126,15 +126,16 @@ static void chain_operations(struct graph_norm *norm) {
 void graph_build(struct graph_norm *norm, const struct graph_recipe *recipe,
                  const struct innorm_job *job, int handle_slot) {
     const innorm_problem *p = job->problem;
-    int64_t channels = is_planar(p) ? p->c : innorm_block_channels(p);
-    int64_t blocks = innorm_ceil_div(p->c, channels);
+    int64_t channels = is_planar(p) ? innorm_weight_count(p) : innorm_block_channels(p);
+    int64_t sheets = innorm_stored_elements(p) / p->spatial / channels;
+    bool one_row = channels >= innorm_weight_count(p) && !(p->flags & INNORM_SAMPLE_WEIGHTS);
     *norm = (struct graph_norm){
         .epsilon = (float)p->epsilon,
         .recipe = recipe,
-        .problem = p,
+        .problem = *p,
         .residual = recipe->fused && job->tensors->residual,
-        .calls = blocks > 1 ? p->n * blocks : 1,
-        .samples = blocks > 1 ? 1 : p->n,
+        .calls = one_row ? 1 : sheets,
+        .samples = one_row ? sheets : 1,
         .channels = channels,
     };
     struct backend *b = &norm->backend;
@@ -150,7 +151,7 @@ static innorm_status call(const struct graph_norm *norm, cudnnBackendDescriptor_
                           innorm_message *why) {
     int64_t channel = index * norm->channels;
     int64_t at =
-        channel * norm->problem->spatial * innorm_dtype_bytes(working_dtype(norm->problem));
+        channel * norm->problem.spatial * innorm_dtype_bytes(working_dtype(&norm->problem));
     bool training = norm->recipe->training;
     const void *bound[ROLES] = {
         [X] = buffers->x + at,

@@ -1,5 +1,6 @@
-/* Instance norm as a cuDNN operation graph. Scale and bias are one row of channels, so a format
- * with several channel blocks takes a call for each sample and block; the others take one call. */
+/* Instance norm as a cuDNN operation graph. Scale and bias are one row of channels, so several
+ * channel blocks, or each sample's own weights outside nchw, take a call for each sample and block.
+ */
 #ifndef PROVIDERS_CUDNN_GRAPH_NORM_H
 #define PROVIDERS_CUDNN_GRAPH_NORM_H
 
@@ -15,7 +16,7 @@ struct graph_recipe {
 struct graph_norm {
     _Alignas(CUDNN_ALIGNMENT) float epsilon; /* cuDNN reads it from here at each call */
     const struct graph_recipe *recipe;
-    const innorm_problem *problem;
+    innorm_problem problem;
     bool residual; /* is in the graph */
     int64_t calls;
     int64_t samples, channels; /* of one call */

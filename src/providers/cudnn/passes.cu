@@ -89,8 +89,9 @@ __global__ void spread_kernel(spread_pass pass) {
     if (i >= pass.run.count)
         return;
     bool real = c < pass.run.c;
-    pass.scales[i] = real && pass.scale ? pass.scale[c] : real;
-    pass.biases[i] = real && pass.bias ? pass.bias[c] : 0;
+    int64_t weight = pass.own ? i / pass.run.padded * pass.run.c + c : c;
+    pass.scales[i] = real && pass.scale ? pass.scale[weight] : real;
+    pass.biases[i] = real && pass.bias ? pass.bias[weight] : 0;
 }
 
 __global__ void gather_kernel(gather_pass pass) {

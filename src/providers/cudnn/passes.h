@@ -32,6 +32,7 @@ struct spread_pass {
     struct channel_run run;
     const float *scale, *bias;
     float *scales, *biases;
+    bool own; /* each sample has its own already */
 };
 
 innorm_status pass_spread(struct spread_pass pass, void *stream, innorm_message *why);

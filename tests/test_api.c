@@ -37,18 +37,24 @@ static void the_layout_is_frozen(void **state) {
         {offsetof(innorm_problem, format), 48},
         {offsetof(innorm_problem, alpha), 56},
         {offsetof(innorm_problem, reserved), 76},
-        {sizeof(innorm_problem), 80},
+        {offsetof(innorm_problem, groups), 80},
+        {offsetof(innorm_problem, post_ops), 96},
+        {sizeof(innorm_problem), 160},
         {offsetof(innorm_options, tuning), 16},
         {sizeof(innorm_options), 24},
         {offsetof(innorm_tensors, residual), 40},
         {offsetof(innorm_tensors, workspace), 64},
-        {sizeof(innorm_tensors), 72},
+        {offsetof(innorm_tensors, pre_bias), 72},
+        {offsetof(innorm_tensors, operands), 96},
+        {sizeof(innorm_tensors), 128},
         {sizeof(innorm_message), 256},
         {INNORM_DEVICE_ERROR, 4},
         {INNORM_CUDA, 1},
         {INNORM_UINT8, 4},
         {INNORM_CHW32, 3},
         {INNORM_GELU, 7},
+        {INNORM_STEP_MAX, 7},
+        {INNORM_OPERAND_TENSOR, 2},
     };
     for (size_t i = 0; i < COUNT(facts); i++)
         assert_int_equal(facts[i][0], facts[i][1]);
@@ -94,6 +100,42 @@ static void impossible_structs_are_named(void **state) {
     assert_string_equal(text, "no plan");
     assert_int_equal(innorm_workspace_size(NULL), 0);
     assert_int_equal(innorm_run(NULL, NULL, NULL, NULL), INNORM_INVALID);
+}
+
+static void a_call_has_what_its_problem_declares(void **state) {
+    (void)state;
+    float x[] = {1, 3}, y[2], shifts[] = {0, 2}, factors[] = {10, 100};
+    innorm_problem problem = {.size = sizeof problem,
+                              .n = 1,
+                              .c = 2,
+                              .spatial = 1,
+                              .groups = 1,
+                              .flags = INNORM_PRE_BIAS,
+                              .post_ops = {{INNORM_STEP_ADD, .number = 2},
+                                           {INNORM_STEP_MUL, .operand = INNORM_OPERAND_CHANNEL}}};
+    innorm_tensors whole = {
+        .size = sizeof whole, .x = x, .y = y, .pre_bias = shifts, .operands = {factors}};
+    innorm_plan *plan = plan_of(&problem, &CPU);
+    assert_int_equal(innorm_run(plan, &whole, NULL, NULL), INNORM_OK);
+    assert_true(y[0] == 10 && y[1] == 300);
+    innorm_tensors faulty[] = {whole, whole, whole};
+    const char *reasons[] = {"pre_bias must be set", "given_mean", "one array for each post-op"};
+    faulty[0].pre_bias = NULL;
+    faulty[1].given_mean = shifts;
+    faulty[2].operands[1] = factors;
+    for (size_t i = 0; i < COUNT(faulty); i++) {
+        innorm_message why;
+        assert_int_equal(innorm_run(plan, &faulty[i], NULL, &why), INNORM_INVALID);
+        assert_contains(why.text, reasons[i]);
+    }
+    innorm_plan_destroy(plan);
+
+    problem.post_ops[0].step = INNORM_STEP_NONE;
+    expect_no_plan(&problem, &CPU, INNORM_INVALID, "must come first");
+    problem.groups = 3;
+    expect_no_plan(&problem, &CPU, INNORM_INVALID, "groups must divide c");
+    problem.flags = 1 << 20;
+    expect_no_plan(&problem, &CPU, INNORM_UNSUPPORTED, "needs a newer libinnorm");
 }
 
 static void impossible_tensors_are_named_and_left_alone(void **state) {
@@ -212,6 +254,7 @@ int main(void) {
         cmocka_unit_test(a_newer_program_runs_unless_it_sets_a_new_field),
         cmocka_unit_test(impossible_structs_are_named),
         cmocka_unit_test(impossible_tensors_are_named_and_left_alone),
+        cmocka_unit_test(a_call_has_what_its_problem_declares),
         cmocka_unit_test(an_empty_tensor_succeeds),
         cmocka_unit_test(a_tuning_is_checked_without_its_device),
         cmocka_unit_test(threads_share_a_plan),

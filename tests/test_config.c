@@ -163,7 +163,7 @@ static void shipped_configs(void **state) {
         {"configs/diffusion.json", 160, 548},
         {"configs/adain.json", 76, 340},
         {"configs/huge.json", 8, 8},
-        {"configs/paths.json", 34, 34},
+        {"configs/paths.json", 44, 44},
         {"configs/activations.json", 72, 72},
         {"configs/batches.json", 16, 16},
         {"configs/cliffs.json", 50, 50},

@@ -77,11 +77,13 @@ static void expect_fit(const struct tuned_launch *launch, void *context) {
     if (launch->shape.path == PATH_BATCH)
         return;
     const struct slab_parameters *p = &launch->parameters.slab;
-    assert_int_equal(grid->cooperative + grid->clustered, p->parts.divisor > 1);
+    assert_int_equal(grid->cooperative + grid->clustered,
+                     p->parts.divisor > 1 && !task_is_given(task));
     assert_true(!grid->clustered || (int)grid->height <= task->gpu.largest_cluster);
     if (grid->cooperative) {
         assert_in_range(grid->blocks, 1, fit * task->gpu.multiprocessors);
-        assert_true(launch->workspace_bytes >= (size_t)16 * grid->blocks * p->width.divisor);
+        size_t words = launch->shape.path == PATH_LOOSE ? 1 : (size_t)launch_totals(launch);
+        assert_true(launch->workspace_bytes >= 16 * words * grid->blocks);
     }
 }
 
@@ -171,6 +173,23 @@ static void every_launch_fits_every_card(void **state) {
         struct tuned_launch launch;
         choose(&task, &launch);
         expect_fit(&launch, &task);
+        candidates_visit(&task, expect_fit, &task);
+    }
+}
+
+static void every_member_of_the_family_has_a_launch(void **state) {
+    (void)state;
+    for (int i = 0; i < 3000; i++) {
+        struct tuned_task task = random_task(i % CARD_COUNT, 34);
+        innorm_problem problem = task.problem;
+        problem.groups = innorm_gcd(problem.c, up_to(7));
+        problem.flags = i % 7 == 0 ? INNORM_GIVEN_STATISTICS : 0;
+        problem.post_ops[0].step = i % 11 == 0 ? INNORM_STEP_ADD : INNORM_STEP_NONE;
+        if (problem.n * problem.c > INT32_MAX / 2)
+            continue;
+        task = task_of(problem, i % CARD_COUNT, i % 3 ? ALIGNMENT_WHOLE : lrand48() % 3);
+        struct tuned_launch launch;
+        choose(&task, &launch);
         candidates_visit(&task, expect_fit, &task);
     }
 }
@@ -308,6 +327,7 @@ int main(void) {
     srand48(1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_launch_fits_every_card),
+        cmocka_unit_test(every_member_of_the_family_has_a_launch),
         cmocka_unit_test(every_launch_covers_each_element_once),
         cmocka_unit_test(no_shape_is_offered_twice),
         cmocka_unit_test(shapes_read_back_as_written),

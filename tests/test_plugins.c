@@ -57,6 +57,23 @@ static void plugins_join_a_config_but_not_a_named_list(void **state) {
     assert_false(has_row("my-cpu"));
 }
 
+static void a_plugin_meets_only_what_it_understands(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {{"groups=1", "groups"},
+                                           {"affine=bias", "a bias alone"},
+                                           {"affine=sample", "each sample"},
+                                           {"pre_bias=true", "pre_bias"},
+                                           {"stats=given", "given statistics"},
+                                           {"post_ops=relu", "post-ops"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        char command[256];
+        snprintf(command, sizeof command, CHECK "--plugin libcpu.so --set %s", cases[i][0]);
+        expect_exit(3, command);
+        assert_contains(expect_row("my-cpu", ROW_UNSUPPORTED)->reason, cases[i][1]);
+    }
+    expect_exit(0, CHECK "--plugin libcpu.so --set groups=3");
+}
+
 static void a_plugin_may_refuse_some_cases_but_not_all(void **state) {
     (void)state;
 #define SOME CHECK "--plugin libcpu.so --dtype fp16,fp32,bf16 "
@@ -209,6 +226,7 @@ int main(void) {
         WITH_PLUGINS(every_command_takes_plugins),
         WITH_PLUGINS(plugins_join_a_config_but_not_a_named_list),
         WITH_PLUGINS(a_sweep_takes_a_config_that_names_a_plugin),
+        WITH_PLUGINS(a_plugin_meets_only_what_it_understands),
         WITH_PLUGINS(a_plugin_may_refuse_some_cases_but_not_all),
         WITH_PLUGINS(a_death_is_noticed_though_the_provider_had_forked),
         WITH_PLUGINS(tables_of_other_sizes_work),

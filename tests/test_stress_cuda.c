@@ -20,10 +20,14 @@ enum { INPUTS = 3, STREAMS = 2, BUSY_CYCLES = 40000, DEADLOCK_SECONDS = 90 };
 static const struct shape {
     const char *extents, *format;
     int lanes, share;
+    const char *groups;
 } SHAPES[] = {
-    {"1x2x262144", "nchw", 0, 1}, {"1x5x131072", "nchw", 0, 1},   {"1x32x16384", "nhwc", 4, 1},
-    {"3x64x8192", "nhwc", 4, 1},  {"2x67x4001", "nhwc", 8, 1},    {"2x3x80001", "nhwc", 0, 1},
-    {"1x80x5000", "nhwc", 5, 1},  {"1x53x334144", "nchw", 0, 20}, {"30x64x10368", "nhwc", 4, 20},
+    {"1x2x262144", "nchw", 0, 1, "null"},   {"1x5x131072", "nchw", 0, 1, "null"},
+    {"1x32x16384", "nhwc", 4, 1, "null"},   {"3x64x8192", "nhwc", 4, 1, "null"},
+    {"2x67x4001", "nhwc", 8, 1, "null"},    {"2x3x80001", "nhwc", 0, 1, "null"},
+    {"1x80x5000", "nhwc", 5, 1, "null"},    {"1x53x334144", "nchw", 0, 20, "null"},
+    {"30x64x10368", "nhwc", 4, 20, "null"}, {"2x80x4096", "nhwc", 10, 2, "8"},
+    {"1x20x16384", "nchw", 0, 2, "2"},      {"1x70x8192", "chw32", 4, 4, "7"},
 };
 
 /* A pin that ends in "=" gets half the multiprocessors. It is left out where
@@ -77,9 +81,10 @@ static void *on_device(const void *host, size_t bytes) {
 
 static void open_inputs(struct rig *rig) {
     for (int k = 0; k < INPUTS; k++) {
-        rig->cases[k] =
-            host_case_open("{'shape': '%s', 'format': '%s', 'seed': %d, 'data': '%s'}",
-                           rig->shape->extents, rig->shape->format, k + 1, k ? "varied" : "sparse");
+        rig->cases[k] = host_case_open(
+            "{'shape': '%s', 'format': '%s', 'seed': %d, 'data': '%s', 'groups': %s}",
+            rig->shape->extents, rig->shape->format, k + 1, k ? "varied" : "sparse",
+            rig->shape->groups);
         const struct inputs *in = &rig->cases[k]->inputs;
         size_t weights = (size_t)in->problem.c * sizeof(float);
         rig->bytes = stored_input_bytes(&in->problem);
@@ -134,7 +139,7 @@ static bool open_plan(struct rig *rig) {
     innorm_status status =
         rig->kernel->classic ? classic_plan_create(rig->kernel->name, problem, &rig->classic, &why)
                              : innorm_plan_create(problem, &options, &rig->tuned, &why);
-    if (pin && status == INNORM_UNSUPPORTED)
+    if ((pin || rig->kernel->classic) && status == INNORM_UNSUPPORTED)
         return false;
     expect(rig, status == INNORM_OK, why.text);
     size_t bytes =

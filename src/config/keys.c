@@ -142,7 +142,8 @@ const struct key keys[KEY_TOTAL] = {
         .tag = "out", .in_use = has_output_scale,
         .help = "the step of an 8-bit y; fitted to the data if not given"},
     [KEY_KIND] = {DATA_PREFIX "kind", FIELD(TYPE_WORD, data.kind), .words = kind_words,
-        .fallback = "varied", .tag = "", .in_use = is_generated, .synonym = "kind"},
+        .fallback = "varied", .tag = "", .in_use = is_generated, .synonym = "kind",
+        .help = "also normal, uniform, constant, checkerboard, sparse, outlier or apart"},
     [KEY_MEAN] = {DATA_PREFIX "mean", FIELD(TYPE_DOUBLE, data.mean),
         RANGE(-FLT_MAX, FLT_MAX, ANY_NUMBER), .fallback = "0", .tag = "mean",
         .in_use = is_generated, .help = "of the generated x"},
@@ -235,6 +236,6 @@ const char *key_expected(const struct key *key, char buffer[KEY_EXPECTED_SIZE]) 
 void config_print_keys(FILE *out) {
     char buffer[KEY_EXPECTED_SIZE];
     for (const struct key *key = keys; key < keys + KEY_TOTAL; key++)
-        fprintf(out, "  %-18s %-7s %s\n", key->name, key->fallback ? key->fallback : "",
+        fprintf(out, "  %-18s %-8s %s\n", key->name, key->fallback ? key->fallback : "",
                 key->help ? key->help : key_expected(key, buffer));
 }

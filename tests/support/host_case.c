@@ -52,7 +52,7 @@ void host_case_set_y(struct host_case *h, int64_t n, int64_t c, int64_t s, doubl
                 innorm_is_8bit(p->output_dtype) ? value / p->output_scale : value);
 }
 
-static double activate(const innorm_problem *p, double y) {
+static double activate(const innorm_problem *p, innorm_activation activation, double y) {
     const double results[] = {
         [INNORM_IDENTITY] = y,
         [INNORM_RELU] = fmax(y, 0),
@@ -63,26 +63,55 @@ static double activate(const innorm_problem *p, double y) {
         [INNORM_WSILU] = y / (1 + exp(-4 * y)),
         [INNORM_GELU] = y * (1 + erf(y / sqrt(2))) / 2,
     };
-    return isnan(y) ? y : results[p->activation];
+    return isnan(y) ? y : results[activation];
+}
+
+static double post_process(const struct host_case *h, int64_t n, int64_t c, int64_t s, double y) {
+    const innorm_problem *p = &h->inputs.problem;
+    void *const *array = &h->inputs.tensor[TENSOR_OPERAND0];
+    for (const innorm_post_op *op = p->post_ops; op < p->post_ops + innorm_post_op_count(p); op++) {
+        double other = op->operand == INNORM_OPERAND_TENSOR
+                           ? input_at(h, *array++, host_case_offset(h, n, c, s))
+                       : op->operand == INNORM_OPERAND_CHANNEL ? ((const float *)*array++)[c]
+                                                               : op->number;
+        const double results[] = {y,
+                                  activate(p, op->activation, y),
+                                  y + other,
+                                  y - other,
+                                  y * other,
+                                  y / other,
+                                  fmin(y, other),
+                                  fmax(y, other)};
+        y = results[op->step];
+    }
+    return y;
+}
+
+static long double sum_at(const struct host_case *h, int64_t n, int64_t c, int64_t s) {
+    const struct inputs *in = &h->inputs;
+    return (long double)host_case_x(h, n, c, s) +
+           (in->pre_bias ? in->pre_bias[n * in->problem.c + c] : 0);
 }
 
 static void solve_instance(struct host_case *h, int64_t n, int64_t c) {
     const struct inputs *in = &h->inputs;
-    int64_t count = in->problem.spatial;
+    const innorm_problem *p = &in->problem;
+    int64_t size = innorm_group_channels(p), first = c - c % size, count = size * p->spatial;
+    int64_t instance = n * p->c + c, weight = in->of->affine == AFFINE_SAMPLE ? instance : c;
     long double sum = 0, squares = 0;
-    for (int64_t s = 0; s < count; s++)
-        sum += host_case_x(h, n, c, s);
-    long double mean = sum / count;
-    for (int64_t s = 0; s < count; s++)
-        squares += (host_case_x(h, n, c, s) - mean) * (host_case_x(h, n, c, s) - mean);
-    long double deviation = sqrtl(squares / count + in->problem.epsilon);
-    for (int64_t s = 0; s < count; s++) {
-        double y = (double)((host_case_x(h, n, c, s) - mean) / deviation);
-        if (in->scale)
-            y = y * in->scale[c] + in->bias[c];
+    for (int64_t i = 0; i < count; i++)
+        sum += sum_at(h, n, first + i % size, i / size);
+    long double mean = in->given_mean ? in->given_mean[instance / size] : sum / count;
+    for (int64_t i = 0; i < count; i++)
+        squares += powl(sum_at(h, n, first + i % size, i / size) - mean, 2);
+    long double variance =
+        in->given_variance ? in->given_variance[instance / size] : squares / count;
+    for (int64_t s = 0; s < p->spatial; s++) {
+        double y = (double)((sum_at(h, n, c, s) - mean) / sqrtl(variance + p->epsilon));
+        y = y * (in->scale ? in->scale[weight] : 1) + (in->bias ? in->bias[weight] : 0);
         if (in->residual)
             y += input_at(h, in->residual, host_case_offset(h, n, c, s));
-        host_case_set_y(h, n, c, s, activate(&in->problem, y));
+        host_case_set_y(h, n, c, s, post_process(h, n, c, s, activate(p, p->activation, y)));
     }
 }
 

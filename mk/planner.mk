@@ -13,7 +13,7 @@ $(PLANNER)/measure $(PLANNER)/fit: $(BUILD)/libinnorm.a $(SETTINGS)/link
 
 $(PLANNER)/models.json: DRAW := 130 --seed 11 --megabytes 0.2 300
 $(PLANNER)/kinds.json: DRAW := 110 --seed 12 --megabytes 1 60 --evenly
-$(PLANNER)/family.json: DRAW := 150 --seed 13 --megabytes 0.25 200 --family
+$(PLANNER)/family.json: DRAW := 130 --seed 13 --megabytes 0.25 200 --family
 $(PLANNER)/%.json: tools/planner/draw_shapes.py
 	$(call say,DRAW) $< $(DRAW) > $@
 

@@ -84,10 +84,14 @@ static void mistakes_are_named(void **state) {
         {"post_ops=mul:1e39", "within fp32's range"},
         {"post_ops=relu relu relu relu relu", "at most 4"},
         {"post_ops=add:cn.npy", "expected the case's, 2x6x5, or a value for each channel"},
+        {"post_ops=mul:chx add:cn.npy", "got \"chx\""},
         {"post_ops=add:gone.npy", "gone.npy"},
     };
     for (size_t i = 0; i < COUNT(cases); i++)
         assert_contains(REFUSAL(NULL, SHAPE, cases[i][0]), cases[i][1]);
+    write_npy("x.npy", NPY_FLOAT32, 1, (const double[]){1, 3}, 2);
+    assert_contains(REFUSAL(NULL, "x=x.npy", "expected=x.npy", "post_ops=mul:channel"),
+                    "needs a file for each array");
     assert_contains(REFUSAL(NULL, SHAPE, "grups=2"), "did you mean \"groups\"");
     assert_lacks(REFUSAL(NULL, SHAPE, "momentum=2"), "did you mean");
     expect_exit(2, "bench check --shape 2x6x5 --set groups=4");

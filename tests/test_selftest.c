@@ -34,6 +34,8 @@ static void every_broken_provider_is_caught(void **state) {
                            "group-boundaries",
                            "no-spread",
                            "group-dropped-last",
+                           "channel-dropped-last",
+                           "group-fixed-epsilon",
                            "lone-scale",
                            "first-sample-weights",
                            "pre-bias-uncounted",
@@ -50,7 +52,7 @@ static void every_broken_provider_is_caught(void **state) {
         snprintf(line, sizeof line, " %s caught ", names[i]);
         assert_contains(out, line);
     }
-    assert_contains(out, "Caught 40 of 40 broken providers; the sound ones passed 20 of 20 runs.");
+    assert_contains(out, "Caught 42 of 42 broken providers; the sound ones passed 22 of 22 runs.");
     assert_contains(out, " folded-weights ok ");
     const char *causes[] = {"the variance is divided by S - 1",
                             "it uses a neighbour's statistics",

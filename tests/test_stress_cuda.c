@@ -26,8 +26,8 @@ static const struct shape {
     {"1x32x16384", "nhwc", 4, 1, "null"},   {"3x64x8192", "nhwc", 4, 1, "null"},
     {"2x67x4001", "nhwc", 8, 1, "null"},    {"2x3x80001", "nhwc", 0, 1, "null"},
     {"1x80x5000", "nhwc", 5, 1, "null"},    {"1x53x334144", "nchw", 0, 20, "null"},
-    {"30x64x10368", "nhwc", 4, 20, "null"}, {"2x80x4096", "nhwc", 10, 2, "8"},
-    {"1x20x16384", "nchw", 0, 2, "2"},      {"1x70x8192", "chw32", 4, 4, "7"},
+    {"30x64x10368", "nhwc", 4, 20, "null"}, {"3x80x4096", "nhwc", 10, 2, "8"},
+    {"1x30x16384", "nchw", 0, 2, "3"},      {"1x70x8192", "chw32", 4, 4, "7"},
 };
 
 /* A pin that ends in "=" gets half the multiprocessors. It is left out where
@@ -41,6 +41,8 @@ static const struct kernel {
     {.name = "8x4", .classic = true},
     {.name = "tuned"},
     {.name = "a ring", .pin = "ring:threads=256:held=4:per_sm=1:parts="},
+    {.name = "a relay", .pin = "ring:threads=256:held=8:per_sm=1:relay=1:parts="},
+    {.name = "a ring of 8", .pin = "ring:threads=256:held=8:per_sm=1:parts="},
     {.name = "a cluster", .pin = "resident:threads=512:held=16:parts=8"},
     {.name = "a board", .pin = "resident:threads=256:held=8:cooperative=1:parts=32"},
 };

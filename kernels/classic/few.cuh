@@ -32,7 +32,8 @@ __global__ void __launch_bounds__(CLASSIC_FEW_THREADS)
             m = merge(m, {1, element(value(op.x, k), 0, op.signed_input), 0});
         affine = normalizer(op, m, affine, live, at.instance);
     } else if (live) {
-        affine = given_normalizer(op, affine, true, at.instance, at.instance);
+        affine = given_normalizer(op, load_given(op, at.instance, at.instance), affine, true,
+                                  at.instance);
     }
 #pragma unroll 1
     for (int k = 0; k < p.spatial; k++) {

@@ -62,9 +62,10 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
         strip.load(x(), (batches - 1) * BATCH, held);
         Channel own = own_channel();
         __syncthreads(); /* the last slab's results may still be wanted */
-        share(own.live ? given_normalizer(op, channel_affine(op, own.at.weight), own.saves,
-                                          own.at.instance, own.at.instance)
-                       : Affine{});
+        share(own.live
+                  ? given_normalizer(op, load_given(op, own.at.instance, own.at.instance),
+                                     channel_affine(op, own.at.weight), own.saves, own.at.instance)
+                  : Affine{});
     }
 
     __device__ __forceinline__ void write() {

@@ -55,14 +55,25 @@ __device__ __forceinline__ Affine normalizer(const operation &op, Moments m, Aff
     return {gain, fmaf(-m.mean, gain, channel.offset)};
 }
 
-/* The same from the given statistics. */
-__device__ __forceinline__ Affine given_normalizer(const operation &op, Affine channel, bool save,
-                                                   int64_t statistic, int64_t instance) {
-    float mean = op.given_mean[statistic], rstd = rsqrtf(op.given_variance[statistic] + op.epsilon);
-    float shift = op.pre_bias ? op.pre_bias[instance] : 0.0f, gain = channel.gain * rstd;
+/* What a call gives a channel, if anything. It is loaded whole, before any of it is waited for. */
+struct Given {
+    float pre_bias, mean, variance;
+};
+
+__device__ __forceinline__ Given load_given(const operation &op, int64_t instance,
+                                            int64_t statistic) {
+    return {op.pre_bias ? op.pre_bias[instance] : 0.0f,
+            op.given_mean ? op.given_mean[statistic] : 0.0f,
+            op.given_mean ? op.given_variance[statistic] : 0.0f};
+}
+
+/* As normalizer(), from given statistics. */
+__device__ __forceinline__ Affine given_normalizer(const operation &op, Given given, Affine channel,
+                                                   bool save, int64_t statistic) {
+    float rstd = rsqrtf(given.variance + op.epsilon), gain = channel.gain * rstd;
     if (op.saves && save)
-        save_statistics(op, statistic, mean, rstd);
-    return {gain * op.input_scale, fmaf(shift - mean, gain, channel.offset)};
+        save_statistics(op, statistic, given.mean, rstd);
+    return {gain * op.input_scale, fmaf(given.pre_bias - given.mean, gain, channel.offset)};
 }
 
 __device__ __forceinline__ float sigmoid(float y, float slope) {

@@ -33,7 +33,8 @@ struct post_ops post_ops_of(const innorm_problem *problem, const innorm_tensors 
         struct post_op *op = &all.steps[i];
         *op = activation_of(problem, given->activation);
         op->step = given->step;
-        op->operand = given->operand;
+        op->operand =
+            given->step == INNORM_STEP_ACTIVATION ? INNORM_OPERAND_NUMBER : given->operand;
         op->number = given->number;
         op->array = innorm_operand_of(problem, tensors, i);
         op->loose = is_loose(tensors, op->array);

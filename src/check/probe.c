@@ -43,6 +43,10 @@ struct quiet {
     int64_t gap;
 };
 
+static double group_size(const innorm_problem *p) {
+    return (double)(innorm_group_channels(p) * p->spatial);
+}
+
 /* Where a step is larger than epsilon's root, single steps among zeros come nearer to it. They stay
  * within four deviations, or they would saturate the output. */
 static struct quiet quiet_steps(const innorm_problem *p) {
@@ -52,7 +56,7 @@ static struct quiet quiet_steps(const innorm_problem *p) {
         return (struct quiet){steps <= most_steps ? steps * p->input_scale : 0, 1};
     double share = p->epsilon / p->input_scale / p->input_scale; /* of a step's square */
     double gap = fmin(ceil(1 / share), widest_gap);
-    bool shows = share * gap >= least_share && 2 * gap <= (double)p->spatial;
+    bool shows = share * gap >= least_share && 2 * gap <= group_size(p);
     return (struct quiet){shows, (int64_t)fmax(gap, 2)};
 }
 
@@ -69,7 +73,7 @@ static struct quiet quiet_values(const innorm_problem *p) {
     if (size >= least_exact)
         return (struct quiet){size, 1};
     double gap = ceil(least_exact * least_exact / p->epsilon);
-    if (2 * gap <= (double)p->spatial)
+    if (2 * gap <= group_size(p))
         return (struct quiet){least_exact, (int64_t)gap};
     double least = p->dtype == INNORM_FP16 ? 0x1p-24 : 0x1p-60;
     return (struct quiet){size / 8 >= least ? fmax(size / 32, least) : 0, 1};
@@ -81,13 +85,13 @@ int probe_rounds(enum probe probe, const struct inputs *own) {
         return probe == PROBE_FRESH || (probe == PROBE_EPSILON && p->epsilon > 0) ? 1
                : probe == PROBE_NUDGED                                            ? NUDGED_ROUNDS
                                                                                   : 0;
-    if (p->spatial == 1)
+    if (group_size(p) == 1)
         return probe == PROBE_FRESH;
     switch (probe) {
     case PROBE_NUDGED:
         return NUDGED_ROUNDS;
     case PROBE_EDGES:
-        return EDGES_ROUNDS;
+        return EDGES_ROUNDS + (p->groups && p->spatial > 1);
     case PROBE_EPSILON:
         return quiet_values(p).size > 0;
     case PROBE_LARGE_MEAN:
@@ -132,7 +136,7 @@ static struct case_data data_for(enum probe probe, int round, const innorm_probl
     struct quiet quiet = quiet_values(p);
     if (probe == PROBE_EPSILON && p->flags & INNORM_GIVEN_STATISTICS) /* they follow `std` */
         return (struct case_data){DATA_CONSTANT, 0, sqrt(p->epsilon)};
-    if (probe == PROBE_EPSILON && quiet.gap == 1)
+    if (probe == PROBE_EPSILON && quiet.gap == 1 && p->spatial > 1)
         return (struct case_data){DATA_CHECKERBOARD, is_unsigned ? quiet.size : 0, quiet.size};
     if (probe == PROBE_EPSILON || probe == PROBE_NUDGED || probe == PROBE_EDGES)
         return (struct case_data){DATA_CONSTANT, 0, 0};
@@ -142,10 +146,21 @@ static struct case_data data_for(enum probe probe, int round, const innorm_probl
     return (struct case_data){steps.kind, steps.mean * p->input_scale, steps.std * p->input_scale};
 }
 
+/* Unless a checkerboard has them. A single pixel has none, so there its channels alternate. */
+static void add_quiet_values(struct inputs *inputs) {
+    const innorm_problem *p = &inputs->problem;
+    struct quiet quiet = quiet_values(p);
+    int spread = p->dtype == INNORM_UINT8 ? 2 : 1;
+    if (quiet.gap > 1)
+        spikes_evenly(inputs, quiet.gap, quiet.size);
+    else if (p->spatial == 1)
+        spikes_evenly(inputs, spread,
+                      spread * quiet.size / (innorm_is_8bit(p->dtype) ? p->input_scale : 1));
+}
+
 static void add_spikes(struct probe_values *values, enum probe probe, int round) {
-    struct quiet quiet = quiet_values(&values->inputs.problem);
-    if (probe == PROBE_EPSILON && quiet.gap > 1 && values->of.stats != STATS_GIVEN)
-        spikes_evenly(&values->inputs, quiet.gap, quiet.size);
+    if (probe == PROBE_EPSILON && values->of.stats != STATS_GIVEN)
+        add_quiet_values(&values->inputs);
     if (probe == PROBE_NUDGED)
         spikes_nudged(&values->inputs, round);
     if (probe == PROBE_EDGES)

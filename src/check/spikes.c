@@ -4,25 +4,43 @@
 #include "tensor/dtype.h"
 #include "tensor/layout.h"
 
-enum { MOST_SPIKES = 24, SEEDED_SPIKES = 4, WITNESSES = 8, LEAST_FOR_WITNESSES = 64 };
+enum {
+    MOST_SPIKES = 24,
+    SEEDED_SPIKES = 4,
+    WITNESSES = 8,
+    LEAST_FOR_WITNESSES = 64,
+    MOST_CHANNEL_ENDS = 96
+};
 
-/* One instance. Values are as stored, so 8-bit ones are steps. */
+/* One group, as its channels end to end. Values are as stored, so 8-bit ones are steps. */
 struct canvas {
     struct inputs *inputs;
-    const struct layout *layout;
-    int64_t instance;
+    struct layout layout;
+    int64_t count; /* of its values */
+    int64_t group;
     int draws;
 };
 
-static int64_t offset_of(const struct canvas *canvas, int64_t s) {
-    const struct layout *l = canvas->layout;
-    return layout_offset(l, canvas->instance / l->c, canvas->instance % l->c, s);
+/* for (struct canvas canvas = before_first(inputs); next_group(&canvas);) */
+static struct canvas before_first(struct inputs *inputs) {
+    return (struct canvas){inputs, layout_of(&inputs->problem), case_group_size(inputs->of), -1, 0};
+}
+
+static bool next_group(struct canvas *canvas) {
+    canvas->draws = 0;
+    return ++canvas->group < case_elements(canvas->inputs->of) / canvas->count;
+}
+
+static int64_t offset_of(const struct canvas *canvas, int64_t position) {
+    const struct layout *l = &canvas->layout;
+    int64_t instance = (canvas->group * canvas->count + position) / l->spatial;
+    return layout_offset(l, instance / l->c, instance % l->c, position % l->spatial);
 }
 
 /* Every other `turn` is negative, where the type allows. */
 static void put(const struct canvas *canvas, int64_t s, double size, int64_t turn) {
     innorm_dtype dtype = canvas->inputs->problem.dtype;
-    if (s >= 0 && s < canvas->layout->spatial)
+    if (s >= 0 && s < canvas->count)
         dtype_store(dtype, canvas->inputs->x, offset_of(canvas, s),
                     turn % 2 && dtype != INNORM_UINT8 ? -size : size);
 }
@@ -32,54 +50,42 @@ static double power_of_two_below(double value) {
 }
 
 /* The variance is near 1 while S allows it. Several squares of 64 still add up within fp16. */
-static double spike_size(const innorm_problem *p) {
-    return innorm_is_8bit(p->dtype) ? 127
-                                    : fmin(power_of_two_below(sqrt((double)p->spatial / 2)), 64);
+static double spike_size(const struct canvas *canvas) {
+    return innorm_is_8bit(canvas->inputs->problem.dtype)
+               ? 127
+               : fmin(power_of_two_below(sqrt((double)canvas->count / 2)), 64);
 }
 
 /* Away from both ends and, where the format allows, at an odd offset: a fingerprint looks there
  * least. */
 static int64_t seeded_position(struct canvas *canvas) {
-    int64_t count = canvas->layout->spatial;
+    int64_t count = canvas->count;
     int64_t s = count / 8 + generate_index(canvas->inputs->of->seed + canvas->draws++,
-                                           canvas->instance, count - count / 4);
+                                           canvas->group, count - count / 4);
     return innorm_min(s + (offset_of(canvas, s) % 2 == 0), count - 1);
-}
-
-/* In a group only a few channels have spikes, so that each is still much of the variance: the
- * first, the last and one by the seed. */
-static bool bears_spikes(const struct canvas *canvas) {
-    int64_t channels = innorm_group_channels(&canvas->inputs->problem);
-    int64_t place = canvas->instance % channels;
-    return place == 0 || place == channels - 1 ||
-           place == generate_index(canvas->inputs->of->seed, canvas->instance - place, channels);
 }
 
 /* Spikes saturate an 8-bit output or a bounded activation, and zeros say nothing of the variance.
  * These values, a few deviations large, show it. */
 static void put_witnesses(const struct canvas *canvas, int spikes) {
     const innorm_problem *p = &canvas->inputs->problem;
-    double bearing = fmin(3 / (double)innorm_group_channels(p), 1);
-    double deviation = spike_size(p) * sqrt(bearing * spikes / (double)p->spatial);
-    for (int i = 0; p->spatial >= LEAST_FOR_WITNESSES && i < WITNESSES; i++) {
+    double deviation = spike_size(canvas) * sqrt(spikes / (double)canvas->count);
+    for (int i = 0; canvas->count >= LEAST_FOR_WITNESSES && i < WITNESSES; i++) {
         int rank = i / 2;
         double size = innorm_is_8bit(p->dtype) ? ceil(deviation * (rank + 1) * 0.75)
                                                : ldexp(power_of_two_below(deviation), rank - 1);
-        put(canvas, p->spatial / 3 + i, size, i);
+        put(canvas, canvas->count / 3 + i, size, i);
     }
 }
 
 void spikes_nudged(struct inputs *inputs, int round) {
-    struct layout layout = layout_of(&inputs->problem);
-    int64_t instances = layout.n * layout.c;
-    int64_t chosen = innorm_min(generate_index(inputs->of->seed, -1, instances) | 1, instances - 1);
-    chosen -= chosen % innorm_group_channels(&inputs->problem);
-    for (int64_t i = 0; i < instances; i++) {
-        struct canvas canvas = {inputs, &layout, i, 0};
-        int spikes = 2 + (round >= 1 && i == chosen ? 2 : 0) + (round >= 2);
+    int64_t groups = inputs->problem.n * innorm_groups(&inputs->problem);
+    int64_t chosen = innorm_min(generate_index(inputs->of->seed, -1, groups) | 1, groups - 1);
+    for (struct canvas canvas = before_first(inputs); next_group(&canvas);) {
+        int spikes = 2 + (round >= 1 && canvas.group == chosen ? 2 : 0) + (round >= 2);
         put_witnesses(&canvas, 2);
-        for (int turn = 0; bears_spikes(&canvas) && turn < spikes; turn++)
-            put(&canvas, seeded_position(&canvas), spike_size(&inputs->problem), turn);
+        for (int turn = 0; turn < spikes; turn++)
+            put(&canvas, seeded_position(&canvas), spike_size(&canvas), turn);
     }
 }
 
@@ -103,30 +109,37 @@ static int edge_positions(int64_t count, int round, int64_t positions[MOST_SPIKE
     return found;
 }
 
+/* More spikes would each be too little of the variance, so in wider groups they take turns. */
+static void spikes_at_channel_ends(struct inputs *inputs) {
+    int64_t channels = innorm_group_channels(&inputs->problem), spatial = inputs->problem.spatial;
+    int64_t step = innorm_ceil_div(channels, MOST_CHANNEL_ENDS);
+    for (struct canvas canvas = before_first(inputs); next_group(&canvas);) {
+        put_witnesses(&canvas, (int)(channels / step));
+        for (int64_t c = canvas.group % step; c < channels; c += step)
+            put(&canvas, (c + 1) * spatial - 1, spike_size(&canvas), c / step);
+    }
+}
+
 void spikes_at_edges(struct inputs *inputs, int round) {
-    struct layout layout = layout_of(&inputs->problem);
-    double size = spike_size(&inputs->problem);
+    if (round == EDGES_ROUND_OF_CHANNELS) {
+        spikes_at_channel_ends(inputs);
+        return;
+    }
     int64_t positions[MOST_SPIKES] = {0};
     bool first = round == EDGES_ROUND_OF_FIRST;
-    int fixed = first ? 1 : edge_positions(layout.spatial, round, positions);
+    int fixed = first ? 1 : edge_positions(case_group_size(inputs->of), round, positions);
     int seeded = first ? 1 : SEEDED_SPIKES;
-    for (int64_t i = 0; i < layout.n * layout.c; i++) {
-        struct canvas canvas = {inputs, &layout, i, 0};
+    for (struct canvas canvas = before_first(inputs); next_group(&canvas);) {
         put_witnesses(&canvas, fixed + seeded);
-        if (first ? i % innorm_group_channels(&inputs->problem) : !bears_spikes(&canvas))
-            continue;
         for (int turn = 0; turn < seeded; turn++)
-            put(&canvas, seeded_position(&canvas), size, turn + 1);
+            put(&canvas, seeded_position(&canvas), spike_size(&canvas), turn + 1);
         for (int turn = 0; turn < fixed; turn++)
-            put(&canvas, positions[turn], size, turn);
+            put(&canvas, positions[turn], spike_size(&canvas), turn);
     }
 }
 
 void spikes_evenly(struct inputs *inputs, int64_t gap, double size) {
-    struct layout layout = layout_of(&inputs->problem);
-    for (int64_t i = 0; i < layout.n * layout.c; i++) {
-        struct canvas canvas = {inputs, &layout, i, 0};
-        for (int64_t s = gap / 2; s < layout.spatial; s += gap)
+    for (struct canvas canvas = before_first(inputs); next_group(&canvas);)
+        for (int64_t s = gap / 2; s < canvas.count; s += gap)
             put(&canvas, s, size, s / gap);
-    }
 }

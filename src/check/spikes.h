@@ -6,7 +6,12 @@
 
 #include "op/inputs.h"
 
-enum { NUDGED_ROUNDS = 3, EDGES_ROUNDS = 3, EDGES_ROUND_OF_FIRST = 2 };
+enum {
+    NUDGED_ROUNDS = 3,
+    EDGES_ROUNDS = 3,
+    EDGES_ROUND_OF_FIRST = 2,
+    EDGES_ROUND_OF_CHANNELS = EDGES_ROUNDS /* one more, for groups */
+};
 
 /* Round 1 is round 0 but for two values in one instance, whose sum stays the same. Round 2 adds one
  * to every instance. */

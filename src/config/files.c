@@ -39,7 +39,9 @@ static bool check_shape(const struct bench_case *c, enum tensor tensor,
     case EXTENT_CHANNELS:
         if (is_table(header, 1, channels))
             return true;
-        error_set(err, "%" PRId64 " values, one for each channel", channels);
+        error_set(err, "%" PRId64 " values, one for each channel%s", channels,
+                  is_weight && is_table(header, n, channels) ? ", as \"affine\" is not sample"
+                                                             : "");
         break;
     case EXTENT_INSTANCES:
         if (is_table(header, n, channels))
@@ -72,7 +74,9 @@ static void imply_keys(struct bench_case *c, const struct tensor_file *const fil
             c->affine = AFFINE_SAMPLE;
         if ((t == TENSOR_GIVEN_MEAN || t == TENSOR_GIVEN_VARIANCE) && !stats_named)
             c->stats = STATS_GIVEN;
-        if (reader && is_table(&files[t]->header, 1, p->c) && !is_like_x(c, &files[t]->header))
+        if (reader && is_table(&files[t]->header, 1, p->c) &&
+            (files[t]->header.rank != c->rank || files[t]->header.dims[1] == p->c) &&
+            !is_like_x(c, &files[t]->header))
             p->post_ops[reader - p->post_ops].operand = INNORM_OPERAND_CHANNEL;
     }
 }
@@ -82,6 +86,8 @@ static bool check_file(const struct bench_case *c, enum tensor tensor,
     if (tensor == TENSOR_GIVEN_VARIANCE && !(file->least >= 0))
         return FAIL(err, "%s holds %g; a variance cannot be negative or NaN", file->path,
                     file->least);
+    if (tensor == TENSOR_GIVEN_MEAN && isnan(file->least))
+        return FAIL(err, "%s holds a NaN", file->path);
     return check_shape(c, tensor, file, err);
 }
 
@@ -100,6 +106,8 @@ bool files_settle(struct bench_case *c, const struct value *const chosen[KEY_TOT
     imply_keys(c, files, chosen[KEY_STATS]);
     c->files = (struct case_files){0};
     FOR_EACH_TENSOR (t) {
+        if (chosen[KEY_EXPECTED] && !files[t] && operand_reader(&c->problem, t))
+            return FAIL(err, "key \"expected\" needs a file for each array in \"post_ops\"");
         if (!files[t] || tensor_form(c, t).extent == EXTENT_ABSENT)
             continue;
         if (!check_file(c, t, files[t], err))

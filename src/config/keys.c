@@ -56,6 +56,10 @@ static bool is_generated(const struct bench_case *c) {
     return !c->files.x;
 }
 
+static bool is_given(const struct bench_case *c) {
+    return c->stats == STATS_GIVEN;
+}
+
 static bool generates_pre_bias(const struct bench_case *c) {
     return c->pre_bias && !c->files.pre_bias;
 }
@@ -113,7 +117,7 @@ const struct key keys[KEY_TOTAL] = {
         RANGE(-FLT_MAX, FLT_MAX, ANY_NUMBER), .fallback = "0", .tag = "about",
         .in_use = generates_pre_bias, .help = "of the generated pre_bias"},
     [KEY_STATS] = {"stats", FIELD(TYPE_WORD, stats), .words = stats_words, .fallback = "computed",
-        .tag = "", .help = "given: the mean and variance are inputs"},
+        .tag = "", .in_use = is_given, .help = "given: the mean and variance are inputs"},
     [KEY_RESIDUAL] = {"residual", FIELD(TYPE_OPTIONAL, residual), .tensor = TENSOR_RESIDUAL,
         .fallback = "false",
         .tag = "residual", .help = "true, or a .npy path: add a tensor before the activation"},

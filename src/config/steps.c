@@ -40,7 +40,8 @@ static char *join_path(char *path, char **rest) {
     char *cut = *rest ? *rest - 1 : NULL;
     if (cut)
         *cut = ' ';
-    for (char *end = path; (end = strcasestr(end, ".npy"));) {
+    const char *next_step = cut ? strchr(cut, ':') : NULL;
+    for (char *end = path; (end = strcasestr(end, ".npy")) && (!next_step || end < next_step);) {
         end += strlen(".npy");
         if (!*end || isspace((unsigned char)*end)) {
             *rest = *end ? end + 1 : NULL;

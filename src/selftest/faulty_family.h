@@ -29,7 +29,8 @@ ON_EITHER struct faulty_moments family_moments(const struct faulty_call *call, i
         m.mean += family_summed(call, first + i / spatial, i % spatial) / (double)count;
     for (int64_t i = 0; i < count; i++) {
         double distance = family_summed(call, first + i / spatial, i % spatial) - m.mean;
-        m.variance += distance * distance / (double)count;
+        if (call->fault != FAULT_CHANNELS_LAST_DROPPED || i != spatial - 1)
+            m.variance += distance * distance / (double)count;
     }
     return m;
 }
@@ -74,7 +75,8 @@ ON_EITHER void family_normalize(const struct faulty_call *call, int64_t instance
     int64_t c = instance % p->c;
     bool own = p->flags & INNORM_SAMPLE_WEIGHTS && call->fault != FAULT_FIRST_SAMPLES_WEIGHTS;
     bool scales = t->bias || call->fault != FAULT_LONE_SCALE;
-    double gain = (scales ? t->scale[own ? instance : c] : 1) / sqrt(m.variance + p->epsilon);
+    double epsilon = call->fault == FAULT_GROUP_FIXED_EPSILON ? 1e-6 : p->epsilon;
+    double gain = (scales ? t->scale[own ? instance : c] : 1) / sqrt(m.variance + epsilon);
     double bias = t->bias ? t->bias[own ? instance : c] : 0;
     for (int64_t at = instance * p->spatial; at < (instance + 1) * p->spatial; at++) {
         double u = ((const float *)t->x)[at] + family_pre_bias(call, instance);

@@ -28,6 +28,18 @@ __device__ __forceinline__ void combine(innorm_step step, float (&y)[V],
         });
 }
 
+/* Brings the operands of a thread's vectors, from `step` up to `end`, into L2. */
+template <class In>
+__device__ __forceinline__ void prefetch_operands(const slab_parameters &p, Walk walk, int step,
+                                                  int end) {
+    const post_ops &all = family_of(p).post_ops;
+#pragma unroll 1
+    for (int i = 0; i < all.count; i++)
+#pragma unroll 1
+        for (int k = step; all.steps[i].operand == INNORM_OPERAND_TENSOR && k < end; k++)
+            prefetch_l2(walk.at(p, static_cast<const In *>(all.steps[i].array), k));
+}
+
 /* For the vector at `index`, whose element j is of channel(j) unless it is `foreign`. */
 template <class In, int V, class Channel>
 __device__ __forceinline__ void apply_post_ops(const slab_parameters &p, int64_t index,

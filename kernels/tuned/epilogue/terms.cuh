@@ -20,22 +20,22 @@ __device__ __forceinline__ Affine unchanged() {
     return {1, 0};
 }
 
-template <class In>
-__device__ __forceinline__ float shift_of(const operation &op, int64_t instance) {
-    float shift = op.pre_bias ? op.pre_bias[instance] : 0.0f;
-    return sizeof(In) == 1 ? shift / op.input_scale : shift;
+template <class In> __device__ __forceinline__ float as_shift(const operation &op, float pre_bias) {
+    return sizeof(In) == 1 ? pre_bias / op.input_scale : pre_bias;
 }
 
 /* With `save`, a group's first channel also writes given statistics, if they are wanted. */
 template <class In, class Out, bool GENERAL>
 __device__ __forceinline__ Terms terms_of(const slab_parameters &p, Indices at, bool save) {
-    Affine weights = prescaled<Out, GENERAL>(p.op, channel_affine(p.op, at.weight));
-    if (!p.op.given_mean)
-        return {weights.gain, weights.offset, shift_of<In>(p.op, at.instance), 0};
     const fastdiv &size = family_of(p).group_channels;
     uint32_t group = fast_quotient(at.instance, size);
-    weights = given_normalizer(p.op, weights, save && group * size.divisor == at.instance, group,
-                               at.instance);
+    Affine weights = channel_affine(p.op, at.weight);
+    Given given = load_given(p.op, at.instance, group);
+    weights = prescaled<Out, GENERAL>(p.op, weights);
+    if (!p.op.given_mean)
+        return {weights.gain, weights.offset, as_shift<In>(p.op, given.pre_bias), 0};
+    weights =
+        given_normalizer(p.op, given, weights, save && group * size.divisor == at.instance, group);
     return {weights.gain, weights.offset, 0, 0};
 }
 

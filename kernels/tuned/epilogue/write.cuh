@@ -89,8 +89,10 @@ __device__ __forceinline__ void write_in_turn(const slab_parameters &p, const Ep
         x[k] = chunk[k];
     if (p.op.residual)
         load_residual<TUNED_CHUNK>(p, walk, step, epilogue.foreign(), residual);
+    const int end = min(step + TUNED_CHUNK, walk.count);
+    prefetch_operands<In>(p, walk, step, end);
 #pragma unroll 1
-    for (const int end = min(step + TUNED_CHUNK, walk.count); step < end; step++) {
+    for (; step < end; step++) {
         Packed<typename Epilogue::Out, V> out;
         finish_vectors<1>(p, epilogue, activation, walk, step, x, residual, &out);
         store_vectors<1>(p, walk, step, epilogue.foreign(), &out);

@@ -81,7 +81,7 @@ __device__ __forceinline__ Moments loose_moments(const slab_parameters &p, Loose
             if (k < valid)
                 chunk[k].word[0] = __float_as_uint(
                     element(read_element<In>(p.op, walk.offset()), 0, p.op.signed_input) +
-                    shift_of<In>(p.op, walk.instance()));
+                    as_shift<In>(p.op, p.op.pre_bias ? p.op.pre_bias[walk.instance()] : 0.0f));
         if (chunks == 0)
             sums.start(chunk[0], false);
         sums.add(chunk, valid, false);

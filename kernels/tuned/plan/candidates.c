@@ -86,12 +86,13 @@ static void offer_team(const struct search *search, const struct rows *rows,
         offer(search, shape);
 }
 
-/* Where all the slabs fit the chip at once, teams that give each multiprocessor as many blocks. */
+/* Where all the slabs fit the chip at once, teams that give each multiprocessor as many blocks,
+ * with `steps` vectors to a thread. */
 static void offer_even_teams(const struct search *search, const struct rows *rows,
-                             struct launch_shape shape) {
+                             struct launch_shape shape, int steps) {
     for (int per_sm = 1; per_sm <= 4; per_sm *= 2) {
         int64_t parts = (int64_t)per_sm * search->task->gpu.multiprocessors / rows->slabs;
-        int64_t needed = innorm_ceil_div(rows->vectors, innorm_max(parts, 1) * shape.held);
+        int64_t needed = innorm_ceil_div(rows->vectors, innorm_max(parts, 1) * steps);
         if (parts < 2 || needed < 96 || needed > TUNED_MAX_THREADS)
             continue;
         shape.threads = threads_for(rows, needed, TUNED_MAX_THREADS);
@@ -110,7 +111,9 @@ static void offer_resident(const struct search *search, const struct rows *rows,
                                      .halved = halved};
         if (task_is_planar(search->task))
             offer_lanes(search, shape, rows->vectors);
-        offer_even_teams(search, rows, shape);
+        offer_even_teams(search, rows, shape, held);
+        if (held == TUNED_CHUNK && search->task->family)
+            offer_even_teams(search, rows, shape, held / 2);
         for (int limit = 32; limit <= TUNED_MAX_THREADS; limit *= 2) {
             int64_t busy = limit - limit % rows->unit;
             int64_t parts = busy ? innorm_ceil_div(rows->vectors, busy * held) : 0;
@@ -213,13 +216,15 @@ static void offer_threads(const struct search *search) {
                   (struct launch_shape){.path = PATH_THREAD, .threads = threads, .held = held});
 }
 
-/* Enough threads to fill the chip a few times over, each with a few chunks. */
+/* Enough threads to fill the chip, each with a few chunks. */
 static void offer_loose(const struct search *search) {
     const struct tuned_task *task = search->task;
     int64_t bundle = family_loose_bundle(task), slabs = task->problem.n * task->problem.c / bundle;
     int64_t wanted = innorm_ceil_div(bundle * task->problem.spatial, 2 * TUNED_CHUNK);
     int threads = (int)innorm_min(innorm_ceil_div(wanted, 32) * 32, TUNED_MAX_THREADS / 2);
-    int64_t parts = innorm_min(wanted / threads, 2 * task->gpu.multiprocessors / slabs);
+    int64_t at_once = task->occupancy(task, (struct kernel_key){.path = PATH_LOOSE, .family = true},
+                                      threads, TUNED_PLANAR_SCRATCH);
+    int64_t parts = innorm_min(wanted / threads, at_once * task->gpu.multiprocessors / slabs);
     offer(search, (struct launch_shape){
                       .path = PATH_LOOSE, .threads = threads, .parts = parts > 1 ? (int)parts : 0});
 }

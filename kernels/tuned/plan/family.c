@@ -101,7 +101,7 @@ int family_lay_out_groups(const struct tuned_task *task, struct tuned_launch *la
     p->pivots_offset = 8 * groups;
     family->table_offset = aligned_to_16(p->pivots_offset + 4 * groups);
     p->entries_offset = family->table_offset + 3 * 4 * (int)p->width.divisor + 8;
-    p->entry_pitch = most_vectors * p->rows;
+    p->entry_pitch = most_vectors * p->rows | 1; /* or the groups would share banks */
     return p->entries_offset + (task_is_given(task) ? 0 : 8 * groups * p->entry_pitch);
 }
 

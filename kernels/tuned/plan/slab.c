@@ -131,7 +131,8 @@ static const char *size_resident(const struct tuned_task *task, struct tuned_lau
     if (p->chunks > 0 || task->sheet_elements > INT32_MAX)
         return "a slab does not fit the registers of those threads";
     if (!task_is_planar(task) &&
-        (task->sheets > UINT16_MAX || (by_columns && (int)p->width.divisor > shape->threads)))
+        (task->sheets > UINT16_MAX ||
+         ((by_columns || !sums) && (int)p->width.divisor > shape->threads)))
         return "the resident path needs a thread for each channel of a slab, and at most 65,535 "
                "sheets";
     if (sums && !task_is_planar(task) && innorm_is_8bit(task->problem.dtype) &&

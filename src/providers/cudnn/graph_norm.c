@@ -140,6 +140,10 @@ void graph_build(struct graph_norm *norm, const struct graph_recipe *recipe,
     };
     struct backend *b = &norm->backend;
     b->status = cudnn_takes(norm->samples * channels * p->spatial, &b->why);
+    int64_t call_bytes = channels * p->spatial * innorm_dtype_bytes(working_dtype(p));
+    if (norm->calls > 1 && (call_bytes | channels * (int64_t)sizeof(float)) % CUDNN_ALIGNMENT)
+        b->status = innorm_fail(&b->why, INNORM_UNSUPPORTED,
+                                "a call for each sample would not be aligned to 16 bytes");
     if (b->status == INNORM_OK)
         b->status = cudnn_handle(handle_slot, job->stream, &norm->handle, &b->why);
     chain_operations(norm);

@@ -162,6 +162,7 @@ static void shipped_configs(void **state) {
         {"configs/edge.json", 256, 256},
         {"configs/diffusion.json", 160, 548},
         {"configs/adain.json", 76, 340},
+        {"configs/given.json", 20, 20},
         {"configs/huge.json", 8, 8},
         {"configs/paths.json", 44, 44},
         {"configs/activations.json", 72, 72},

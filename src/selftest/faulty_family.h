@@ -22,16 +22,23 @@ ON_EITHER double family_summed(const struct faulty_call *call, int64_t instance,
 
 ON_EITHER struct faulty_moments family_moments(const struct faulty_call *call, int64_t first,
                                                int64_t channels) {
-    int64_t spatial = call->problem.spatial;
-    int64_t count = channels * spatial - (call->fault == FAULT_GROUPS_LAST_DROPPED);
+    const int64_t spatial = call->problem.spatial, last = first + channels - 1;
+    const bool drops = call->fault == FAULT_GROUPS_LAST_DROPPED;
+    const double count = (double)(channels * spatial - drops);
     struct faulty_moments m = {0, 0};
-    for (int64_t i = 0; i < count; i++)
-        m.mean += family_summed(call, first + i / spatial, i % spatial) / (double)count;
-    for (int64_t i = 0; i < count; i++) {
-        double distance = family_summed(call, first + i / spatial, i % spatial) - m.mean;
-        if (call->fault != FAULT_CHANNELS_LAST_DROPPED || i != spatial - 1)
-            m.variance += distance * distance / (double)count;
+    for (int64_t i = first; i <= last; i++)
+        for (int64_t s = 0; s < spatial - (drops && i == last); s++)
+            m.mean += family_summed(call, i, s);
+    m.mean /= count;
+    for (int64_t i = first; i <= last; i++) {
+        bool is_short =
+            (drops && i == last) || (call->fault == FAULT_CHANNELS_LAST_DROPPED && i == first);
+        for (int64_t s = 0; s < spatial - is_short; s++) {
+            double distance = family_summed(call, i, s) - m.mean;
+            m.variance += distance * distance;
+        }
     }
+    m.variance /= count;
     return m;
 }
 

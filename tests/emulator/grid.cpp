@@ -133,7 +133,8 @@ void admit(Block &b, uint64_t index, size_t shared_bytes) {
     b.warps.assign((b.alive + WARP - 1) / WARP, Warp{});
     for (unsigned t = 0; t < b.alive; t++)
         b.warps[t / WARP].ready = b.warps[t / WARP].alive |= 1u << t % WARP;
-    memset(b.shared, POISON & 0xff, shared_bytes);
+    // NaN in one direction and small numbers in the other, so that bits which depend on it differ.
+    memset(b.shared, emulated_device.backwards ? 0x3d : POISON & 0xff, shared_bytes);
 }
 
 void run_warp(unsigned index) {

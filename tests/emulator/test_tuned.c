@@ -106,6 +106,18 @@ static void a_poor_pivot_is_made_good(void **state) {
     }
 }
 
+/* SiLU's values share a reciprocal, and a skewed row's ends hold some that are not its own. */
+static void foreign_elements_leave_no_trace(void **state) {
+    (void)state;
+    emulator_reset();
+    struct host_case *h = host_case_open("{'shape': '2x19x100', 'dtype': 'fp32', 'format': 'nhwc', "
+                                         "'activation': 'silu', 'in_place': true}");
+    innorm_plan *plan = plan_for(h, "path=resident:threads=128:pixel_vectors=4:held=4");
+    try_plan(h, plan);
+    innorm_plan_destroy(plan);
+    host_case_close(h);
+}
+
 static void try_case(const char *shape, const char *format, const char *keys) {
     struct host_case *h =
         host_case_open("{'shape': '%s', 'format': '%s', %s}", shape, format, keys);
@@ -160,9 +172,11 @@ static void every_post_op(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest pinned[] = {
-        cmocka_unit_test(a_nan_stays_out_of_a_blocks_next_slab),
-        cmocka_unit_test(a_poor_pivot_is_made_good), cmocka_unit_test(groups_as_models_have_them),
-        cmocka_unit_test(awkward_groups), cmocka_unit_test(every_post_op)};
+    const struct CMUnitTest pinned[] = {cmocka_unit_test(a_nan_stays_out_of_a_blocks_next_slab),
+                                        cmocka_unit_test(a_poor_pivot_is_made_good),
+                                        cmocka_unit_test(foreign_elements_leave_no_trace),
+                                        cmocka_unit_test(groups_as_models_have_them),
+                                        cmocka_unit_test(awkward_groups),
+                                        cmocka_unit_test(every_post_op)};
     return run_trial_groups("tuned", try_tuned) + cmocka_run_group_tests(pinned, NULL, NULL);
 }

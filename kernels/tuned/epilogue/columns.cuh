@@ -61,6 +61,11 @@ template <class Slab, class OutType, bool IS_GENERAL, bool IS_FAMILY> class Colu
         read_table(slab, results(), own_results);
         padded = GENERAL ? slab.padding() : 0;
         foreign_bits = slab.foreign();
+        /* SiLU's values share a reciprocal, so whatever is foreign must always round alike. */
+#pragma unroll
+        for (int j = 0; j < V; j++)
+            if (SKEWED && !GENERAL && foreign_bits >> j & 1)
+                own_results[j].gain = NAN;
         if (SKEWED) /* or each store would work them out again */
             forget_value(foreign_bits);
     }

@@ -74,7 +74,7 @@ static void bash_completes(void **state) {
         {"--providers tuned,cudnn-g", "tuned,cudnn-graph"},
         {"--set act", "activation="},
         {"--set activation = si", "sigmoid silu"},
-        {"--set affine =", "true false"},
+        {"--set affine =", "false true scale bias sample"},
         {"--threads ''", ""},
         {"generate ''", "man bash schema"},
     };

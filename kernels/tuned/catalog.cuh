@@ -20,7 +20,7 @@
 #include "tuned/reduction/narrow_totals.cuh"
 
 template <class In, class Out>
-constexpr int VECTOR = 16 / (sizeof(In) > sizeof(Out) ? sizeof(In) : sizeof(Out));
+constexpr int VECTOR = sizeof(In) > sizeof(Out) ? 16 / sizeof(In) : 16 / sizeof(Out);
 
 /* A path is made of three parts: where a slab's values lie, how they are reduced, and what is
  * written. */

@@ -77,7 +77,7 @@ void a_missing_barrier_reads_poison(void **) {
     emulated_device.backwards = true;
     assert_int_equal(launch(reverse<false>, 2, out), cudaSuccess);
     emulator_reset();
-    assert_int_equal(out[THREADS - 1], -1);
+    assert_int_equal(out[THREADS - 1], 0x3d3d3d3d); // the other direction has its own poison
 }
 
 void meet(int *arrived) {

@@ -8,6 +8,7 @@ template <class In, int V, bool MAY_BE_RAGGED>
 struct BundleSlab : PlanarSlab<In, V, MAY_BE_RAGGED> {
     using Planar = PlanarSlab<In, V, MAY_BE_RAGGED>;
     using Planar::p;
+    // cppcheck-suppress duplInheritedMember
     static constexpr bool BUNDLED = true;
 
     /* The channels of a vector, counted within the slab: its first `split` elements are of `first`.

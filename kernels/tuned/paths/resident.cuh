@@ -15,7 +15,7 @@ template <class Layout, int HELD> constexpr int resident_bound() {
     int needed = FAMILY + 4 * HELD +
                  (Layout::Epilogue::GENERAL || Layout::Epilogue::SKEWED ? 46 + 2 * COLUMNS
                   : COLUMNS > 1                                         ? 36 + COLUMNS
-                  : 26);
+                                                                        : 26);
     return needed <= 64   ? 1024
            : needed <= 72 ? 896
            : needed <= 80 ? 768

@@ -131,26 +131,53 @@ static const char *family_fault(const innorm_problem *p, const innorm_tensors *t
         if ((uintptr_t)t->operands[i] %
             (unsigned)innorm_dtype_bytes(like_x ? p->dtype : INNORM_FP32))
             return "an operand must be aligned to its elements";
-        if (t->operands[i] == t->y)
+        if (reader && t->operands[i] == t->y)
             return "y must not be an operand";
     }
     return NULL;
 }
 
-static const char *first_fault(const innorm_plan *plan, const innorm_tensors *t) {
-    unsigned in_bytes = (unsigned)innorm_dtype_bytes(plan->problem.dtype);
-    unsigned out_bytes = (unsigned)innorm_dtype_bytes(plan->problem.output_dtype);
+static const char *forward_fault(const innorm_problem *p, const innorm_tensors *t) {
+    unsigned in_bytes = (unsigned)innorm_dtype_bytes(p->dtype);
+    unsigned out_bytes = (unsigned)innorm_dtype_bytes(p->output_dtype);
     if (!t->x || !t->y)
         return "x and y must not be NULL";
     if (((uintptr_t)t->x | (uintptr_t)t->residual) % in_bytes || (uintptr_t)t->y % out_bytes)
         return "x, y and residual must be aligned to their elements";
-    if (((uintptr_t)t->scale | (uintptr_t)t->bias | (uintptr_t)t->mean | (uintptr_t)t->rstd) %
-        sizeof(float))
-        return "scale, bias, mean and rstd must be aligned to their elements";
     if (t->x == t->y && in_bytes != out_bytes)
         return "y can be x only where both dtypes have one width";
     if (t->residual == t->y)
         return "y must not be the residual";
+    if (t->dy || t->dx || t->dscale || t->dbias || t->dresidual || t->dpre_bias)
+        return "gradients need a problem with INNORM_BACKWARD";
+    return NULL;
+}
+
+static const char *backward_fault(const innorm_problem *p, const innorm_tensors *t) {
+    if (!t->x || !t->dy || !t->dx || !t->mean || !t->rstd)
+        return "x, dy, dx, mean and rstd must not be NULL";
+    if (t->y)
+        return "the backward pass takes no y";
+    if (((uintptr_t)t->x | (uintptr_t)t->residual | (uintptr_t)t->dy | (uintptr_t)t->dx |
+         (uintptr_t)t->dresidual) %
+            (unsigned)innorm_dtype_bytes(p->dtype) ||
+        ((uintptr_t)t->dscale | (uintptr_t)t->dbias | (uintptr_t)t->dpre_bias) % sizeof(float))
+        return "x, residual and the gradients must be aligned to their elements";
+    if (t->dx == t->x || t->dx == t->residual || t->dx == t->dresidual)
+        return "dx may be dy, and no other tensor";
+    if ((t->dresidual && !t->residual) || (t->dpre_bias && !t->pre_bias))
+        return "dresidual needs a residual, and dpre_bias a pre_bias";
+    return NULL;
+}
+
+static const char *first_fault(const innorm_plan *plan, const innorm_tensors *t) {
+    const char *fault =
+        (plan->problem.flags & INNORM_BACKWARD ? backward_fault : forward_fault)(&plan->problem, t);
+    if (fault)
+        return fault;
+    if (((uintptr_t)t->scale | (uintptr_t)t->bias | (uintptr_t)t->mean | (uintptr_t)t->rstd) %
+        sizeof(float))
+        return "scale, bias, mean and rstd must be aligned to their elements";
     if (plan->workspace_size && (!t->workspace || (uintptr_t)t->workspace % 16))
         return "this plan needs a workspace, aligned to 16 bytes";
     return family_fault(&plan->problem, t);

@@ -89,11 +89,16 @@ typedef struct innorm_post_op {
 #define INNORM_SAMPLE_WEIGHTS 0x1U   /* scale and bias have N * C values */
 #define INNORM_PRE_BIAS 0x2U         /* every call has a pre_bias */
 #define INNORM_GIVEN_STATISTICS 0x4U /* every call has given_mean and given_variance */
+#define INNORM_BACKWARD 0x8U /* the gradients; not with 8 bits, given statistics or post-ops */
 
 /* u = x + pre_bias[n, c]
  * y = post_ops(activation(scale * (u - mean) / sqrt(variance + epsilon) + bias + residual))
  *
- * The mean and variance are those of u over one sample's C / groups adjacent channels. */
+ * The mean and variance are those of u over one sample's C / groups adjacent channels. With x^
+ * the normalized u, slope the activation's, and g = dy * slope * scale, the backward pass makes
+ *
+ * dx = rstd * (g - mean(g) - x^ * mean(g * x^)),  dscale = sum(dy * slope * x^),  dbias = sum(dy *
+ * slope) */
 typedef struct innorm_problem {
     size_t size;
     int64_t n, c;
@@ -130,6 +135,14 @@ typedef struct innorm_tensors {
     const float *given_mean, *given_variance; /* N * groups values */
     const void
         *operands[INNORM_MAX_POST_OPS]; /* the post-ops' arrays, in order and with no gaps; not y */
+
+    /* The backward pass has these in place of y. It reads mean and rstd, as a forward pass saved
+     * them. */
+    const void *dy;
+    void *dx;              /* may be dy */
+    float *dscale, *dbias; /* shaped like scale and bias, or NULL */
+    void *dresidual;       /* like x, or NULL */
+    float *dpre_bias;      /* N * C values, or NULL */
 } innorm_tensors;
 
 typedef struct innorm_options {

@@ -6,7 +6,8 @@
 
 /* Far above any memory, and low enough that padded byte counts cannot overflow. */
 #define MAX_ELEMENTS 0x1p48
-#define KNOWN_FLAGS (INNORM_SAMPLE_WEIGHTS | INNORM_PRE_BIAS | INNORM_GIVEN_STATISTICS)
+#define KNOWN_FLAGS                                                                                \
+    (INNORM_SAMPLE_WEIGHTS | INNORM_PRE_BIAS | INNORM_GIVEN_STATISTICS | INNORM_BACKWARD)
 
 int64_t innorm_block_channels(const innorm_problem *problem) {
     switch (problem->format) {
@@ -112,6 +113,12 @@ static const char *first_fault(const innorm_problem *p) {
         return "reserved must be 0";
     if (p->groups < 0 || (p->groups > 0 && p->c % p->groups))
         return "groups must divide c";
+    if (p->flags & INNORM_BACKWARD && (innorm_is_8bit(p->dtype) || innorm_is_8bit(p->output_dtype)))
+        return "8-bit tensors have no backward pass";
+    if (p->flags & INNORM_BACKWARD && p->flags & INNORM_GIVEN_STATISTICS)
+        return "given statistics have no backward pass";
+    if (p->flags & INNORM_BACKWARD && innorm_post_op_count(p))
+        return "post_ops have no backward pass";
     return post_op_fault(p);
 }
 

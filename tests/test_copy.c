@@ -52,6 +52,8 @@ static void every_candidate_copies_exactly(enum device_wanted wanted) {
         b.source[i] = i % 251;
     void *x = ops->allocate(&b.device, MOST), *y = ops->allocate(&b.device, MOST + GUARD);
     ops->copy(&b.device, (struct device_span){x, MOST}, b.source);
+    void *second = ops->allocate(&b.device, MOST);
+    ops->fill(&b.device, (struct device_span){second, MOST}, POISON);
     b.tensors = (innorm_tensors){.size = sizeof b.tensors, .x = x, .y = y};
     b.problem = (innorm_problem){.size = sizeof b.problem,
                                  .n = 1,
@@ -66,14 +68,17 @@ static void every_candidate_copies_exactly(enum device_wanted wanted) {
                                 .threads = b.device.threads};
 
     static const int64_t sizes[] = {1, 16, 63, 4097, 65536, MOST};
-    for (size_t i = 0; i < sizeof sizes / sizeof sizes[0]; i++) {
-        b.problem.spatial = sizes[i];
+    for (size_t i = 0; i < 2 * sizeof sizes / sizeof sizes[0]; i++) {
+        b.problem.spatial = sizes[i / 2];
+        b.problem.c = 1 + (int64_t)i % 2; /* the tensors that are read */
+        b.tensors.residual = i % 2 ? second : NULL;
         b.candidates = 0;
         b.job.provider->candidates(&b.job, expect_exact_copy, &b);
         assert_true(b.candidates > 0);
     }
     ops->release(&b.device, x);
     ops->release(&b.device, y);
+    ops->release(&b.device, second);
     ops->close(&b.device);
     free(b.source);
 }

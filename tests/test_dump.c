@@ -42,7 +42,8 @@ static void outputs_are_in_logical_order(void **state) {
     struct npy_array reference, output;
     host_case_solve(h);
     assert_true(dump_case(&h->reference, "new/folder", &err));
-    assert_true(dump_output(&h->reference, "new/folder", "mine:a/b", h->y, &err));
+    assert_true(
+        dump_output(&h->reference, "new/folder", "mine:a/b", &(struct output){.y = h->y}, &err));
     assert_true(npy_open(&reference, dumped(h, "reference.npy"), &err));
     assert_true(npy_open(&output, dumped(h, "mine:a_b.npy"), &err));
     assert_true(reference.type == NPY_FLOAT64 && output.type == NPY_FLOAT32 && output.rank == 3);

@@ -140,9 +140,9 @@ static void a_report_has_the_keys(void **state) {
                        "--set groups=6,2 --set post_ops=relu --output r.json && "
                        "bench report r.json --as csv")
             ->out;
-    assert_contains(out, ",groups,affine,pre_bias,stats,post_ops\n");
-    assert_contains(out, ",6,\"true\",false,\"computed\",\"relu\"\n");
-    assert_contains(out, ",2,\"true\",false,\"computed\",\"relu\"\n");
+    assert_contains(out, ",groups,affine,pre_bias,stats,post_ops,pass\n");
+    assert_contains(out, ",6,\"true\",false,\"computed\",\"relu\",");
+    assert_contains(out, ",2,\"true\",false,\"computed\",\"relu\",");
 }
 
 int main(void) {

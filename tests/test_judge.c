@@ -133,7 +133,7 @@ static void a_nan_belongs_exactly_where_the_reference_has_one(void **state) {
 
 static void saved_statistics_have_their_own_units(void **state) {
     (void)state;
-    struct host_case *h = open_pair("'affine': false");
+    struct host_case *h = open_pair("'affine': false, 'save_stats': true");
     float mean = 2 + 32 * 0x1p-24F, rstd = 1;
     struct output saved = {.mean = &mean, .rstd = &rstd};
     assert_near(judge_as(h, saved).error_units, (32 - 2) / 3.);

@@ -53,6 +53,18 @@ static void every_epilogue_is_right(void **state) {
     assert_all_accurate(&result);
 }
 
+static void the_backward_pass_is_right(void **state) {
+    (void)state;
+    run_config("{\"defaults\": {\"shape\": \"3x35x9\", \"dtype\": \"fp32\", \"pass\": \"backward\","
+               "\"groups\": [35, 7], " EVERY_FORMAT "}, \"cases\": ["
+               "{\"affine\": [true, false, \"scale\", \"bias\", \"sample\"]},"
+               "{\"residual\": [false, true], \"activation\": [\"none\", \"relu\", \"silu\"],"
+               "\"pre_bias\": true}, {\"activation\": \"gelu\", \"in_place\": true}]}",
+               true);
+    assert_all_accurate(&result);
+    assert_contains(result.cases[0].rows[0].detail, "bnorm");
+}
+
 static void it_follows_tensors_that_move_while_timed(void **state) {
     (void)state;
     run_config(
@@ -116,6 +128,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(formats_scales_and_statistics_are_right),
         cmocka_unit_test(every_epilogue_is_right),
+        cmocka_unit_test(the_backward_pass_is_right),
         cmocka_unit_test(it_follows_tensors_that_move_while_timed),
         cmocka_unit_test(sixteen_bits_are_right_or_refused),
         cmocka_unit_test(it_stays_off_the_reference_code),

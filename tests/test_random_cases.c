@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PROVIDERS_SIZE = 256, DEFAULT_CASES = 300, TIMED_CASES = 6 };
+enum { PROVIDERS_SIZE = 256, DEFAULT_CASES = 200, TIMED_CASES = 6 };
 
 /* From 0 to count - 1. */
 static int64_t below(unsigned short *seed, int64_t count) {
@@ -118,7 +118,16 @@ static void draw_family(unsigned short *seed, struct bench_case *c) {
     }
 }
 
-enum scope { INSTANCE_NORM, FAMILY };
+static void turn_backward(unsigned short *seed, struct bench_case *c) {
+    c->pass = PASS_BACKWARD;
+    c->problem.dtype = c->problem.output_dtype = (innorm_dtype)below(seed, INNORM_BF16 + 1);
+    c->stats = STATS_COMPUTED;
+    c->save_stats = false;
+    c->dy_data.mean = one_in(seed, 4) ? 5 : 0;
+    memset(c->problem.post_ops, 0, sizeof c->problem.post_ops);
+}
+
+enum scope { INSTANCE_NORM, FAMILY, BACKWARD };
 
 static void run_random(enum scope scope, const char *providers, struct run_options options,
                        size_t count) {
@@ -131,8 +140,10 @@ static void run_random(enum scope scope, const char *providers, struct run_optio
         draw_shape(seed, c);
         draw_epilogue(seed, c);
         draw_data(seed, c);
-        if (scope == FAMILY)
+        if (scope == FAMILY || (scope == BACKWARD && !one_in(seed, 3)))
             draw_family(seed, c);
+        if (scope == BACKWARD)
+            turn_backward(seed, c);
         c->tolerance.units = 16;
         case_finish(c);
     }
@@ -167,7 +178,7 @@ static void checked_on_the_cpu(void **state) {
     innorm_plan_tunings(plan, add_cpu_tuning, providers);
     innorm_plan_destroy(plan);
     print_message("# testing %s\n", providers);
-    for (enum scope scope = INSTANCE_NORM; scope <= FAMILY; scope++)
+    for (enum scope scope = INSTANCE_NORM; scope <= BACKWARD; scope++)
         run_random(scope, providers,
                    (struct run_options){.device = {DEVICE_CPU, 0}, .check_only = true},
                    case_count());

@@ -44,7 +44,16 @@ static void every_broken_provider_is_caught(void **state) {
                            "given-ignored",
                            "given-deviation",
                            "post-op-order",
-                           "one-operand"};
+                           "one-operand",
+                           "no-mean-term",
+                           "no-projection",
+                           "no-slope",
+                           "one-sample-dscale",
+                           "accumulates",
+                           "fp16-gradient-sums",
+                           "changing-order",
+                           "stale-sums",
+                           "dropped-last-dy"};
     const char *out =
         expect_exit(0, "bench selftest --device cpu | tr -s ' \\n' ' '; exit $PIPESTATUS")->out;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
@@ -52,14 +61,16 @@ static void every_broken_provider_is_caught(void **state) {
         snprintf(line, sizeof line, " %s caught ", names[i]);
         assert_contains(out, line);
     }
-    assert_contains(out, "Caught 42 of 42 broken providers; the sound ones passed 22 of 22 runs.");
+    assert_contains(out, "Caught 51 of 51 broken providers; the sound ones passed 26 of 26 runs.");
     assert_contains(out, " folded-weights ok ");
     const char *causes[] = {"the variance is divided by S - 1",
                             "it uses a neighbour's statistics",
                             "the scale is ignored",
                             "it uses the first sample's scale and bias for all",
                             "it uses an epsilon of 1e-06, and not 1e-05",
-                            "it uses the statistics of an earlier call"};
+                            "it uses the statistics of an earlier call",
+                            "the term mean(g) is missing",
+                            "the term x^ * mean(g * x^) is missing"};
     for (size_t i = 0; i < sizeof causes / sizeof *causes; i++) {
         char line[96];
         snprintf(line, sizeof line, "likely cause: %s", causes[i]);

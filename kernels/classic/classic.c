@@ -86,9 +86,10 @@ innorm_status classic_plan_create(const char *variant, const innorm_problem *pro
     innorm_status status = innorm_problem_check(problem, why);
     if (status != INNORM_OK)
         return status;
-    if (innorm_group_channels(problem) > 1 || innorm_post_op_count(problem))
+    if (innorm_group_channels(problem) > 1 || innorm_post_op_count(problem) ||
+        problem->flags & INNORM_BACKWARD)
         return innorm_fail(why, INNORM_UNSUPPORTED,
-                           "the classic variants have no groups or post-ops");
+                           "the classic variants have no groups, post-ops or backward pass");
     classic_plan made = {
         .problem = *problem, .variant = variants_for(problem), .op = operation_of(problem)};
     while (made.variant->name && strcmp(made.variant->name, variant) != 0)

@@ -25,6 +25,19 @@ static void repeat_for_fold(void *row, int width, int fold) {
         memcpy((char *)row + done, row, done);
 }
 
+/* Zeroes the padding, and repeats the slab's columns over a row. */
+static void finish_rows(const struct cpu_plan *plan, const struct slab *slab,
+                        struct coefficients *k) {
+    for (int i = slab->channels; i < slab->width; i++) {
+        k->centre[i] = k->gain[i] = k->shift[i] = 0;
+        k->keep[i] = 0;
+    }
+    repeat_for_fold(k->centre, slab->width, plan->write_fold);
+    repeat_for_fold(k->gain, slab->width, plan->write_fold);
+    repeat_for_fold(k->shift, slab->width, plan->write_fold);
+    repeat_for_fold(k->keep, slab->width, plan->write_fold);
+}
+
 /* Of the groups that begin in the slab. */
 static void save_statistics(const innorm_problem *p, const innorm_tensors *tensors,
                             const struct slab *slab, const struct moments *channels,
@@ -80,15 +93,7 @@ static void find_coefficients(const struct cpu_plan *plan, const innorm_tensors 
         save_statistics(p, tensors, slab, channels, rstd);
     if (kind == CHAINED)
         spread_operands(plan, tensors, slab, k);
-
-    for (int i = count; i < slab->width; i++) {
-        k->centre[i] = k->gain[i] = k->shift[i] = 0;
-        k->keep[i] = 0;
-    }
-    repeat_for_fold(k->centre, slab->width, plan->write_fold);
-    repeat_for_fold(k->gain, slab->width, plan->write_fold);
-    repeat_for_fold(k->shift, slab->width, plan->write_fold);
-    repeat_for_fold(k->keep, slab->width, plan->write_fold);
+    finish_rows(plan, slab, k);
 }
 
 #endif

@@ -53,7 +53,8 @@ INLINE vfloat v_exp2(vfloat x) {
     return polynomial(x - (whole - ROUNDER), terms, 7) * power;
 }
 
-INLINE vfloat v_gelu(vfloat y) {
+/* The normal distribution's, at y. */
+INLINE vfloat v_distribution(vfloat y) {
     /* log2 of the normal distribution's tail, fitted over 0...6 so that the tail itself is within
      * 0.71 * 2^-24. Beyond 6 the tail is under 1e-9. */
     static const float terms[] = {
@@ -61,16 +62,28 @@ INLINE vfloat v_gelu(vfloat y) {
         -0.0526666492F,  -0.459164321F,    -1.15110886F,     -1};
     vfloat distance = v_abs(y);
     vfloat tail = v_keep(distance < 6, v_exp2(polynomial(distance, terms, 8)));
-    return y * v_if_negative(y, tail, 1 - tail);
+    return v_if_negative(y, tail, 1 - tail);
 }
 
 INLINE vfloat activate(enum epilogue_class kind, const struct epilogue *e, vfloat y) {
     if (kind == PIECEWISE)
         return v_clamp(v_if_negative(y, y * e->slope, y), v_all(e->low), v_all(e->high));
     if (e->activation == INNORM_GELU)
-        return v_gelu(y);
+        return y * v_distribution(y);
     float rate = e->activation == INNORM_WSILU ? -4 * LOG2_E : -LOG2_E;
     return (e->activation == INNORM_SIGMOID ? v_all(1) : y) / (1 + v_exp2(y * rate));
+}
+
+/* The activation's slope at y. */
+INLINE vfloat slope_at(enum epilogue_class kind, const struct epilogue *e, vfloat y) {
+    const float peak_density = 0.398942280F;
+    if (kind == PIECEWISE_GRADIENT)
+        return v_keep((y > e->low) & (y < e->high), v_choose(y > 0, v_all(1), v_all(e->slope)));
+    if (e->activation == INNORM_GELU)
+        return v_fma(y * peak_density, v_exp2(y * y * (-LOG2_E / 2)), v_distribution(y));
+    y *= e->activation == INNORM_WSILU ? 4.0F : 1.0F;
+    vfloat sigmoid = 1 / (1 + v_exp2(y * -LOG2_E)), rise = v_fma(-sigmoid, sigmoid, sigmoid);
+    return e->activation == INNORM_SIGMOID ? rise : v_fma(y, rise, sigmoid);
 }
 
 #endif

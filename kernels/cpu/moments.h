@@ -10,6 +10,12 @@ struct moments {
     double m2; /* the sum of squared distances from the mean */
 };
 
+/* A channel's sums in the backward pass, with h = dy * slope. */
+struct gradient_record {
+    double h, hx, x;        /* of h, h * x^ and x^; the last only if there is a pre_bias */
+    double mean_g, mean_gx; /* over its group */
+};
+
 /* y = (x - centre) * gain + shift, for each column of a row. Subtracting first is what gives a
  * constant instance exactly its bias. */
 struct coefficients {
@@ -19,12 +25,20 @@ struct coefficients {
     float operands[INNORM_MAX_POST_OPS][MAX_WIDTH]; /* of each post-op, unless it is like x */
 };
 
+/* In the backward pass y is what the activation is given, and the operands are those of
+ * dx = h * of_h + (x - centre) * of_x + constant. */
+enum { OF_H, OF_X, CONSTANT };
+
 /* What changes the second pass's inner loop. */
 enum epilogue_class {
     BARE,      /* no activation, residual or padding; an output scale is in the coefficients */
     PIECEWISE, /* a slope below zero, then a clamp */
     SMOOTH,
-    CHAINED /* any activation, then post-ops */
+    CHAINED,       /* any activation, then post-ops */
+    BARE_GRADIENT, /* the first three, in the backward pass */
+    PIECEWISE_GRADIENT,
+    SMOOTH_GRADIENT,
+    CLASSES
 };
 
 /* What one call of a pass covers. */
@@ -39,6 +53,11 @@ typedef void measure_pass(const struct cpu_plan *plan, const void *x, const stru
 typedef void write_pass(const struct cpu_plan *plan, const innorm_tensors *tensors,
                         const struct task *task, const struct coefficients *k);
 
+/* It uses `k` for its own ends. */
+typedef void gradient_pass(const struct cpu_plan *plan, const innorm_tensors *tensors,
+                           const struct task *task, struct coefficients *k,
+                           struct gradient_record *channels);
+
 /* The two passes and what lies between them, as compiled for one instruction set. */
 struct cpu_kernels {
     int lanes;
@@ -49,7 +68,12 @@ struct cpu_kernels {
     void (*coefficients)(const struct cpu_plan *plan, const innorm_tensors *tensors,
                          const struct slab *slab, const struct moments *channels,
                          enum epilogue_class kind, bool save, struct coefficients *k);
-    write_pass *write[INNORM_UINT8 + 1][INNORM_UINT8 + 1][CHAINED + 1]; /* from, to, class */
+    write_pass *write[INNORM_UINT8 + 1][INNORM_UINT8 + 1][CLASSES]; /* from, to, class */
+    gradient_pass *sum_gradients[INNORM_BF16 + 1][CLASSES - BARE_GRADIENT];
+    /* Also writes the slab's dpre_bias, if `save` and the tensors ask for it. */
+    void (*gradient_coefficients)(const struct cpu_plan *plan, const innorm_tensors *tensors,
+                                  const struct slab *slab, const struct gradient_record *channels,
+                                  bool save, struct coefficients *k);
     void (*finish)(void); /* after a thread's last write */
 };
 

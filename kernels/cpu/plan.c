@@ -88,7 +88,8 @@ static void choose_column_slabs(struct cpu_plan *plan, int bytes) {
     if (plan->fold == 1)
         runs = innorm_max(runs, plan->threads / (p->n * blocks * plan->parts));
     int64_t line = LINE_BYTES / bytes, step = innorm_lcm(line, group);
-    int width = whole_units(innorm_ceil_div(plan->block, runs), step <= MAX_WIDTH ? step : line);
+    int width = whole_units(innorm_ceil_div(plan->block, runs),
+                            step > line && step <= MAX_WIDTH ? step : line);
     plan->width = (int)(runs == 1 ? plan->block : innorm_min(width, plan->block));
     int64_t in_sample = blocks * innorm_ceil_div(plan->block, plan->width);
     plan->slabs = p->n * in_sample;
@@ -176,7 +177,7 @@ void innorm_cpu_divide(struct cpu_plan *plan) {
     if (plan->slabs * plan->parts == 1)
         plan->threads = 1;
 
-    int64_t slab_bytes = plan->width * p->spatial * bytes;
+    int64_t slab_bytes = plan->width * p->spatial * bytes * (p->flags & INNORM_BACKWARD ? 2 : 1);
     plan->wave = choose_wave(plan, slab_bytes);
     int64_t held =
         plan->wave ? held_in_wave(plan, plan->wave, slab_bytes) : plan->bundle * slab_bytes;
@@ -213,6 +214,8 @@ struct pixel_range innorm_cpu_part(const struct cpu_plan *plan, int64_t part) {
 bool innorm_cpu_streams(const struct cpu_plan *plan, const innorm_tensors *tensors) {
     bool whole_vectors =
         plan->block == 1 || plan->write_fold * plan->block % plan->isa->kernels->lanes == 0;
-    return plan->streams && whole_vectors &&
-           (!tensors || (tensors->y != tensors->x && (uintptr_t)tensors->y % LINE_BYTES == 0));
+    if (!tensors || !plan->streams || !whole_vectors)
+        return plan->streams && whole_vectors;
+    const void *to = tensors->dx ? tensors->dx : tensors->y;
+    return to != (tensors->dx ? tensors->dy : tensors->x) && (uintptr_t)to % LINE_BYTES == 0;
 }

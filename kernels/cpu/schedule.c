@@ -1,30 +1,21 @@
 /* Which thread measures and writes what. */
-#include "groups.h"
+#include "job.h"
 
 #include <omp.h>
 #include <string.h>
 
-/* Divided by a smaller output scale, a gain or a shift could overflow, and y be NaN instead of
- * saturating. */
-#define MIN_FOLDED_SCALE 0x1p-32F
-
-struct job {
-    const struct cpu_plan *plan;
-    const innorm_tensors *tensors;
-    enum epilogue_class kind;
-    measure_pass *measure;
-    write_pass *write;
-    int thread, threads;    /* fewer than planned inside another parallel region */
-    struct moments *totals; /* of a bundle's channels */
+/* Room for a slab's records, of either pass. */
+struct records {
+    _Alignas(LINE_BYTES) char bytes[MAX_WIDTH * sizeof(struct gradient_record)];
 };
 
-struct share {
-    int64_t first, end;
-};
+static const struct passes *passes_of(const struct cpu_plan *plan) {
+    return plan->problem.flags & INNORM_BACKWARD ? &innorm_cpu_backward : &innorm_cpu_forward;
+}
 
-static struct share my_share(const struct job *job, int64_t tasks) {
-    return (struct share){tasks * job->thread / job->threads,
-                          tasks * (job->thread + 1) / job->threads};
+/* Of a full slab's records. */
+static int64_t record_bytes(const struct cpu_plan *plan) {
+    return plan->width * (int64_t)passes_of(plan)->record_bytes;
 }
 
 /* The thread's next slab is `step` further on, if that is before `end`. */
@@ -36,71 +27,59 @@ static struct turn turn_at(const struct cpu_plan *plan, int64_t slab, int64_t st
     return turn;
 }
 
-static void measure_pixels(const struct job *job, const struct turn *turn,
-                           struct pixel_range pixels, struct moments *channels) {
+static void measure_pixels(struct job *job, const struct turn *turn, struct pixel_range pixels,
+                           void *records) {
     struct task task = {turn->slab, pixels, look_ahead(job->plan, turn, MEASURING)};
-    job->measure(job->plan, job->tensors->x, &task, channels);
+    passes_of(job->plan)->measure(job, &task, records);
 }
 
-static void write_turn(const struct job *job, const struct turn *turn,
-                       const struct coefficients *k) {
+static void write_turn(const struct job *job, const struct turn *turn) {
     struct task task = {turn->slab, turn->pixels, look_ahead(job->plan, turn, WRITING)};
-    job->write(job->plan, job->tensors, &task, k);
-}
-
-static struct moments *totals_of(const struct job *job, int64_t slab) {
-    return job->totals + slab % job->plan->bundle * job->plan->width;
+    passes_of(job->plan)->write(job, &task);
 }
 
 static void pool_bundle(const struct job *job, int64_t first_slab) {
     const struct cpu_plan *plan = job->plan;
-    if (innorm_group_channels(&plan->problem) == 1)
-        return;
-    int64_t channels = 0;
-    for (int64_t slab = first_slab; slab < first_slab + plan->bundle; slab++)
+    struct slab first = innorm_cpu_slab(plan, first_slab);
+    int64_t channels = first.channels;
+    for (int64_t slab = first_slab + 1; slab < first_slab + plan->bundle; slab++)
         channels += innorm_cpu_slab(plan, slab).channels;
-    innorm_cpu_pool(&plan->problem, job->tensors, innorm_cpu_slab(plan, first_slab).instance,
-                    channels, job->totals);
+    passes_of(plan)->pool(job, first.instance, channels);
 }
 
-static void measure_whole(const struct job *job, const struct turn *turn, struct moments *total) {
+static void measure_whole(struct job *job, const struct turn *turn, void *total) {
     const struct cpu_plan *plan = job->plan;
-    struct moments more[MAX_WIDTH];
+    struct records more;
     measure_pixels(job, turn, innorm_cpu_part(plan, 0), total);
     for (int64_t part = 1; part < plan->parts; part++) {
         struct pixel_range pixels = innorm_cpu_part(plan, part);
-        measure_pixels(job, turn, pixels, more);
-        plan->isa->kernels->merge(total, pixels.first, more, pixels.count, turn->slab.width);
+        measure_pixels(job, turn, pixels, &more);
+        passes_of(plan)->merge(job, total, pixels.first, &more, pixels.count, turn->slab.width);
     }
 }
 
-static void run_whole_bundles(const struct job *job, struct coefficients *k) {
+static void run_whole_bundles(struct job *job) {
     const struct cpu_plan *plan = job->plan;
     const int64_t bundle = plan->bundle;
     struct share mine = my_share(job, plan->slabs / bundle);
     struct pixel_range all = {0, plan->problem.spatial};
-    for (int64_t index = mine.first; index < mine.end; index++) {
-        for (enum pass pass = MEASURING; pass <= WRITING; pass++) {
-            for (int64_t i = 0; i < bundle; i++) {
-                struct turn turn = turn_at(plan, index * bundle + i, bundle, mine.end * bundle,
-                                           index == mine.first, all);
-                struct moments *total = job->totals + i * plan->width;
-                if (pass == MEASURING) {
-                    measure_whole(job, &turn, total);
-                    continue;
-                }
-                plan->isa->kernels->coefficients(plan, job->tensors, &turn.slab, total, job->kind,
-                                                 true, k);
-                write_turn(job, &turn, k);
-            }
-            if (pass == MEASURING)
-                pool_bundle(job, index * bundle);
+    for (int64_t first = mine.first * bundle; first < mine.end * bundle; first += bundle) {
+        bool unfetched = first == mine.first * bundle;
+        for (int64_t i = 0; i < bundle; i++) {
+            struct turn turn = turn_at(plan, first + i, bundle, mine.end * bundle, unfetched, all);
+            measure_whole(job, &turn, job->totals + i * record_bytes(plan));
+        }
+        pool_bundle(job, first);
+        for (int64_t i = 0; i < bundle; i++) {
+            struct turn turn = turn_at(plan, first + i, bundle, mine.end * bundle, unfetched, all);
+            passes_of(plan)->conclude(job, &turn.slab, job->totals + i * record_bytes(plan), true);
+            write_turn(job, &turn);
         }
     }
 }
 
 /* With nothing to measure, the threads share all the parts. */
-static void run_given(const struct job *job, struct coefficients *k) {
+static void run_given(struct job *job) {
     const struct cpu_plan *plan = job->plan;
     struct share mine = my_share(job, plan->slabs * plan->parts);
     for (int64_t i = mine.first; i < mine.end; i++) {
@@ -109,24 +88,22 @@ static void run_given(const struct job *job, struct coefficients *k) {
                             innorm_cpu_part(plan, part),
                             {.offset = plan->lead}};
         if (part == 0 || i == mine.first) {
-            innorm_cpu_take_given(&plan->problem, job->tensors, &task.slab, job->totals);
-            plan->isa->kernels->coefficients(plan, job->tensors, &task.slab, job->totals, job->kind,
-                                             part == 0, k);
+            innorm_cpu_take_given(job, &task.slab);
+            innorm_cpu_forward.conclude(job, &task.slab, job->totals, part == 0);
         }
-        job->write(plan, job->tensors, &task, k);
+        innorm_cpu_forward.write(job, &task);
     }
 }
 
 /* `partials` begin with those of the bundle's first part. */
-static void merge_bundle(const struct job *job, int64_t first_slab,
-                         const struct moments *partials) {
+static void merge_bundle(const struct job *job, int64_t first_slab, const char *partials) {
     const struct cpu_plan *plan = job->plan;
-    for (int64_t slab = first_slab; slab < first_slab + plan->bundle; slab++) {
-        int width = innorm_cpu_slab(plan, slab).width;
-        for (int64_t part = 0; part < plan->parts; part++, partials += plan->width) {
+    for (int64_t i = 0; i < plan->bundle; i++) {
+        int width = innorm_cpu_slab(plan, first_slab + i).width;
+        for (int64_t part = 0; part < plan->parts; part++, partials += record_bytes(plan)) {
             struct pixel_range pixels = innorm_cpu_part(plan, part);
-            plan->isa->kernels->merge(totals_of(job, slab), pixels.first, partials, pixels.count,
-                                      width);
+            passes_of(plan)->merge(job, job->totals + i * record_bytes(plan), pixels.first,
+                                   partials, pixels.count, width);
         }
     }
     pool_bundle(job, first_slab);
@@ -139,14 +116,13 @@ static struct turn turn_in_wave(const struct cpu_plan *plan, int64_t first_slab,
 
 /* A thread writes the parts that it measured, the latest first: those are the likeliest to be in
  * its cache. It merges their bundles for itself, which is cheaper than a second barrier. */
-static void run_wave(const struct job *job, int64_t first_slab, struct moments *partials,
-                     struct coefficients *k) {
+static void run_wave(struct job *job, int64_t first_slab, char *partials) {
     const struct cpu_plan *plan = job->plan;
     struct share mine =
         my_share(job, innorm_min(plan->wave, plan->slabs - first_slab) * plan->parts);
     for (int64_t i = mine.first; i < mine.end; i++) {
         struct turn turn = turn_in_wave(plan, first_slab, i);
-        measure_pixels(job, &turn, turn.pixels, partials + i * plan->width);
+        measure_pixels(job, &turn, turn.pixels, partials + i * record_bytes(plan));
     }
     if (job->threads > 1) {
 #pragma omp barrier
@@ -156,74 +132,60 @@ static void run_wave(const struct job *job, int64_t first_slab, struct moments *
         int64_t part = i % plan->parts, in_bundle = i % (plan->bundle * plan->parts);
         if (in_bundle == plan->bundle * plan->parts - 1 || i == mine.end - 1)
             merge_bundle(job, first_slab + (i - in_bundle) / plan->parts,
-                         partials + (i - in_bundle) * plan->width);
+                         partials + (i - in_bundle) * record_bytes(plan));
         if (part == plan->parts - 1 || i == mine.end - 1) {
             bool has_first_part = i - part >= mine.first;
-            plan->isa->kernels->coefficients(plan, job->tensors, &turn.slab,
-                                             totals_of(job, i / plan->parts), job->kind,
-                                             has_first_part, k);
+            passes_of(plan)->conclude(job, &turn.slab,
+                                      job->totals + in_bundle / plan->parts * record_bytes(plan),
+                                      has_first_part);
         }
-        write_turn(job, &turn, k);
+        write_turn(job, &turn);
     }
 }
 
-/* Waves alternate between two sets of partials, because a fast thread starts measuring the next
- * wave while a slow one is still merging this one. */
-static int64_t partials_in_wave(const struct cpu_plan *plan) {
-    return plan->wave * plan->parts * plan->width;
+/* The workspace holds what the operation keeps there, the partials of two waves, and the threads'
+ * totals. Waves alternate, because a fast thread starts measuring the next while a slow one is
+ * still merging this one. */
+static int64_t partials_at(const struct cpu_plan *plan, int64_t set) {
+    int64_t own = passes_of(plan)->own_bytes ? (int64_t)passes_of(plan)->own_bytes(plan) : 0;
+    return own + set * plan->wave * plan->parts * record_bytes(plan);
 }
 
-/* A thread's totals follow the partials, unless they fit its stack. Threads keep a line apart. */
-static int64_t totals_in_workspace(const struct cpu_plan *plan) {
-    int64_t count = plan->bundle * plan->width;
-    return count > MAX_WIDTH ? count + LINE_BYTES / (int64_t)sizeof(struct moments) : 0;
+/* 0 where they fit a thread's stack. Threads keep a line apart. */
+static int64_t totals_bytes(const struct cpu_plan *plan) {
+    return plan->bundle * plan->width > MAX_WIDTH ? plan->bundle * record_bytes(plan) + LINE_BYTES
+                                                  : 0;
 }
 
 size_t innorm_cpu_workspace_size(const struct cpu_plan *plan) {
-    return (size_t)(2 * partials_in_wave(plan) + plan->threads * totals_in_workspace(plan)) *
-           sizeof(struct moments);
-}
-
-static void run_waves(const struct job *job, struct coefficients *k) {
-    const struct cpu_plan *plan = job->plan;
-    struct moments *partials = job->tensors->workspace;
-    for (int64_t wave = 0; wave * plan->wave < plan->slabs; wave++)
-        run_wave(job, wave * plan->wave, partials + wave % 2 * partials_in_wave(plan), k);
-}
-
-static enum epilogue_class class_of(const struct cpu_plan *plan, const innorm_tensors *tensors) {
-    innorm_activation activation = plan->problem.activation;
-    if (innorm_post_op_count(&plan->problem))
-        return CHAINED;
-    if (activation >= INNORM_SIGMOID)
-        return SMOOTH;
-    if (innorm_is_8bit(plan->problem.output_dtype) && plan->problem.output_scale < MIN_FOLDED_SCALE)
-        return PIECEWISE;
-    bool padded = plan->problem.c % plan->block != 0;
-    return activation != INNORM_IDENTITY || tensors->residual || padded ? PIECEWISE : BARE;
+    return (size_t)(partials_at(plan, 2) + plan->threads * totals_bytes(plan));
 }
 
 static void run_share(const struct cpu_plan *plan, const innorm_tensors *tensors, int thread,
                       int threads) {
-    const struct cpu_kernels *kernels = plan->isa->kernels;
-    innorm_dtype from = plan->problem.dtype, to = plan->problem.output_dtype;
-    enum epilogue_class kind = class_of(plan, tensors);
-    struct moments few[MAX_WIDTH], *totals = few;
-    if (totals_in_workspace(plan))
-        totals = (struct moments *)tensors->workspace + 2 * partials_in_wave(plan) +
-                 thread * totals_in_workspace(plan);
-    const struct job job = {
-        plan,   tensors, kind,  kernels->measure[from], kernels->write[from][to][kind],
-        thread, threads, totals};
-    struct coefficients k; /* a row's last vector reads lanes beyond the row */
-    memset(&k, 0, kind == CHAINED ? sizeof k : offsetof(struct coefficients, operands));
+    const struct passes *passes = passes_of(plan);
+    char *workspace = tensors->workspace;
+    struct records few;
+    struct job job;
+    job.plan = plan;
+    job.tensors = tensors;
+    job.kernels = plan->isa->kernels;
+    job.kind = passes->class_of(plan, tensors);
+    job.thread = thread;
+    job.threads = threads;
+    job.totals = totals_bytes(plan) ? workspace + partials_at(plan, 2) + thread * totals_bytes(plan)
+                                    : few.bytes;
+    /* A row's last vector reads lanes beyond the row. */
+    memset(&job.k, 0, job.kind >= CHAINED ? sizeof job.k : offsetof(struct coefficients, operands));
     if (tensors->given_mean)
-        run_given(&job, &k);
-    else if (plan->wave)
-        run_waves(&job, &k);
-    else
-        run_whole_bundles(&job, &k);
-    kernels->finish();
+        run_given(&job);
+    else if (!plan->wave)
+        run_whole_bundles(&job);
+    for (int64_t wave = 0; plan->wave && wave * plan->wave < plan->slabs; wave++)
+        run_wave(&job, wave * plan->wave, workspace + partials_at(plan, wave % 2));
+    job.kernels->finish();
+    if (passes->finish)
+        passes->finish(&job);
 }
 
 /* libgomp would allocate a team of one on every call. */

@@ -12,7 +12,9 @@ struct writer {
     innorm_dtype from, to;
     enum epilogue_class kind;
     const void *x, *residual;
-    void *y;
+    void *y; /* or dx */
+    const void *dy;
+    void *dresidual;
     struct lookahead ahead;
     int64_t residual_lead;
     bool streams; /* its whole vectors */
@@ -26,7 +28,40 @@ struct lane_coefficients {
     vfloat operands[INNORM_MAX_POST_OPS];
 };
 
+/* dy * slope, where x lies `distance` from its centre. */
+INLINE vfloat gradient_at(const struct writer *w, int64_t at, int count, vfloat distance,
+                          struct lane_coefficients k) {
+    vfloat dy = v_load(w->from, w->dy, at, count);
+    if (w->kind == BARE_GRADIENT)
+        return dy;
+    vfloat y = v_fma(distance, k.gain, k.shift);
+    if (w->residual)
+        y += v_load(w->from, w->residual, at, count);
+    return v_keep(k.keep, dy * slope_at(w->kind, &w->epilogue, y));
+}
+
+/* It stores the residual's gradient on the way. */
+INLINE vfloat dx_at(const struct writer *w, int64_t at, int count, struct lane_coefficients k) {
+    vfloat distance = v_load(w->from, w->x, at, count) - k.centre;
+    vfloat h = gradient_at(w, at, count, distance, k);
+    if (w->kind != BARE_GRADIENT && w->dresidual)
+        v_store(w->to, w->dresidual, at, count, h);
+    vfloat dx = v_fma(h, k.operands[OF_H], v_fma(distance, k.operands[OF_X], k.operands[CONSTANT]));
+    return w->kind == BARE_GRADIENT ? dx : v_keep(k.keep, dx);
+}
+
+INLINE void prefetch_inputs(const struct writer *w, int64_t at, int64_t wanted, int vectors) {
+    v_prefetch(w->from, w->x, wanted, vectors);
+    if (w->kind >= BARE_GRADIENT)
+        v_prefetch(w->from, w->dy, wanted, vectors);
+    if (w->kind != BARE && w->kind != BARE_GRADIENT && w->residual)
+        v_prefetch(w->from, w->residual, w->kind >= BARE_GRADIENT ? wanted : at + w->residual_lead,
+                   vectors);
+}
+
 INLINE vfloat result_at(const struct writer *w, int64_t at, int count, struct lane_coefficients k) {
+    if (w->kind >= BARE_GRADIENT)
+        return dx_at(w, at, count, k);
     vfloat y = v_fma(v_load(w->from, w->x, at, count) - k.centre, k.gain, k.shift);
     if (w->kind != BARE) {
         if (w->residual)
@@ -62,9 +97,7 @@ INLINE void write_vectors(const struct writer *w, int64_t at, int vectors,
                           const struct lane_coefficients *same, const struct coefficients *k,
                           int64_t column) {
     vfloat y[GROUP];
-    v_prefetch(w->from, w->x, wanted_at(w->ahead, at), vectors);
-    if (w->kind != BARE && w->residual)
-        v_prefetch(w->from, w->residual, at + w->residual_lead, vectors);
+    prefetch_inputs(w, at, wanted_at(w->ahead, at), vectors);
 #pragma GCC unroll 4
     for (int i = 0; i < vectors; i++)
         y[i] = result_at(w, at + i * LANES, LANES,
@@ -80,7 +113,8 @@ INLINE int64_t write_whole_vectors(const struct writer *w, int64_t at, int64_t c
                                    const struct lane_coefficients *same,
                                    const struct coefficients *k) {
     int64_t done = 0;
-    for (; w->kind < SMOOTH && done + GROUP * LANES <= count; done += GROUP * LANES)
+    bool is_short = w->kind < SMOOTH || w->kind == BARE_GRADIENT || w->kind == PIECEWISE_GRADIENT;
+    for (; is_short && done + GROUP * LANES <= count; done += GROUP * LANES)
         write_vectors(w, at + done, GROUP, same, k, done);
     for (; done + LANES <= count; done += LANES)
         write_vectors(w, at + done, 1, same, k, done);
@@ -146,6 +180,24 @@ INLINE void write_row(const struct writer *w, int64_t at, int width, const struc
         write_part_of_vector(w, at + done, width - done, coefficients_at(k, done));
 }
 
+INLINE struct writer writer_of(innorm_dtype from, innorm_dtype to, enum epilogue_class kind,
+                               const struct cpu_plan *plan, const innorm_tensors *t,
+                               const struct task *task) {
+    return (struct writer){
+        .from = from,
+        .to = to,
+        .kind = kind,
+        .x = t->x,
+        .residual = t->residual,
+        .y = kind >= BARE_GRADIENT ? t->dx : t->y,
+        .dy = t->dy,
+        .dresidual = t->dresidual,
+        .ahead = task->ahead,
+        .residual_lead = plan->lead,
+        .epilogue = epilogue_of(&plan->problem, plan->problem.activation),
+    };
+}
+
 INLINE void write_as(innorm_dtype from, innorm_dtype to, enum epilogue_class kind,
                      const struct cpu_plan *plan, const innorm_tensors *t, const struct task *task,
                      const struct coefficients *k) {
@@ -154,19 +206,9 @@ INLINE void write_as(innorm_dtype from, innorm_dtype to, enum epilogue_class kin
     struct chain chain;
     if (kind == CHAINED)
         chain_open(&chain, &plan->problem, t);
-    const struct writer w = {
-        .from = from,
-        .to = to,
-        .kind = kind,
-        .x = t->x,
-        .residual = t->residual,
-        .y = t->y,
-        .ahead = task->ahead,
-        .residual_lead = plan->lead,
-        .streams = innorm_cpu_streams(plan, t) && (block == 1 || at % LANES == 0),
-        .epilogue = epilogue_of(&plan->problem, plan->problem.activation),
-        .chain = &chain,
-    };
+    struct writer w = writer_of(from, to, kind, plan, t, task);
+    w.streams = innorm_cpu_streams(plan, t) && (block == 1 || at % LANES == 0);
+    w.chain = &chain;
     if (block == 1)
         write_planes(&w, at, task->pixels.count, width, k);
     else

@@ -61,6 +61,8 @@ static innorm_status cuda_plan(void *state, const innorm_problem *problem,
                                const innorm_options *options, size_t *workspace_size,
                                innorm_message *why) {
     struct cuda_plan *plan = state;
+    if (problem->flags & INNORM_BACKWARD)
+        return innorm_fail(why, INNORM_UNSUPPORTED, "there is no backward pass on a GPU");
     innorm_status status = task_open(&plan->task, problem, why);
     *workspace_size = 0;
     for (enum call call = CALL_PLAIN; call < CALLS && status == INNORM_OK; call++) {

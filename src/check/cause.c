@@ -14,6 +14,7 @@ struct terms {
     double mean, variance;
     double epsilon, outside; /* added to the variance, and to the deviation */
     double scale, bias;
+    bool drops_mean_g, drops_mean_gx; /* in the backward pass */
 };
 
 struct guess {
@@ -110,6 +111,20 @@ static bool first_samples_weights(struct terms *t, const struct guess *guess) {
     return t->of->inputs->of->affine == AFFINE_SAMPLE;
 }
 
+static bool no_mean_term(struct terms *t, const struct guess *guess) {
+    (void)guess;
+    return t->drops_mean_g = true;
+}
+
+static bool no_projection(struct terms *t, const struct guess *guess) {
+    (void)guess;
+    return t->drops_mean_gx = true;
+}
+
+static bool constant_statistics(struct terms *t, const struct guess *guess) {
+    return no_mean_term(t, guess) && no_projection(t, guess);
+}
+
 static bool earlier_statistics(struct terms *t, const struct guess *guess) {
     if (guess->suspect->earlier)
         take_statistics(t, guess->suspect->earlier, guess->instance);
@@ -145,11 +160,15 @@ static double units_in(const struct suspect *s, int64_t instance, const struct t
     for (int i = 0; i < (layout.spatial > TILE ? 3 : 1); i++) {
         struct patch tile = layout_tile_at(&layout, instance, starts[i]);
         struct expectation e;
-        expectation_start(&e, t->of, &tile);
+        expectation_start(&e, t->of, s->rule->tensor, &tile);
         for (int j = 0; j < tile.count; j++) {
             e.mean[j] = t->mean;
             e.gain[j] = t->scale / (sqrt(t->variance + t->epsilon) + t->outside);
             e.bias[j] = t->bias;
+            if (t->drops_mean_g)
+                e.mean_g[j] = 0;
+            if (t->drops_mean_gx)
+                e.mean_gx[j] = 0;
         }
         expect_tile(&e, &tile);
         source_read(&s->rule->y, &tile, y);
@@ -194,17 +213,23 @@ static const struct {
     const char *text;
     mistake *make;
     int variants;
+    enum pass pass;
 } mistakes[] = {
-    {"the variance is divided by S - 1", unbiased, 1},
-    {"epsilon is added to the deviation, and not to the variance", epsilon_outside, 1},
-    {"epsilon is a floor for the variance, and not added to it", epsilon_as_floor, 1},
-    {"it uses a neighbour's statistics", neighbour, NEIGHBOURS},
-    {"the scale is ignored", no_scale, 1},
-    {"the bias is ignored", no_bias, 1},
-    {"scale and bias are ignored", no_weights, 1},
-    {"it uses the first sample's scale and bias for all", first_samples_weights, 1},
-    {"it uses the statistics of an earlier call", earlier_statistics, 1},
-    {"it is the output of an earlier call", earlier_output, 2},
+    {"the variance is divided by S - 1", unbiased, 1, PASS_FORWARD},
+    {"epsilon is added to the deviation, and not to the variance", epsilon_outside, 1,
+     PASS_FORWARD},
+    {"epsilon is a floor for the variance, and not added to it", epsilon_as_floor, 1, PASS_FORWARD},
+    {"it uses a neighbour's statistics", neighbour, NEIGHBOURS, PASS_FORWARD},
+    {"the scale is ignored", no_scale, 1, PASS_FORWARD},
+    {"the bias is ignored", no_bias, 1, PASS_FORWARD},
+    {"scale and bias are ignored", no_weights, 1, PASS_FORWARD},
+    {"it uses the first sample's scale and bias for all", first_samples_weights, 1, PASS_FORWARD},
+    {"it uses the statistics of an earlier call", earlier_statistics, 1, PASS_FORWARD},
+    {"it is the output of an earlier call", earlier_output, 2, PASS_FORWARD},
+    {"the term mean(g) is missing", no_mean_term, 1, PASS_BACKWARD},
+    {"the term x^ * mean(g * x^) is missing", no_projection, 1, PASS_BACKWARD},
+    {"the mean and variance are taken for constants", constant_statistics, 1, PASS_BACKWARD},
+    {"it is the output of an earlier call", earlier_output, 2, PASS_BACKWARD},
 };
 enum { MISTAKE_COUNT = sizeof mistakes / sizeof *mistakes };
 
@@ -231,10 +256,16 @@ static bool variances_differ(const struct reference *reference) {
 void cause_find(const struct suspect *suspect, char *text, size_t size) {
     struct guess guess = {.suspect = suspect};
     double by_mistake[MISTAKE_COUNT], by_epsilon[EPSILONS], best = INFINITY;
-    int epsilons = variances_differ(suspect->reference) ? EPSILONS : ROUND_EPSILONS;
-    for (int i = 0; i < MISTAKE_COUNT; i++)
-        best = fmin(best, by_mistake[i] =
-                              units_left(guess, mistakes[i].make, mistakes[i].variants, FIT_UNITS));
+    enum pass pass = suspect->reference->inputs->of->pass;
+    int round_epsilons = pass == PASS_FORWARD ? ROUND_EPSILONS : 0;
+    int epsilons =
+        round_epsilons && variances_differ(suspect->reference) ? EPSILONS : round_epsilons;
+    for (int i = 0; i < MISTAKE_COUNT; i++) {
+        by_mistake[i] = mistakes[i].pass == pass
+                            ? units_left(guess, mistakes[i].make, mistakes[i].variants, FIT_UNITS)
+                            : INFINITY;
+        best = fmin(best, by_mistake[i]);
+    }
     for (int i = 0; i < epsilons; i++) {
         guess.epsilon = epsilon_number(i);
         best = fmin(best, by_epsilon[i] = units_left(guess, other_epsilon, 1, FIT_UNITS));
@@ -253,7 +284,7 @@ void cause_find(const struct suspect *suspect, char *text, size_t size) {
     }
     while (epsilon < epsilons && by_epsilon[epsilon] > bar)
         epsilon++;
-    if (epsilon < (fits ? ROUND_EPSILONS : epsilons) && fits++ == 0)
+    if (epsilon < (fits ? round_epsilons : epsilons) && fits++ == 0)
         snprintf(text, size,
                  epsilon ? "it uses an epsilon of %.3g, and not %g" : "epsilon is left out",
                  epsilon_number(epsilon), suspect->reference->inputs->problem.epsilon);

@@ -35,49 +35,63 @@ static bool make_folders(struct folder *folder, struct error *err) {
 }
 
 /* Writes `stored`, with 8-bit values as their steps, or the reference if that is NULL. */
-static bool write_tensor(struct folder *folder, const char *name, struct source *stored,
-                         struct error *err) {
-    const struct bench_case *c = folder->reference->inputs->of;
-    int64_t dims[CASE_MAX_RANK];
-    int rank = case_dims(c, dims);
-    struct npy_writer writer;
-    if (!choose_file(folder, name, ".npy", err) ||
-        !npy_create(&writer, folder->path, stored ? dtypes[stored->dtype].npy : NPY_FLOAT64, rank,
-                    dims, err))
-        return false;
-    if (stored)
-        stored->scale = 1;
-    struct layout layout = layout_logical(&c->problem);
+static bool write_large(struct folder *folder, enum tensor tensor, const void *stored,
+                        struct npy_writer *writer, struct error *err) {
+    const innorm_problem *problem = &folder->reference->inputs->problem;
+    struct source source =
+        (tensor_form(folder->reference->inputs->of, tensor).read ? source_input
+                                                                 : source_output)(problem, stored);
+    source.scale = 1;
+    struct layout layout = layout_logical(problem);
     struct expectation e;
     for (int64_t i = 0; i < layout.strips; i++) {
         struct patch strip = layout_strip(&layout, i);
-        expectation_start(&e, folder->reference, &strip);
+        expectation_start(&e, folder->reference, tensor, &strip);
         for (struct patch tile = {0}; next_tile(&strip, &tile);) {
             if (stored)
-                source_read(stored, &tile, e.value);
+                source_read(&source, &tile, e.value);
             else
                 expect_tile(&e, &tile);
-            npy_append(&writer, e.value, tile.count);
+            npy_append(writer, e.value, tile.count);
         }
+    }
+    return npy_finish(writer, err);
+}
+
+/* As NAME.npy, or for an output beside the main one as NAME.TENSOR.npy. */
+static bool write_tensor(struct folder *folder, const char *name, enum tensor tensor,
+                         const void *stored, struct error *err) {
+    const struct bench_case *c = folder->reference->inputs->of;
+    struct tensor_form form = tensor_form(c, tensor);
+    int64_t dims[CASE_MAX_RANK];
+    int rank = tensor_dims(c, tensor, dims);
+    char ending[32] = ".npy";
+    if (form.written && tensor != op_of(c)->output)
+        snprintf(ending, sizeof ending, ".%s.npy", tensor_file_name(tensor));
+    struct npy_writer writer;
+    if (!choose_file(folder, name, ending, err) ||
+        !npy_create(&writer, folder->path, stored ? dtypes[form.dtype].npy : NPY_FLOAT64, rank,
+                    dims, err))
+        return false;
+    if (form.large)
+        return write_large(folder, tensor, stored, &writer, err);
+    for (int64_t i = 0; i < form.count; i++) {
+        double value = stored ? ((const float *)stored)[i]
+                              : op_of(c)->tensors[tensor].truth(folder->reference, i).value;
+        npy_append(&writer, &value, 1);
     }
     return npy_finish(&writer, err);
 }
 
-static bool write_input(struct folder *folder, enum tensor tensor, struct error *err) {
-    const struct inputs *inputs = folder->reference->inputs;
-    struct tensor_form form = tensor_form(inputs->of, tensor);
-    struct source source = folder->reference->sources[tensor];
-    if (form.large)
-        return write_tensor(folder, tensor_file_name(tensor), &source, err);
-    int64_t dims[CASE_MAX_RANK];
-    int rank = tensor_dims(inputs->of, tensor, dims);
-    struct npy_writer writer;
-    if (!choose_file(folder, tensor_file_name(tensor), ".npy", err) ||
-        !npy_create(&writer, folder->path, NPY_FLOAT32, rank, dims, err))
-        return false;
-    for (int64_t i = 0; i < form.count; i++)
-        npy_append(&writer, &(double){((const float *)inputs->tensor[tensor])[i]}, 1);
-    return npy_finish(&writer, err);
+/* The forward pass's saved statistics are left out. */
+static bool write_outputs(struct folder *folder, const char *name, const struct output *output,
+                          struct error *err) {
+    const struct bench_case *c = folder->reference->inputs->of;
+    bool ok = true;
+    FOR_EACH_TENSOR (t)
+        if (tensor_form(c, t).written && t != TENSOR_MEAN && t != TENSOR_RSTD)
+            ok = ok && write_tensor(folder, name, t, output->tensor[t], err);
+    return ok;
 }
 
 /* The case with the dumped files as its data, and its scales as they were fitted. */
@@ -115,15 +129,16 @@ bool dump_case(const struct reference *reference, const char *directory, struct 
     struct folder folder = {.reference = reference, .directory = directory};
     bool ok = make_folders(&folder, err);
     FOR_EACH_TENSOR (t)
-        ok = ok && (!inputs->tensor[t] || write_input(&folder, t, err));
-    return ok && write_tensor(&folder, "reference", NULL, err) && write_replay(&folder, err);
+        ok = ok && (!inputs->tensor[t] ||
+                    write_tensor(&folder, tensor_file_name(t), t, inputs->tensor[t], err));
+    return ok && write_outputs(&folder, "reference", &(struct output){0}, err) &&
+           write_replay(&folder, err);
 }
 
 bool dump_output(const struct reference *reference, const char *directory, const char *provider,
-                 const void *y, struct error *err) {
+                 const struct output *output, struct error *err) {
     struct folder folder = {.reference = reference, .directory = directory};
-    struct source source = source_output(&reference->inputs->problem, y);
-    char name[NAME_MAX - 4]; /* leaves room for the extension */
+    char name[NAME_MAX - 16]; /* leaves room for the extension */
     snprintf(name, sizeof name, "%s", provider);
     for (char *at = name; *at; at++)
         if (*at == '/' || iscntrl((unsigned char)*at))
@@ -131,5 +146,5 @@ bool dump_output(const struct reference *reference, const char *directory, const
     FOR_EACH_TENSOR (t)
         if (reference->inputs->tensor[t] && strcasecmp(name, tensor_file_name(t)) == 0)
             snprintf(name, sizeof name, "%s_", provider);
-    return write_tensor(&folder, name, &source, err);
+    return write_outputs(&folder, name, output, err);
 }

@@ -2,13 +2,13 @@
 #ifndef CHECK_DUMP_H
 #define CHECK_DUMP_H
 
-#include "op/reference.h"
+#include "check/judge.h"
 
 /* Makes the folders, and writes the inputs, reference.npy and a case.json that replays them. */
 bool dump_case(const struct reference *reference, const char *directory, struct error *err);
 
 /* Writes <provider>.npy from a stored output, after dump_case(). */
 bool dump_output(const struct reference *reference, const char *directory, const char *provider,
-                 const void *y, struct error *err);
+                 const struct output *output, struct error *err);
 
 #endif

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define WEAK_SHARE 0.01 /* of |scale| */
@@ -106,26 +107,25 @@ static void judge_tensor(const struct reference *reference, const struct referen
     add_notes(v, reference, t.weakness * rule->tolerance);
 }
 
-static double small_units(struct truth truth, double got) {
+static double small_units(struct truth truth, double got, const struct rule *rule) {
     if (isnan(truth.unit))
         return 0;
     if (!isfinite(got))
         return INFINITY;
-    return (fabs(got - truth.value) - half_step(&dtypes[INNORM_FP32].rounding, truth.value)) /
+    return (fabs(got - truth.value) - rule->forgiven - rule->intermediate.relative * truth.stored -
+            half_step(&dtypes[INNORM_FP32].rounding, truth.value)) /
            truth.unit;
 }
 
 static void judge_small(const struct reference *r, enum tensor tensor, const float *got,
-                        double tolerance, struct verdict *v) {
+                        const struct rule *rule, struct verdict *v) {
     const struct op_tensor *row = &op_of(r->inputs->of)->tensors[tensor];
-    int64_t dims[CASE_MAX_RANK];
-    int rank = tensor_dims(r->inputs->of, tensor, dims);
-    int64_t columns = dims[rank - 1], count = rank > 1 ? dims[0] * columns : columns;
+    struct tensor_form form = tensor_form(r->inputs->of, tensor);
     int64_t wrong = 0, worst = 0;
     double most = 0;
-    for (int64_t i = 0; i < count; i++) {
-        double units = small_units(row->truth(r, i), got[i]);
-        wrong += units > tolerance;
+    for (int64_t i = 0; i < form.count; i++) {
+        double units = small_units(row->truth(r, i), got[i], rule);
+        wrong += units > rule->tolerance;
         if (units > most) {
             most = units;
             worst = i;
@@ -135,17 +135,34 @@ static void judge_small(const struct reference *r, enum tensor tensor, const flo
     if (!wrong)
         return;
     v->ok = false;
-    bool grouped = r->inputs->problem.groups;
-    ADD_CLAUSE(v->reason,
-               "%s is wrong in %" PRId64 " of %" PRId64 " %s, worst at n=%" PRId64 " %s=%" PRId64
-               ": got %.9g, expected %.9g",
-               row->noun, wrong, count, grouped ? "groups" : "instances", worst / columns,
-               grouped ? "group" : "c", worst % columns, printed(got[worst]),
-               row->truth(r, worst).value);
+    bool grouped = form.extent == EXTENT_GROUPS && r->inputs->problem.groups;
+    int64_t columns = grouped ? r->inputs->problem.groups : r->layout.c;
+    ADD_CLAUSE(v->reason, "%s is wrong in %" PRId64 " of %" PRId64 " %s, worst at ", row->noun,
+               wrong, form.count,
+               grouped                          ? "groups"
+               : form.extent == EXTENT_CHANNELS ? "channels"
+                                                : "instances");
+    if (form.extent != EXTENT_CHANNELS)
+        APPEND(v->reason, "n=%" PRId64 " ", worst / columns);
+    APPEND(v->reason, "%s=%" PRId64 ": got %.9g, expected %.9g", grouped ? "group" : "c",
+           worst % columns, printed(got[worst]), row->truth(r, worst).value);
 }
 
-static struct rule rule_for(struct source y, double tolerance, bool peer) {
-    struct rule rule = {.y = y,
+/* An output like x, beside the main one. */
+static void judge_other(const struct reference *reference, const struct rule *rule,
+                        struct verdict *v) {
+    struct verdict own;
+    judge_tensor(reference, NULL, rule, &own);
+    v->error_units = fmax(v->error_units, own.error_units);
+    v->ok &= own.ok;
+    if (!own.ok)
+        ADD_CLAUSE(v->reason, "in %s, %s", op_of(reference->inputs->of)->tensors[rule->tensor].noun,
+                   own.reason);
+}
+
+static struct rule rule_for(enum tensor tensor, struct source y, double tolerance, bool peer) {
+    struct rule rule = {.tensor = tensor,
+                        .y = y,
                         .output = rounding_of(y.dtype, y.scale),
                         .tolerance = tolerance,
                         .zero_padding = !peer};
@@ -153,10 +170,11 @@ static struct rule rule_for(struct source y, double tolerance, bool peer) {
     return rule;
 }
 
-static struct rule rule_of(const struct reference *reference, const struct output *output) {
-    const void *stored = output->tensor[op_of(reference->inputs->of)->output];
-    struct rule rule = rule_for(source_output(&reference->inputs->problem, stored),
-                                output->tolerance, output->peer);
+static struct rule rule_of(const struct reference *reference, const struct output *output,
+                           enum tensor tensor) {
+    struct rule rule =
+        rule_for(tensor, source_output(&reference->inputs->problem, output->tensor[tensor]),
+                 output->tolerance, output->peer);
     if (output->has_intermediate)
         rule.intermediate = rounding_of(output->intermediate, 1);
     return rule;
@@ -164,16 +182,26 @@ static struct rule rule_of(const struct reference *reference, const struct outpu
 
 void judge_output(const struct reference *reference, const struct output *output,
                   struct verdict *verdict) {
-    struct rule rule = rule_of(reference, output);
+    const struct op *op = op_of(reference->inputs->of);
+    struct rule rule = rule_of(reference, output, op->output);
     judge_tensor(reference, output->earlier, &rule, verdict);
-    FOR_EACH_TENSOR (t)
-        if (output->tensor[t] && op_of(reference->inputs->of)->tensors[t].truth)
-            judge_small(reference, t, output->tensor[t], output->tolerance, verdict);
+    if (output->has_intermediate && output->intermediate != INNORM_FP32 && op->output != TENSOR_Y)
+        ADD_CLAUSE(verdict->notes, "weak check: it rounds the terms of its sums to %s",
+                   dtype_name(output->intermediate));
+    FOR_EACH_TENSOR (t) {
+        if (!output->tensor[t] || t == op->output)
+            continue;
+        rule = rule_of(reference, output, t);
+        if (op->tensors[t].truth)
+            judge_small(reference, t, output->tensor[t], &rule, verdict);
+        else
+            judge_other(reference, &rule, verdict);
+    }
 }
 
 bool judge_blames_first_value(const struct reference *reference, const struct output *output,
                               const struct verdict *verdict) {
-    struct rule rule = rule_of(reference, output);
+    struct rule rule = rule_of(reference, output, TENSOR_Y);
     return verdict->wrong &&
            cause_is_first_value(&(struct suspect){reference, NULL, &rule, verdict->worst});
 }
@@ -189,10 +217,42 @@ const char *judge_blindness(const struct reference *reference) {
                  "variance up to 1e37 and variance + epsilon from 1e-37";
 }
 
+static void judge_expected_tensor(const struct reference *unrounded,
+                                  const struct npy_array *expected, struct verdict *verdict) {
+    const struct inputs *inputs = unrounded->inputs;
+    struct rule rule =
+        rule_for(op_of(inputs->of)->output, source_file(expected, inputs->problem.output_scale),
+                 inputs->of->tolerance.units, true);
+    if (expected->type == NPY_FLOAT64)
+        rule.output = (struct rounding){0x1p-53, 0, INFINITY, -INFINITY, INFINITY};
+    rule.forgiven = inputs->of->expected_tolerance;
+    judge_tensor(unrounded, NULL, &rule, verdict);
+    if (!verdict->ok && verdict->max_abs_error <= FEW_DECIMALS)
+        ADD_CLAUSE(verdict->reason,
+                   "none is off by more than %.2g, so if the file was rounded to a few decimals, "
+                   "set \"expected_tolerance\"",
+                   verdict->max_abs_error);
+}
+
+static bool judge_expected_small(const struct reference *unrounded, enum tensor tensor,
+                                 const struct npy_array *expected, struct verdict *verdict) {
+    const struct bench_case *c = unrounded->inputs->of;
+    float *values = calloc((size_t)expected->count, sizeof *values);
+    for (int64_t i = 0; values && i < expected->count; i++)
+        values[i] = (float)npy_get(expected, i);
+    if (values)
+        judge_small(
+            unrounded, tensor, values,
+            &(struct rule){.tolerance = c->tolerance.units, .forgiven = c->expected_tolerance},
+            verdict);
+    free(values);
+    return values != NULL;
+}
+
 static bool judge_files(const struct reference *stored, const struct npy_array files[TENSOR_COUNT],
                         struct verdict *verdict, struct error *err) {
     const struct inputs *inputs = stored->inputs;
-    const struct npy_array *expected = &files[op_of(inputs->of)->output];
+    const struct op *op = op_of(inputs->of);
     struct source sources[TENSOR_COUNT];
     FOR_EACH_TENSOR (t)
         sources[t] = files[t].data ? source_file(&files[t], inputs->problem.input_scale)
@@ -200,31 +260,30 @@ static bool judge_files(const struct reference *stored, const struct npy_array f
     struct reference unrounded;
     if (!reference_make_from(&unrounded, inputs, sources, err))
         return false;
-    struct rule rule = rule_for(source_file(expected, inputs->problem.output_scale),
-                                inputs->of->tolerance.units, true);
-    if (expected->type == NPY_FLOAT64)
-        rule.output = (struct rounding){0x1p-53, 0, INFINITY, -INFINITY, INFINITY};
-    rule.forgiven = inputs->of->expected_tolerance;
-    judge_tensor(&unrounded, NULL, &rule, verdict);
-    if (!verdict->ok && verdict->max_abs_error <= FEW_DECIMALS)
-        ADD_CLAUSE(verdict->reason,
-                   "none is off by more than %.2g, so if the file was rounded to a few decimals, "
-                   "set \"expected_tolerance\"",
-                   verdict->max_abs_error);
+    if (files[op->output].data)
+        judge_expected_tensor(&unrounded, &files[op->output], verdict);
+    bool ok = true;
+    FOR_EACH_TENSOR (t)
+        if (files[t].data && op->tensors[t].truth)
+            ok = ok && judge_expected_small(&unrounded, t, &files[t], verdict);
     reference_free(&unrounded);
-    return true;
+    return ok || FAIL(err, "out of memory");
 }
 
 bool judge_expected(const struct reference *reference, struct verdict *verdict, struct error *err) {
     const struct bench_case *c = reference->inputs->of;
     *verdict = (struct verdict){.ok = true};
-    if (!c->files.tensor[op_of(c)->output])
+    if (!case_has_expected(c))
         return true;
     struct npy_array files[TENSOR_COUNT] = {0};
     bool ok = true;
-    FOR_EACH_TENSOR (t)
-        if (tensor_form(c, t).large)
-            ok = ok && source_open(&files[t], c->files.tensor[t], case_elements(c), err);
+    FOR_EACH_TENSOR (t) {
+        struct tensor_form form = tensor_form(c, t);
+        if (form.large || form.written)
+            ok = ok &&
+                 source_open(&files[t], form.written ? expected_file(c, t) : c->files.tensor[t],
+                             form.count, err);
+    }
     ok = ok && judge_files(reference, files, verdict, err);
     FOR_EACH_TENSOR (t)
         npy_close(&files[t]);

@@ -93,7 +93,7 @@ int probe_rounds(enum probe probe, const struct inputs *own) {
     case PROBE_EDGES:
         return EDGES_ROUNDS + (p->groups && p->spatial > 1);
     case PROBE_EPSILON:
-        return quiet_values(p).size > 0;
+        return own->of->pass == PASS_FORWARD && quiet_values(p).size > 0;
     case PROBE_LARGE_MEAN:
         return p->n * innorm_groups(p) < FEW_INSTANCES ? LARGE_MEAN_ROUNDS : 1;
     default:
@@ -165,7 +165,17 @@ static void add_spikes(struct probe_values *values, enum probe probe, int round)
         spikes_nudged(&values->inputs, round);
     if (probe == PROBE_EDGES)
         spikes_at_edges(&values->inputs, round);
-    values->first_stands_out = probe == PROBE_EDGES && round == EDGES_ROUND_OF_FIRST;
+    values->first_stands_out =
+        probe == PROBE_EDGES && round == EDGES_ROUND_OF_FIRST && values->of.pass == PASS_FORWARD;
+}
+
+/* Spikes go into dy, over an ordinary x. Large values go into both. */
+static void move_to_dy(struct bench_case *c, enum probe probe) {
+    bool spiked = probe == PROBE_NUDGED || probe == PROBE_EDGES;
+    c->dy_data =
+        spiked || probe == PROBE_LARGE_VALUES ? c->data : (struct case_data){DATA_NORMAL, 0, 1};
+    if (spiked)
+        c->data = floats_for(PROBE_FRESH, 0, c->problem.dtype);
 }
 
 bool probe_values_make(struct probe_values *values, const struct inputs *own, enum probe probe,
@@ -177,6 +187,8 @@ bool probe_values_make(struct probe_values *values, const struct inputs *own, en
     c->files = (struct case_files){0};
     c->pre_bias_mean = 0;
     c->data = data_for(probe, round, &c->problem);
+    if (c->pass == PASS_BACKWARD)
+        move_to_dy(c, probe);
     c->seed += 1 + probe + PROBE_COUNT * (probe == PROBE_NUDGED ? 0 : round);
     snprintf(c->id, sizeof c->id, "%.230s/%s-%d", own->of->id, probe_name(probe), round + 1);
     if (!inputs_make_beside(&values->inputs, c, own, err))

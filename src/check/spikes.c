@@ -41,8 +41,8 @@ static int64_t offset_of(const struct canvas *canvas, int64_t position) {
 static void put(const struct canvas *canvas, int64_t s, double size, int64_t turn) {
     innorm_dtype dtype = canvas->inputs->problem.dtype;
     if (s >= 0 && s < canvas->count)
-        dtype_store(dtype, canvas->inputs->x, offset_of(canvas, s),
-                    turn % 2 && dtype != INNORM_UINT8 ? -size : size);
+        dtype_store(dtype, canvas->inputs->tensor[op_of(canvas->inputs->of)->summed],
+                    offset_of(canvas, s), turn % 2 && dtype != INNORM_UINT8 ? -size : size);
 }
 
 static double power_of_two_below(double value) {

@@ -1,6 +1,6 @@
-/* A few large values in an x that is otherwise zeros. Each carries a large share of its instance's
- * variance, whatever S is, and sums of them are exact in any order, so a kernel's rounding is not
- * mistaken for a miscount. */
+/* A few large values in an x, or a dy, that is otherwise zeros. Each carries a large share of its
+ * instance's variance, whatever S is, and sums of them are exact in any order, so a kernel's
+ * rounding is not mistaken for a miscount. */
 #ifndef CHECK_SPIKES_H
 #define CHECK_SPIKES_H
 

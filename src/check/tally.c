@@ -156,7 +156,7 @@ static void tally_strip(struct tally *tally, const struct reference *reference,
                         const struct rule *rule, const struct patch *strip) {
     struct expectation e;
     double y[TILE];
-    expectation_start(&e, reference, strip);
+    expectation_start(&e, reference, rule->tensor, strip);
     for (struct patch tile = {0}; next_tile(strip, &tile);) {
         expect_tile(&e, &tile);
         source_read(&rule->y, &tile, y);

@@ -8,6 +8,7 @@
 double half_step(const struct rounding *rounding, double value);
 
 struct rule {
+    enum tensor tensor; /* an output like x */
     struct source y;
     struct rounding output;
     struct rounding intermediate; /* all zeros if there is none */

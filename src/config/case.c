@@ -9,6 +9,7 @@
 static struct bench_case defaults = {
     .name = "",
     .problem = {.size = sizeof(innorm_problem), .c = 1, .input_scale = 1, .output_scale = 1},
+    .dy_data = {DATA_NORMAL, 0, 1},
     .rank = CASE_MAX_RANK,
     .threshold = -1,
 };
@@ -38,6 +39,7 @@ void case_finish(struct bench_case *c) {
     c->problem.spatial = c->d * c->h * c->w;
     c->problem.flags = (c->affine == AFFINE_SAMPLE ? INNORM_SAMPLE_WEIGHTS : 0) |
                        (c->pre_bias ? INNORM_PRE_BIAS : 0) |
+                       (c->pass == PASS_BACKWARD ? INNORM_BACKWARD : 0) |
                        (c->stats == STATS_GIVEN ? INNORM_GIVEN_STATISTICS : 0);
     if (c->problem.groups == c->problem.c)
         c->problem.groups = 0;

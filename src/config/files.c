@@ -27,7 +27,7 @@ static bool check_shape(const struct bench_case *c, enum tensor tensor,
                         const struct tensor_file *file, struct error *err) {
     const struct npy_array *header = &file->header;
     int64_t n = c->problem.n, channels = c->problem.c, groups = innorm_groups(&c->problem);
-    bool is_weight = tensor == TENSOR_SCALE || tensor == TENSOR_BIAS;
+    bool is_weight = tensor != TENSOR_PRE_BIAS;
     bool is_operand = operand_reader(&c->problem, tensor);
     switch (tensor_form(c, tensor).extent) {
     case EXTENT_LIKE_X:
@@ -91,10 +91,25 @@ static bool check_file(const struct bench_case *c, enum tensor tensor,
     return check_shape(c, tensor, file, err);
 }
 
+static bool check_expected(const struct bench_case *c, const struct value *const chosen[KEY_TOTAL],
+                           struct error *err) {
+    for (int k = KEY_EXPECTED; k <= KEY_EXPECTED_DBIAS; k++) {
+        if (!chosen[k])
+            continue;
+        if (!chosen[KEY_X])
+            return FAIL(err, "key \"%s\" needs the \"x\" that it was computed from", keys[k].name);
+        if ((k != KEY_EXPECTED || c->pass == PASS_BACKWARD) && !chosen[KEY_DY])
+            return FAIL(err, "key \"%s\" needs the \"dy\" that it was computed from", keys[k].name);
+    }
+    return true;
+}
+
 bool files_settle(struct bench_case *c, const struct value *const chosen[KEY_TOTAL],
                   struct error *err) {
-    if (chosen[KEY_EXPECTED] && !chosen[KEY_X])
-        return FAIL(err, "key \"expected\" needs the \"x\" that it was computed from");
+    if (chosen[KEY_DY] && !chosen[KEY_PASS])
+        c->pass = PASS_BACKWARD;
+    if (!check_expected(c, chosen, err))
+        return false;
     const struct tensor_file *files[TENSOR_COUNT] = {0};
     const char *key_names[TENSOR_COUNT] = {0};
     for (int k = 0; k < KEY_TOTAL; k++)
@@ -108,9 +123,10 @@ bool files_settle(struct bench_case *c, const struct value *const chosen[KEY_TOT
     FOR_EACH_TENSOR (t) {
         if (chosen[KEY_EXPECTED] && !files[t] && operand_reader(&c->problem, t))
             return FAIL(err, "key \"expected\" needs a file for each array in \"post_ops\"");
-        if (!files[t] || tensor_form(c, t).extent == EXTENT_ABSENT)
+        enum tensor held = t == TENSOR_Y ? op_of(c)->output : t;
+        if (!files[t] || tensor_form(c, held).extent == EXTENT_ABSENT)
             continue;
-        if (!check_file(c, t, files[t], err))
+        if (!check_file(c, held, files[t], err))
             return FAIL_IN(err, "key \"%s\"", key_names[t]);
         c->files.tensor[t] = files[t]->path;
         c->files.hash = hash_add(hash_add(c->files.hash, t + 1), files[t]->hash);

@@ -32,6 +32,24 @@ static const struct word stats_words[] = {
     {0},
 };
 
+static const struct word pass_words[] = {
+    [PASS_FORWARD] = {"forward", {"fwd"}},
+    [PASS_BACKWARD] = {"backward", {"bwd"}},
+    {0},
+};
+
+static bool is_forward(const struct bench_case *c) {
+    return c->pass == PASS_FORWARD;
+}
+
+static bool is_backward(const struct bench_case *c) {
+    return c->pass == PASS_BACKWARD;
+}
+
+static bool generates_dy(const struct bench_case *c) {
+    return is_backward(c) && !c->files.dy;
+}
+
 static bool has_groups(const struct bench_case *c) {
     return c->problem.groups;
 }
@@ -62,10 +80,6 @@ static bool is_given(const struct bench_case *c) {
 
 static bool generates_pre_bias(const struct bench_case *c) {
     return c->pre_bias && !c->files.pre_bias;
-}
-
-static bool has_expected(const struct bench_case *c) {
-    return c->files.tensor[op_of(c)->output];
 }
 
 static bool has_threshold(const struct bench_case *c) {
@@ -102,6 +116,8 @@ const struct key keys[KEY_TOTAL] = {
     [KEY_OUTPUT_DTYPE] = {"output_dtype", FIELD(TYPE_WORD, problem.output_dtype),
         .words = dtype_words, .tag = "to_",
         .help = "dtype, unless 8-bit from fp16 or fp16 from 8-bit"},
+    [KEY_PASS] = {"pass", FIELD(TYPE_WORD, pass), .words = pass_words, .fallback = "forward",
+        .tag = "", .in_use = is_backward},
     [KEY_GROUPS] = {"groups", FIELD(TYPE_WHOLE, problem.groups), ONE_OR_MORE, .tag = "groups",
         .in_use = has_groups, .alias = "num_groups",
         .help = "a divisor of C, for group norm; C unless given"},
@@ -133,12 +149,13 @@ const struct key keys[KEY_TOTAL] = {
     [KEY_POST_OPS] = {"post_ops", FIELD(TYPE_STEPS, problem.post_ops), .tensor = TENSOR_OPERAND0,
         .tag = "then", .help = "up to 4 last steps, such as mul:channel relu add:tensor"},
     [KEY_IN_PLACE] = {"in_place", FIELD(TYPE_BOOL, in_place), .fallback = "false",
-        .tag = "inplace", .help = "true: y is x"},
+        .tag = "inplace", .help = "true: y is x, or dx is dy"},
     [KEY_OFFSET] = {"offset", FIELD(TYPE_WHOLE, offset),
         RANGE(0, 0x1p30, "a whole number from 0 to 2^30"), .fallback = "0", .tag = "offset",
         .help = "elements by which x and y are moved off their alignment"},
     [KEY_SAVE_STATS] = {"save_stats", FIELD(TYPE_BOOL, save_stats), .fallback = "false",
-        .tag = "stats", .help = "true: also write and check the mean and 1/deviation"},
+        .tag = "stats", .in_use = is_forward,
+        .help = "true: also write and check the mean and 1/deviation"},
     [KEY_INPUT_SCALE] = {"input_scale", FIELD(TYPE_FLOAT, problem.input_scale), POSITIVE,
         .tag = "in", .in_use = has_input_scale,
         .help = "the step of an 8-bit x; fitted to the data if not given"},
@@ -153,6 +170,9 @@ const struct key keys[KEY_TOTAL] = {
         .in_use = is_generated, .help = "of the generated x"},
     [KEY_STD] = {DATA_PREFIX "std", FIELD(TYPE_DOUBLE, data.std), NOT_NEGATIVE, .fallback = "1",
         .tag = "std", .in_use = is_generated, .synonym = "std", .help = "of the generated x"},
+    [KEY_DY_MEAN] = {"dy_mean", FIELD(TYPE_DOUBLE, dy_data.mean),
+        RANGE(-FLT_MAX, FLT_MAX, ANY_NUMBER), .fallback = "0", .tag = "dy", .in_use = generates_dy,
+        .help = "of the generated dy, whose deviation is 1"},
     [KEY_SEED] = {"seed", FIELD(TYPE_SEED, seed), .fallback = "2016", .tag = "seed",
         .help = "of everything generated"},
     [KEY_X] = {"x", FILE_OF(TENSOR_X), .synonym = "input",
@@ -166,11 +186,14 @@ const struct key keys[KEY_TOTAL] = {
         .help = ".npy of given means: N x groups, or groups for all samples"},
     [KEY_GIVEN_VARIANCE] = {"variance", FILE_OF(TENSOR_GIVEN_VARIANCE),
         .help = ".npy of given variances, likewise"},
+    [KEY_DY] = {"dy", FILE_OF(TENSOR_DY), .help = ".npy gradient of y; implies the backward pass"},
     [KEY_EXPECTED] = {"expected", FILE_OF(TENSOR_Y), .synonym = "output",
-        .help = ".npy output for x, to judge against the reference"},
+        .help = ".npy of y or dx, to judge against the reference"},
+    [KEY_EXPECTED_DSCALE] = {"expected_dscale", FILE_OF(TENSOR_DSCALE), .help = ".npy, likewise"},
+    [KEY_EXPECTED_DBIAS] = {"expected_dbias", FILE_OF(TENSOR_DBIAS), .help = ".npy, likewise"},
     [KEY_EXPECTED_TOLERANCE] = {"expected_tolerance", FIELD(TYPE_DOUBLE, expected_tolerance),
-        NOT_NEGATIVE, .fallback = "0", .in_use = has_expected, .synonym = "atol",
-        .help = "the absolute error to forgive in that file, if it has few decimals"},
+        NOT_NEGATIVE, .fallback = "0", .in_use = case_has_expected, .synonym = "atol",
+        .help = "the absolute error to forgive in those, if they have few decimals"},
     [KEY_TOLERANCE] = {"tolerance", FIELD(TYPE_TOLERANCE, tolerance),
         RANGE(0, DBL_MAX, "error units (0 or more), or an object from provider name to units"),
         .fallback = "128", .help = "error units, or an object from provider name to units"},

@@ -22,6 +22,7 @@ enum data_kind {
 };
 
 enum affine { AFFINE_NONE, AFFINE_BOTH, AFFINE_SCALE, AFFINE_BIAS, AFFINE_SAMPLE };
+enum pass { PASS_FORWARD, PASS_BACKWARD };
 enum stats { STATS_COMPUTED, STATS_GIVEN };
 
 struct case_data {
@@ -30,7 +31,8 @@ struct case_data {
 };
 
 /* .npy paths that open from the working directory, or NULL. Their shapes have been checked. An
- * input's file holds its values, and an output's those that are expected. */
+ * input's file holds its values, and an output's those that are expected; the main output's is `y`
+ * in either pass. */
 struct case_files {
     TENSOR_POINTERS(const char, const char);
     uint64_t hash; /* of the values in them all */
@@ -59,13 +61,14 @@ struct bench_case {
     innorm_problem problem;
     int64_t d, h, w;
     int rank; /* of the logical array, N and C included: 3, 4 or 5 */
+    enum pass pass;
     enum affine affine;
     enum stats stats;
     bool pre_bias, residual, in_place, save_stats;
-    int64_t offset;                             /* elements */
     bool input_scale_given, output_scale_given; /* false: fit it to the data */
+    int64_t offset;                             /* elements */
 
-    struct case_data data;
+    struct case_data data, dy_data;
     double pre_bias_mean;
     uint64_t seed;
     struct case_files files;

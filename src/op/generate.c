@@ -169,7 +169,9 @@ VECTORIZED static void repeat_keys(struct generator *g, const struct patch *stri
 
 void generator_start(struct generator *generator, const struct bench_case *c, enum stream stream,
                      const struct patch *strip) {
-    struct case_data data = stream == STREAM_X ? c->data : (struct case_data){DATA_NORMAL, 0, 1};
+    struct case_data data = stream == STREAM_X    ? c->data
+                            : stream == STREAM_DY ? c->dy_data
+                                                  : (struct case_data){DATA_NORMAL, 0, 1};
     uint64_t key = stream_key(c->seed, stream);
     generator->of = c;
     generator->kind = data.kind;

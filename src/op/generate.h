@@ -18,7 +18,8 @@ enum stream {
     STREAM_OPERAND0,
     STREAM_OPERAND1,
     STREAM_OPERAND2,
-    STREAM_OPERAND3
+    STREAM_OPERAND3,
+    STREAM_DY
 };
 
 /* Set up for one strip; the arrays are indexed like its tiles. */
@@ -29,7 +30,7 @@ struct generator {
     double mean[TILE], std[TILE];
 };
 
-/* STREAM_X has the case's `data`, and any other is standard normal. */
+/* STREAM_X and STREAM_DY have the case's data, and any other is standard normal. */
 void generator_start(struct generator *generator, const struct bench_case *c, enum stream stream,
                      const struct patch *strip);
 

@@ -181,16 +181,17 @@ static bool make_small(struct inputs *inputs, enum tensor tensor, const float *g
     if (!values)
         return FAIL(err, "no host memory for %s", op->tensors[tensor].noun);
     const char *path = c->files.tensor[tensor];
+    bool expected = case_has_expected(c);
     bool ok = !path || npy_open(&file, path, err);
     /* Every sample may share the statistics in a file. */
     if (ok && path && (file.count == 0 || form.count % file.count))
         ok = FAIL(err, "%s: it no longer holds the values that the case needs", path);
     /* An `expected` file cannot have been computed from values that are generated here. */
-    for (int64_t i = 0; ok && i < form.count; i++)
-        values[i] = given                         ? given[i]
-                    : file.data                   ? (float)npy_get(&file, i % file.count)
-                    : c->files.tensor[op->output] ? op->tensors[tensor].neutral
-                                                  : op->tensors[tensor].generate(inputs, tensor, i);
+    for (int64_t i = 0; ok && op->tensors[tensor].generate && i < form.count; i++)
+        values[i] = given       ? given[i]
+                    : file.data ? (float)npy_get(&file, i % file.count)
+                    : expected  ? op->tensors[tensor].neutral
+                                : op->tensors[tensor].generate(inputs, tensor, i);
     npy_close(&file);
     return ok;
 }

@@ -1,5 +1,6 @@
 #include "op/op.h"
 
+#include "op/backward/backward.h"
 #include "op/forward/forward.h"
 
 #include <string.h>
@@ -19,16 +20,23 @@ void tensor_bind(innorm_tensors *tensors, enum tensor tensor, const void *data) 
 }
 
 const struct op *op_of(const struct bench_case *c) {
-    (void)c;
-    return &op_forward;
+    return c->pass == PASS_BACKWARD ? &op_backward : &op_forward;
+}
+
+bool case_has_expected(const struct bench_case *c) {
+    FOR_EACH_TENSOR (t)
+        if (op_of(c)->tensors[t].written && expected_file(c, t))
+            return true;
+    return false;
 }
 
 const char *op_addition_beyond(const struct bench_case *c, uint32_t understood) {
     static const char *const names[] = {
-        "groups",   "a scale or a bias alone", "weights for each sample",
-        "pre_bias", "given statistics",        "post-ops"};
+        "groups",           "a scale or a bias alone", "weights for each sample",
+        "pre_bias",         "given statistics",        "post-ops",
+        "the backward pass"};
     uint32_t beyond = op_of(c)->additions(c) & ~understood;
-    return beyond ? names[__builtin_ctz(beyond)] : NULL;
+    return beyond ? names[31 - __builtin_clz(beyond)] : NULL;
 }
 
 int tensor_dims(const struct bench_case *c, enum tensor tensor, int64_t dims[CASE_MAX_RANK]) {

@@ -21,6 +21,7 @@ enum extent {
 /* One value of a small output. Nothing is judged where `unit`, the error unit, is NaN. */
 struct truth {
     double value, unit;
+    double stored; /* the size of the terms in it that a provider may have stored, and so rounded */
 };
 
 struct op_tensor {
@@ -31,7 +32,7 @@ struct op_tensor {
 
     enum stream stream; /* of an input's generated values */
     float (*generate)(const struct inputs *inputs, enum tensor tensor,
-                      int64_t index); /* if small */
+                      int64_t index); /* if small, and not derived */
     float neutral; /* a small input's value beside an `expected` file, if it has no file */
 
     struct truth (*truth)(const struct reference *reference, int64_t index); /* of a small output */
@@ -40,10 +41,16 @@ struct op_tensor {
 struct op {
     struct op_tensor tensors[TENSOR_COUNT];
     enum tensor output;      /* the one that a row's figures and a dump are of */
+    enum tensor summed;      /* the input whose values a kernel adds up */
     enum tensor overwritten; /* the input that it replaces in place */
 
     enum extent (*extent)(const struct bench_case *c, enum tensor tensor);
     uint32_t (*additions)(const struct bench_case *c); /* what a provider must understand */
+
+    /* Both may be NULL. Once the statistics are known, the first finishes inputs that depend on
+     * them, and the second adds to the reference whatever else it has to sum. */
+    void (*derive)(const struct reference *reference, struct inputs *inputs);
+    bool (*sum)(struct reference *reference);
 
     /* For an output like x: once for a strip, and then for each of its tiles. */
     void (*start)(struct expectation *e, const struct patch *strip);
@@ -57,6 +64,14 @@ static inline const innorm_post_op *operand_reader(const innorm_problem *problem
 }
 
 const struct op *op_of(const struct bench_case *c);
+
+/* The file of the values that an output is expected to have, or NULL. */
+static inline const char *expected_file(const struct bench_case *c, enum tensor output) {
+    return c->files.tensor[output == op_of(c)->output ? TENSOR_Y : output];
+}
+
+/* Whether any output has one. */
+bool case_has_expected(const struct bench_case *c);
 
 /* The name of an addition that the case uses and a provider's `understands` lacks, or NULL. */
 const char *op_addition_beyond(const struct bench_case *c, uint32_t understood);

@@ -10,7 +10,7 @@
 #define FP32_LARGEST_SUM 1e37
 #define FP32_SMALLEST_VARIANCE 1e-37
 
-struct pass {
+struct summing {
     const struct reference *reference;
     /* x without its 8-bit scale: sums of whole numbers are exact, so a constant stays one. */
     struct source x;
@@ -38,7 +38,7 @@ static void fold_rows(double *sums, int rows, int width) {
 }
 
 static double sum_strip(const struct patch *strip, const void *context) {
-    const struct pass *pass = context;
+    const struct summing *pass = context;
     const struct layout *layout = strip->layout;
     int64_t first = strip->n * layout->c + strip->c;
     double values[TILE], means[TILE], sums[TILE];
@@ -62,7 +62,7 @@ static double sum_strip(const struct patch *strip, const void *context) {
     return 0;
 }
 
-static double average(const struct pass *pass, int64_t instance) {
+static double average(const struct summing *pass, int64_t instance) {
     const struct layout *layout = &pass->reference->layout;
     double sum = 0;
     for (int64_t chunk = 0; chunk < layout->chunks; chunk++)
@@ -75,7 +75,7 @@ static void measure_channels(struct reference *reference, double *partials) {
     const struct layout *layout = &reference->layout;
     int64_t count = layout->n * layout->c;
     double step = reference->sources[TENSOR_X].scale;
-    struct pass pass = {
+    struct summing pass = {
         .reference = reference, .x = reference->sources[TENSOR_X], .partials = partials};
     pass.x.scale = 1;
 
@@ -136,8 +136,8 @@ static void find_statistics(struct reference *reference, double *partials) {
     }
 }
 
-bool reference_make_from(struct reference *reference, const struct inputs *inputs,
-                         const struct source sources[TENSOR_COUNT], struct error *err) {
+static bool make_statistics(struct reference *reference, const struct inputs *inputs,
+                            const struct source sources[TENSOR_COUNT], struct error *err) {
     *reference = (struct reference){.inputs = inputs, .layout = layout_of(&inputs->problem)};
     memcpy(reference->sources, sources, sizeof reference->sources);
     size_t count = (size_t)(inputs->problem.n * inputs->problem.c);
@@ -152,11 +152,24 @@ bool reference_make_from(struct reference *reference, const struct inputs *input
     return ok || FAIL(err, "no host memory for the statistics of %zu instances", count);
 }
 
+static bool add_sums(struct reference *reference, struct error *err) {
+    const struct op *op = op_of(reference->inputs->of);
+    if (!op->sum || op->sum(reference))
+        return true;
+    reference_free(reference);
+    return FAIL(err, "no host memory for the reference's sums");
+}
+
+bool reference_make_from(struct reference *reference, const struct inputs *inputs,
+                         const struct source sources[TENSOR_COUNT], struct error *err) {
+    return make_statistics(reference, inputs, sources, err) && add_sums(reference, err);
+}
+
 static double measure_strip(const struct patch *strip, const void *context) {
     const struct reference *reference = context;
     struct expectation e;
     double reach = 0;
-    expectation_start(&e, reference, strip);
+    expectation_start(&e, reference, TENSOR_Y, strip);
     for (struct patch tile = {0}; next_tile(strip, &tile);) {
         expect_tile(&e, &tile);
         reach = fit_reach(reference->inputs->problem.output_dtype, &tile, e.value, reach);
@@ -170,7 +183,11 @@ bool reference_make(struct reference *reference, struct inputs *inputs, struct e
     FOR_EACH_TENSOR (t)
         if (tensor_form(inputs->of, t).large)
             sources[t] = source_input(problem, inputs->tensor[t]);
-    if (!reference_make_from(reference, inputs, sources, err))
+    if (!make_statistics(reference, inputs, sources, err))
+        return false;
+    if (op_of(inputs->of)->derive)
+        op_of(inputs->of)->derive(reference, inputs);
+    if (!add_sums(reference, err))
         return false;
     if (innorm_is_8bit(problem->output_dtype) && !inputs->of->output_scale_given) {
         double reach = layout_walk(&reference->layout, measure_strip, reference);
@@ -181,12 +198,15 @@ bool reference_make(struct reference *reference, struct inputs *inputs, struct e
 
 void reference_free(struct reference *reference) {
     free(reference->instances);
+    free(reference->sums);
     *reference = (struct reference){0};
 }
 
 size_t reference_host_bytes(const struct bench_case *c) {
     struct layout layout = layout_of(&c->problem);
-    size_t references = c->files.y ? 2 : 1;
-    return inputs_bytes(c) + (size_t)(layout.n * layout.c) * (references * sizeof(struct instance) +
-                                                              layout.chunks * sizeof(double));
+    size_t references = case_has_expected(c) ? 2 : 1;
+    size_t sums = op_of(c)->sum ? sizeof(struct gradient_sums) : 0;
+    return inputs_bytes(c) +
+           (size_t)(layout.n * layout.c) * (references * (sizeof(struct instance) + sums) +
+                                            layout.chunks * (sizeof(double) + sums));
 }

@@ -13,11 +13,19 @@ struct instance {
     bool judged;           /* false: beyond what fp32 statistics can hold */
 };
 
+/* Sums over one instance, with h = dy * slope. */
+struct gradient_sums {
+    double h, hx, x;                /* of h, h * x^ and x^ */
+    double h_unit, hx_unit, x_size; /* of the terms of the first two's errors, and of |x^| */
+    double mean_g, mean_gx, unit_g, unit_gx; /* over its group */
+};
+
 struct reference {
     const struct inputs *inputs; /* must stay where it is, unchanged */
     struct layout layout;
     struct source sources[TENSOR_COUNT]; /* of the inputs like x */
     struct instance *instances;          /* N * C */
+    struct gradient_sums *sums;          /* N * C, in the backward pass */
     int64_t unjudged, spoiled;           /* counts of instances */
 };
 
@@ -50,9 +58,15 @@ size_t reference_host_bytes(const struct bench_case *c);
  */
 struct expectation {
     const struct reference *reference;
+    enum tensor output;
     double mean[TILE], gain[TILE], bias[TILE]; /* gain is scale * rstd */
     double size[TILE];                         /* |scale| * (1 + distance * rstd) + |bias| */
     double per_scale[TILE]; /* 1 / |scale|; 0 for a scale of 0; negative where nothing is judged */
+
+    /* In the backward pass: the statistics, the group's means of g and of g * x^, and their units.
+     */
+    double scale[TILE], rstd[TILE], distance[TILE];
+    double mean_g[TILE], mean_gx[TILE], unit_g[TILE], unit_gx[TILE];
 
     /* Of the latest tile. */
     double affine[TILE];    /* the size of what a provider may store before a separate pass */
@@ -62,8 +76,9 @@ struct expectation {
 };
 
 static inline void expectation_start(struct expectation *e, const struct reference *reference,
-                                     const struct patch *strip) {
+                                     enum tensor output, const struct patch *strip) {
     e->reference = reference;
+    e->output = output;
     op_of(reference->inputs->of)->start(e, strip);
 }
 

@@ -22,7 +22,13 @@
     LARGE(OPERAND0,       operand0,       operands[0],    "operand0", __VA_ARGS__) \
     LARGE(OPERAND1,       operand1,       operands[1],    "operand1", __VA_ARGS__) \
     LARGE(OPERAND2,       operand2,       operands[2],    "operand2", __VA_ARGS__) \
-    LARGE(OPERAND3,       operand3,       operands[3],    "operand3", __VA_ARGS__)
+    LARGE(OPERAND3,       operand3,       operands[3],    "operand3", __VA_ARGS__) \
+    LARGE(DY,             dy,             dy,             "dy",       __VA_ARGS__) \
+    LARGE(DX,             dx,             dx,             "dx",       __VA_ARGS__) \
+    SMALL(DSCALE,         dscale,         dscale,         "dscale",   __VA_ARGS__) \
+    SMALL(DBIAS,          dbias,          dbias,          "dbias",    __VA_ARGS__) \
+    LARGE(DRESIDUAL,      dresidual,      dresidual,      "dresidual", __VA_ARGS__) \
+    SMALL(DPRE_BIAS,      dpre_bias,      dpre_bias,      "dpre_bias", __VA_ARGS__)
 // clang-format on
 
 #define TENSOR_ENUMERATOR(NAME, ...) TENSOR_##NAME,

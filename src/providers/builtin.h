@@ -28,7 +28,8 @@ extern const struct innorm_provider provider_copy_cpu, provider_copy_cuda;
     .understands = CUDNN_UNDERSTANDS
 #define ONEDNN                                                                                     \
     .size = sizeof(struct innorm_provider), .name = "onednn", .summary = "oneDNN's group norm",    \
-    .device = INNORM_CPU, .peer = true, .understands = INNORM_UNDERSTANDS_FAMILY
+    .device = INNORM_CPU, .peer = true,                                                            \
+    .understands = INNORM_UNDERSTANDS_FAMILY | INNORM_UNDERSTANDS_BACKWARD
 
 /* For `unavailable`. */
 #ifdef INNORM_WITH_CUDA

@@ -46,8 +46,8 @@ struct innorm_setup {
     /* The tool allocates this, aligned to 256, zeroes it once and passes it in the tensors. */
     size_t workspace_size;
     /* Set if the normalized value is stored, as `stored_dtype`, before a separate pass finishes
-     * it; with groups, perhaps even before it is scaled. The check then allows for that rounding.
-     */
+     * it; with groups, perhaps even before it is scaled. In the backward pass, set it if dy * slope
+     * is. The check then allows for that rounding. */
     bool stores_intermediate;
     innorm_dtype stored_dtype;
 };
@@ -73,6 +73,7 @@ typedef enum innorm_role {
 #define INNORM_UNDERSTANDS_GIVEN_STATISTICS 0x10U
 #define INNORM_UNDERSTANDS_POST_OPS 0x20U
 #define INNORM_UNDERSTANDS_FAMILY 0x3fU /* all of those */
+#define INNORM_UNDERSTANDS_BACKWARD 0x40U
 
 /* Every field after `run` is optional. `why` is never NULL. */
 struct innorm_provider {

@@ -50,7 +50,7 @@ static bool check_cpu_options(const char *options, innorm_message *why) {
 #define LIBINNORM                                                                                  \
     .size = sizeof(struct innorm_provider), .takes_options = true, .prepare = prepare, .run = run, \
     .describe = describe, .release = release, .tunings = tunings, .role = INNORM_ROLE_LEAD,        \
-    .understands = INNORM_UNDERSTANDS_FAMILY
+    .understands = INNORM_UNDERSTANDS_FAMILY | INNORM_UNDERSTANDS_BACKWARD
 
 const struct innorm_provider provider_tuned = {
     .name = "tuned",

@@ -56,6 +56,7 @@ static void put_family(struct line *line, const struct case_result *record) {
     put_flag(line, "pre_bias", case_flag(record, "pre_bias", false));
     put_text(line, "stats", *stats ? stats : "computed");
     put_text(line, "post_ops", case_text(record, "post_ops"));
+    put_text(line, "pass", *case_text(record, "pass") ? case_text(record, "pass") : "forward");
 }
 
 static void put_row(struct line line, const struct result *result, const char *file,

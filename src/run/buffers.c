@@ -36,8 +36,13 @@ struct device_span region_after(struct region region) {
     return part_of(region, region.lead + region.bytes, region.size);
 }
 
+/* Two tensors in and one out, in the backward pass, are copied as such. */
+static int copy_sources(const struct buffers *buffers) {
+    return buffers->moved_bytes == 3 * buffers->forms[TENSOR_DX].bytes ? 2 : 1;
+}
+
 static size_t copy_bytes(const struct buffers *buffers) {
-    return (buffers->moved_bytes + 1) / 2;
+    return (size_t)innorm_ceil_div((int64_t)buffers->moved_bytes, copy_sources(buffers) + 1);
 }
 
 /* Lays out one kind of tensor from `at` on, and returns where they end. */
@@ -161,7 +166,7 @@ innorm_problem buffers_copy_problem(const struct buffers *buffers) {
     return (innorm_problem){
         .size = sizeof(innorm_problem),
         .n = 1,
-        .c = 1,
+        .c = copy_sources(buffers),
         .spatial = (int64_t)copy_bytes(buffers),
         .dtype = INNORM_UINT8,
         .output_dtype = INNORM_UINT8,
@@ -171,9 +176,11 @@ innorm_problem buffers_copy_problem(const struct buffers *buffers) {
 }
 
 innorm_tensors buffers_copy_tensors(const struct buffers *buffers, int set) {
+    const char *inputs = buffers->base + buffers->inputs_at + (size_t)set * buffers->stride;
     return (innorm_tensors){
         .size = sizeof(innorm_tensors),
-        .x = buffers->base + buffers->inputs_at + (size_t)set * buffers->stride,
+        .x = inputs,
+        .residual = copy_sources(buffers) > 1 ? inputs + whole_bands(copy_bytes(buffers)) : NULL,
         .y = buffers->base + buffers->outputs_at + (size_t)set * buffers->stride,
     };
 }

@@ -73,7 +73,7 @@ struct device_span buffers_output(const struct buffers *buffers,
                                   int set); /* the operation's main one */
 innorm_tensors buffers_tensors(const struct buffers *buffers, int set);
 
-/* What the copy limit moves: half of `moved_bytes`, from the set's inputs to its output. */
+/* What the copy limit moves: `moved_bytes` in all, from the set's inputs to its output. */
 innorm_problem buffers_copy_problem(const struct buffers *buffers);
 innorm_tensors buffers_copy_tensors(const struct buffers *buffers, int set);
 

@@ -67,7 +67,7 @@ static bool record_plugin(struct candidate *candidate, int launches, struct erro
 static bool try_graph_alone(struct candidate *candidate, struct error *err) {
     struct device *device = device_of(candidate);
     const struct buffers *buffers = &candidate->participant->workload->buffers;
-    device->ops->fill(device, region_body(buffers_region(buffers, TENSOR_X, 0)), 0);
+    device->ops->fill(device, region_body(buffers_region(buffers, buffers->op->summed, 0)), 0);
     buffers_reset(buffers);
     if (!device->ops->wait(device, err) || !candidate_launch(candidate, 0, err) ||
         !device->ops->wait(device, err))

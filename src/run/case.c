@@ -124,10 +124,13 @@ static bool judge_expected_file(const struct workload *workload, struct case_res
     struct verdict verdict;
     if (!judge_expected(&workload->reference, &verdict, err))
         return false;
-    const char *file = workload->of->files.tensor[op_of(workload->of)->output];
-    record->expected_matches = file && verdict.ok;
-    if (!verdict.ok)
+    const char *file = workload->of->files.y;
+    record->expected_matches = case_has_expected(workload->of) && verdict.ok;
+    if (!verdict.ok && verdict.wrong)
         text_set(&record->mismatch, "the \"expected\" file %s is not the reference: %s", file,
+                 verdict.reason);
+    else if (!verdict.ok)
+        text_set(&record->mismatch, "an expected gradient is not the reference: %s",
                  verdict.reason);
     return true;
 }

@@ -140,8 +140,8 @@ static bool fetch_output(const struct trial *trial, struct output *output, struc
 
 static bool dump(const struct trial *trial, const struct output *output, struct error *err) {
     const char *folder = trial->workload->options->dump_dir;
-    return !folder || dump_output(trial->reference, folder, trial->candidate->participant->name,
-                                  output->tensor[trial->workload->buffers.op->output], err);
+    return !folder ||
+           dump_output(trial->reference, folder, trial->candidate->participant->name, output, err);
 }
 
 static bool judge(const struct trial *trial, struct error *err) {

@@ -58,7 +58,16 @@ enum fault {
     FAULT_GIVEN_IGNORED,
     FAULT_GIVEN_DEVIATION,
     FAULT_POST_OP_ORDER,
-    FAULT_ONE_OPERAND
+    FAULT_ONE_OPERAND,
+    FAULT_NO_MEAN_TERM,
+    FAULT_NO_PROJECTION,
+    FAULT_NO_SLOPE,
+    FAULT_ONE_SAMPLES_DSCALE,
+    FAULT_ACCUMULATES,
+    FAULT_FP16_GRADIENT_SUMS,
+    FAULT_CHANGING_ORDER,
+    FAULT_STALE_SUMS,
+    FAULT_LAST_DY_DROPPED
 };
 
 enum {
@@ -76,12 +85,12 @@ struct faulty_scratch {
     double sum;
     int64_t calls;
     double fingerprint;
-    struct faulty_moments kept;
+    struct faulty_moments kept; /* or the backward pass's two sums */
 };
 
 struct faulty_call {
     enum fault fault;
-    innorm_problem problem;         /* fp32, with no activation */
+    innorm_problem problem;         /* fp32 */
     int64_t block;                  /* B of the offset formula */
     innorm_tensors tensors;         /* with a scale */
     float folded[3][FAULTY_FOLDED]; /* scale, bias and pre_bias, as `prepare` found them */

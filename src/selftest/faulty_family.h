@@ -3,7 +3,7 @@
 #ifndef SELFTEST_FAULTY_FAMILY_H
 #define SELFTEST_FAULTY_FAMILY_H
 
-#include "selftest/faulty.h"
+#include "selftest/faulty_backward.h"
 
 ON_EITHER double family_pre_bias(const struct faulty_call *call, int64_t instance) {
     if (call->fault == FAULT_FOLDED_PRE_BIAS)
@@ -91,10 +91,12 @@ ON_EITHER void family_normalize(const struct faulty_call *call, int64_t instance
     }
 }
 
-/* Either kind of case. */
+/* Any kind of case. */
 ON_EITHER void faulty_run(const struct faulty_call *call, int64_t instance) {
     const innorm_problem *p = &call->problem;
-    if (p->groups || p->flags || !call->tensors.bias)
+    if (p->flags & INNORM_BACKWARD)
+        backward_differentiate(call, instance);
+    else if (p->groups || p->flags || !call->tensors.bias)
         family_normalize(call, instance);
     else
         faulty_normalize(call, instance);

@@ -20,12 +20,14 @@ enum scene {
     SCENE_ONE_PIXEL,
     SCENE_FAR_PRE_BIAS,
     SCENE_GIVEN,
+    SCENE_BACKWARD,
+    SCENE_LARGE_BACKWARD,
     SCENE_COUNT
 };
 
 const size_t selftest_scene_count = SCENE_COUNT;
 
-/* Only in the probed one and the large group is an instance so large, and its variance so far above
+/* Only in the probed one and the large ones is an instance so large, and its variance so far above
  * epsilon, that the ordinary check misses one miscounted value and another epsilon. */
 static const char *const SCENES[SCENE_COUNT][8] = {
     [SCENE_ORDINARY] = {"dtype=fp32", "shape=2x6x9x11", "format=nhwc"},
@@ -44,6 +46,8 @@ static const char *const SCENES[SCENE_COUNT][8] = {
                             "pre_bias_mean=100", "data.std=0.01"},
     [SCENE_GIVEN] = {"dtype=fp32", "shape=2x6x35", "stats=given",
                      "post_ops=mul:channel relu add:tensor"},
+    [SCENE_BACKWARD] = {"dtype=fp32", "shape=7x12x9x11", "pass=backward", "activation=leaky_relu"},
+    [SCENE_LARGE_BACKWARD] = {"dtype=fp32", "shape=1x2x262147", "pass=backward"},
 };
 
 // clang-format off
@@ -138,6 +142,22 @@ static const struct broken {
     [FAULT_POST_OP_ORDER] = {"post-op-order", SCENE_GIVEN, .fault = "swaps two post-ops"},
     [FAULT_ONE_OPERAND] = {"one-operand", SCENE_GIVEN,
         .fault = "uses channel 0's operand for all"},
+    [FAULT_NO_MEAN_TERM] = {"no-mean-term", SCENE_BACKWARD, .fault = "leaves mean(g) out of dx"},
+    [FAULT_NO_PROJECTION] = {"no-projection", SCENE_BACKWARD,
+        .fault = "leaves x^ * mean(g * x^) out of dx"},
+    [FAULT_NO_SLOPE] = {"no-slope", SCENE_BACKWARD, .fault = "leaves the activation's slope out"},
+    [FAULT_ONE_SAMPLES_DSCALE] = {"one-sample-dscale", SCENE_BACKWARD,
+        .fault = "sums dscale over sample 0 alone"},
+    [FAULT_ACCUMULATES] = {"accumulates", SCENE_BACKWARD,
+        .fault = "adds dscale to what the buffer held"},
+    [FAULT_FP16_GRADIENT_SUMS] = {"fp16-gradient-sums", SCENE_BACKWARD,
+        .fault = "keeps its sums to fp16's precision"},
+    [FAULT_CHANGING_ORDER] = {"changing-order", SCENE_BACKWARD,
+        .fault = "adds the samples in another order on each call, as atomics would"},
+    [FAULT_STALE_SUMS] = {"stale-sums", SCENE_BACKWARD,
+        .fault = "keeps the sums of its first call for dx", .probe = "fresh"},
+    [FAULT_LAST_DY_DROPPED] = {"dropped-last-dy", SCENE_LARGE_BACKWARD,
+        .fault = "leaves the last value out of its sums", .probe = "edges"},
 };
 // clang-format on
 enum { BROKEN_COUNT = sizeof BROKEN / sizeof *BROKEN };
@@ -219,7 +239,7 @@ static innorm_status run_on_gpu(void *state, const innorm_tensors *tensors, void
     {                                                                                              \
         .size = sizeof(struct innorm_provider), .name = "selftest", .device = (its_device),        \
         .takes_options = true, .prepare = prepare, .run = (its_run), .release = free,              \
-        .understands = INNORM_UNDERSTANDS_FAMILY                                                   \
+        .understands = INNORM_UNDERSTANDS_FAMILY | INNORM_UNDERSTANDS_BACKWARD                     \
     }
 
 static const struct innorm_provider PROVIDERS[] = {

@@ -183,7 +183,7 @@ def test_every_form_shows_the_marks() -> None:
         for text in report(form, "marked"), compare(form, "marked", "marked", 6):
             assert "large-mean, outlier" in text.replace("\\", "") and "implausible" in text, form
     rows = records(report("csv", "marked"))
-    assert list(rows[0])[-6:-4] == ["file", "probes"]
+    assert list(rows[0])[31:33] == ["file", "probes"]  # new columns follow the released ones
     assert [row["implausible"] for row in rows] == ["false", "false", "false", "true"]
     assert ET.fromstring(report("junit", "marked"))[0].get("failures") == "0"
 

@@ -91,7 +91,8 @@ static double time_of(const struct tuned_launch *launch, const struct copy_metho
     for (int set = 0; set < rig.sets; set++) {
         innorm_tensors t = tensors_of(set);
         char *first = rig.tensors + 3 * rig.pitch * set;
-        struct copy_call call = {first + 3 * rig.pitch / 2, first, moved / 2, 0, rig.stream};
+        struct copy_call call = {
+            first + 3 * rig.pitch / 2, first, moved / 2, 0, rig.stream, NULL, 0};
         need((launch ? launch_run(*launch, p, &t, rig.workspace, rig.stream, &why)
                      : copy->run(&call, &why)) == INNORM_OK,
              why.text);
@@ -130,7 +131,8 @@ static void measure_case(const struct bench_case *c, long most) {
     const innorm_problem *p = &c->problem;
     innorm_message why;
     size_t in = stored_input_bytes(p), out = stored_output_bytes(p);
-    need(innorm_post_op_count(p) == 0, "it takes no post-ops");
+    need(innorm_post_op_count(p) == 0 && c->pass == PASS_FORWARD,
+         "it takes forward cases without post-ops");
     rig.of = c;
     rig.pitch = ((in > out ? in : out) + 4 * c->offset + 4095) / 4096 * 4096;
     rig.sets = (int)innorm_min(innorm_max(ROTATION_BYTES / (int64_t)(in + out), FEWEST_LAUNCHES),
@@ -149,7 +151,7 @@ static void measure_case(const struct bench_case *c, long most) {
                gpu->largest_cluster);
     double copy_us = INFINITY;
     for (const struct copy_method *copy = copy_methods_cuda; copy->name; copy++)
-        copy_us = fmin(copy_us, time_of(NULL, copy));
+        copy_us = copy->sources == 1 ? fmin(copy_us, time_of(NULL, copy)) : copy_us;
     printf("case %s %lld %lld %lld %d %d %d %d %d %d %.2f %lld %d\n", c->id, (long long)p->n,
            (long long)p->c, (long long)p->spatial, p->dtype, p->output_dtype, p->format,
            p->activation, alignment, c->residual, copy_us, (long long)p->groups, (int)p->flags);

@@ -61,20 +61,6 @@ void forward_start(struct expectation *e, const struct patch *strip) {
     repeat_over_tile(strip, e->per_scale);
 }
 
-/* e^x to twelve digits, as 2^k times a Taylor series: a call to exp() would not vectorize. Beyond
- * +-700 it stops changing, which no sigmoid can show in fp32. */
-INLINED double exponential(double x) {
-    const double rounder = 0x1.8p52; /* adding it leaves the nearest integer in the low bits */
-    double held = at_most(at_least(x, -700), 700);
-    double shifted = held * M_LOG2E + rounder;
-    double t = held - (shifted - rounder) * M_LN2, t2 = t * t;
-    double even =
-        1 +
-        t2 * (1. / 2 + t2 * (1. / 24 + t2 * (1. / 720 + t2 * (1. / 40320 + t2 * (1. / 3628800)))));
-    double odd = 1 + t2 * (1. / 6 + t2 * (1. / 120 + t2 * (1. / 5040 + t2 * (1. / 362880))));
-    return (even + t * odd) * double_of(((bits_of(shifted) + 1023) & 0x7ff) << 52);
-}
-
 INLINED double activated(innorm_activation activation, double y, double alpha, double low,
                          double high) {
     switch (activation) {

@@ -5,8 +5,7 @@
 #include <float.h>
 #include <math.h>
 
-/* The forward operation's tensors: whether a case has each, and its extent there. */
-static enum extent extent(const struct bench_case *c, enum tensor tensor) {
+enum extent forward_extent(const struct bench_case *c, enum tensor tensor) {
     const innorm_post_op *reader = operand_reader(&c->problem, tensor);
     switch (tensor) {
     case TENSOR_X:
@@ -35,15 +34,15 @@ static enum extent extent(const struct bench_case *c, enum tensor tensor) {
     }
 }
 
-static float factor(const struct inputs *inputs, enum tensor tensor, int64_t index) {
+float forward_factor(const struct inputs *inputs, enum tensor tensor, int64_t index) {
     return generate_factor(inputs->of->seed, op_forward.tensors[tensor].stream, index);
 }
 
-static float term(const struct inputs *inputs, enum tensor tensor, int64_t index) {
+float forward_term(const struct inputs *inputs, enum tensor tensor, int64_t index) {
     return generate_term(inputs->of->seed, op_forward.tensors[tensor].stream, index);
 }
 
-static float pre_bias(const struct inputs *inputs, enum tensor tensor, int64_t index) {
+float forward_pre_bias(const struct inputs *inputs, enum tensor tensor, int64_t index) {
     const struct bench_case *c = inputs->of;
     return (float)(c->pre_bias_mean +
                    c->data.std * generate_noise(c->seed, op_forward.tensors[tensor].stream, index));
@@ -57,34 +56,35 @@ static double given_deviation(const struct inputs *inputs) {
 static float given_mean(const struct inputs *inputs, enum tensor tensor, int64_t index) {
     double centre =
         inputs->of->data.mean + inputs->of->pre_bias_mean + inputs_centre(inputs, TENSOR_X);
-    return (float)(centre + given_deviation(inputs) * term(inputs, tensor, index));
+    return (float)(centre + given_deviation(inputs) * forward_term(inputs, tensor, index));
 }
 
 static float given_variance(const struct inputs *inputs, enum tensor tensor, int64_t index) {
-    return (float)fmin(pow(given_deviation(inputs) * factor(inputs, tensor, index), 2), FLT_MAX);
+    return (float)fmin(pow(given_deviation(inputs) * forward_factor(inputs, tensor, index), 2),
+                       FLT_MAX);
 }
 
 static float operand(const struct inputs *inputs, enum tensor tensor, int64_t index) {
     innorm_step step = operand_reader(&inputs->problem, tensor)->step;
-    return (step == INNORM_STEP_MUL || step == INNORM_STEP_DIV ? factor : term)(inputs, tensor,
-                                                                                index);
+    return (step == INNORM_STEP_MUL || step == INNORM_STEP_DIV ? forward_factor : forward_term)(
+        inputs, tensor, index);
 }
 
 static struct truth true_mean(const struct reference *reference, int64_t index) {
     int64_t first = index * innorm_group_channels(&reference->inputs->problem);
     const struct instance *of = &reference->instances[first];
-    return (struct truth){of->mean + reference_pre_bias(reference, first),
-                          of->judged ? 0x1p-24 * (of->distance + 1 / of->rstd) : NAN};
+    return (struct truth){.value = of->mean + reference_pre_bias(reference, first),
+                          .unit = of->judged ? 0x1p-24 * (of->distance + 1 / of->rstd) : NAN};
 }
 
 static struct truth true_rstd(const struct reference *reference, int64_t index) {
     const struct instance *of =
         &reference->instances[index * innorm_group_channels(&reference->inputs->problem)];
     double unit = 0x1p-24 * (of->rstd * (1 + of->distance * of->rstd));
-    return (struct truth){of->rstd, of->judged ? unit : NAN};
+    return (struct truth){.value = of->rstd, .unit = of->judged ? unit : NAN};
 }
 
-static uint32_t additions(const struct bench_case *c) {
+uint32_t forward_additions(const struct bench_case *c) {
     bool lone = c->affine == AFFINE_SCALE || c->affine == AFFINE_BIAS;
     return (c->problem.groups ? INNORM_UNDERSTANDS_GROUPS : 0) |
            (lone ? INNORM_UNDERSTANDS_LONE_WEIGHT : 0) |
@@ -100,15 +100,10 @@ static uint32_t additions(const struct bench_case *c) {
 const struct op op_forward = {
     .tensors =
         {
-            [TENSOR_X] = {"its input x", .shifted = true, .stream = STREAM_X},
-            [TENSOR_SCALE] = {"scale", .stream = STREAM_SCALE, .generate = factor, .neutral = 1},
-            [TENSOR_BIAS] = {"bias", .stream = STREAM_BIAS, .generate = term},
-            [TENSOR_RESIDUAL] = {"the residual", .stream = STREAM_RESIDUAL},
+            FORWARD_INPUTS,
             [TENSOR_Y] = {"its output", .written = true, .shifted = true},
             [TENSOR_MEAN] = {"the saved mean", .written = true, .truth = true_mean},
             [TENSOR_RSTD] = {"the saved rstd", .written = true, .truth = true_rstd},
-            [TENSOR_PRE_BIAS] = {"pre_bias", .per_call = true, .stream = STREAM_PRE_BIAS,
-                                 .generate = pre_bias},
             [TENSOR_GIVEN_MEAN] = {"the given mean", .per_call = true, .stream = STREAM_MEAN,
                                    .generate = given_mean},
             [TENSOR_GIVEN_VARIANCE] = {"the given variance", .per_call = true,
@@ -119,10 +114,11 @@ const struct op op_forward = {
             OPERAND(2),
             OPERAND(3),
         },
-    .extent = extent,
+    .extent = forward_extent,
     .output = TENSOR_Y,
+    .summed = TENSOR_X,
     .overwritten = TENSOR_X,
-    .additions = additions,
+    .additions = forward_additions,
     .start = forward_start,
     .expect = forward_expect,
 };

@@ -1,4 +1,5 @@
-/* The limit that every provider is measured against: x copied to y, `spatial` bytes of it. */
+/* The limit that every provider is measured against: x copied to y, `spatial` bytes of it.
+ * Where `c` is 2, as many of the residual are read too. */
 #include "providers/builtin.h"
 
 #include "problem.h"
@@ -25,7 +26,7 @@ static const struct copy_method *methods_for(const struct innorm_job *job) {
 
 static void candidates(const struct innorm_job *job, innorm_offer *offer, void *context) {
     for (const struct copy_method *method = methods_for(job); method->name; method++)
-        if (!method->available || method->available())
+        if (method->sources == job->problem->c && (!method->available || method->available()))
             offer(method->name, context);
 }
 
@@ -47,7 +48,8 @@ static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *
 static innorm_status run(void *state, const innorm_tensors *tensors, void *stream,
                          innorm_message *why) {
     const struct copy *copy = state;
-    struct copy_call call = {tensors->y, tensors->x, copy->bytes, copy->threads, stream};
+    struct copy_call call = {tensors->y,        tensors->x, copy->bytes, copy->threads, stream,
+                             tensors->residual, 0};
     return copy->method->run(&call, why);
 }
 

@@ -8,9 +8,13 @@
 #include <oneapi/dnnl/dnnl_debug.h>
 
 #define ONEDNN_FUNCTIONS(X)                                                                        \
+    X(batch_normalization_backward_primitive_desc_create)                                          \
+    X(batch_normalization_forward_primitive_desc_create)                                           \
     X(binary_primitive_desc_create)                                                                \
+    X(eltwise_backward_primitive_desc_create)                                                      \
     X(eltwise_forward_primitive_desc_create)                                                       \
     X(engine_create)                                                                               \
+    X(group_normalization_backward_primitive_desc_create)                                          \
     X(group_normalization_forward_primitive_desc_create)                                           \
     X(memory_create)                                                                               \
     X(memory_desc_create_with_strides)                                                             \
@@ -35,6 +39,7 @@
     X(primitive_desc_query_md)                                                                     \
     X(primitive_destroy)                                                                           \
     X(primitive_execute)                                                                           \
+    X(reduction_primitive_desc_create)                                                             \
     X(status2str)                                                                                  \
     X(stream_create)                                                                               \
     X(stream_wait)                                                                                 \

@@ -8,12 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* In the order in which they run. Those that a problem does not need stay empty. The backward pass
+ * first repeats the forward one, up to the activation, if it needs a slope. */
+enum { ADD, NORMALIZE, FINISH, SLOPE, GRADIENTS, SUM_DX, PASSES };
+
 struct onednn {
     struct parts parts;
     int threads;
-    struct pass add; /* empty without a pre_bias */
-    struct pass normalize;
-    struct pass finish; /* empty if `normalize` does it all */
+    struct pass passes[PASSES];
 };
 
 static bool is_reference(const struct pass *pass) {
@@ -21,10 +23,9 @@ static bool is_reference(const struct pass *pass) {
 }
 
 /* Where post-ops are what brought on the reference code, two passes of fast code beat it. */
-static void split_if_faster(struct onednn *o, const innorm_tensors *t) {
-    const innorm_problem *p = &o->parts.each;
+static void split_if_faster(struct pass *passes, const innorm_problem *p, const innorm_tensors *t) {
     bool follows = p->activation != INNORM_IDENTITY || t->residual || innorm_post_op_count(p);
-    if (!is_reference(&o->normalize) || !follows || innorm_is_8bit(p->output_dtype) ||
+    if (!is_reference(&passes[NORMALIZE]) || !follows || innorm_is_8bit(p->output_dtype) ||
         (innorm_is_8bit(p->dtype) && t->residual))
         return;
     innorm_problem bare = *p;
@@ -34,13 +35,35 @@ static void split_if_faster(struct onednn *o, const innorm_tensors *t) {
     unsummed.residual = NULL;
     struct pass first = {0};
     if (pass_normalize(&first, &bare, &unsummed) == dnnl_success && !is_reference(&first) &&
-        pass_epilogue(&o->finish, p, t) == dnnl_success) {
-        pass_release(&o->normalize);
-        o->normalize = first;
+        pass_epilogue(&passes[FINISH], p, t) == dnnl_success) {
+        pass_release(&passes[NORMALIZE]);
+        passes[NORMALIZE] = first;
     } else {
         pass_release(&first);
-        pass_release(&o->finish);
+        pass_release(&passes[FINISH]);
     }
+}
+
+static dnnl_status_t make_forward(struct pass *passes, const innorm_problem *p,
+                                  const innorm_tensors *t) {
+    dnnl_status_t status = pass_normalize(&passes[NORMALIZE], p, t);
+    if (status == dnnl_success)
+        split_if_faster(passes, p, t);
+    return status;
+}
+
+static dnnl_status_t make_backward(struct onednn *o, const innorm_tensors *t) {
+    const innorm_problem *p = &o->parts.each;
+    innorm_problem bare = *p;
+    innorm_tensors saved = *t;
+    bare.activation = INNORM_IDENTITY;
+    saved.given_mean = t->mean;
+    dnnl_status_t status = pass_gradients(&o->passes[GRADIENTS], p, t, o->parts.as_batch);
+    if (!status && o->parts.stage)
+        status = make_forward(o->passes, &bare, &saved);
+    if (!status && (o->parts.stage || t->dresidual))
+        status = pass_slope(&o->passes[SLOPE], p);
+    return !status && t->dpre_bias ? pass_sum_dx(&o->passes[SUM_DX], p) : status;
 }
 
 static innorm_status make_passes(struct onednn *o, const innorm_tensors *t, innorm_message *why) {
@@ -48,15 +71,17 @@ static innorm_status make_passes(struct onednn *o, const innorm_tensors *t, inno
     if (p->spatial > INT32_MAX)
         return innorm_fail(why, INNORM_UNSUPPORTED,
                            "oneDNN counts an instance's values in 31 bits");
-    dnnl_status_t status = pass_normalize(&o->normalize, p, t);
+    dnnl_status_t status = t->dy ? make_backward(o, t) : make_forward(o->passes, p, t);
+    if (status == dnnl_unimplemented && t->dy)
+        return innorm_fail(why, INNORM_UNSUPPORTED,
+                           "oneDNN has no backward pass for this in %s on this processor",
+                           dtype_name(p->dtype));
     if (status == dnnl_unimplemented)
         return innorm_fail(why, INNORM_UNSUPPORTED,
                            "oneDNN has no group normalization from %s to %s on this processor",
                            dtype_name(p->dtype), dtype_name(p->output_dtype));
     if (status == dnnl_success && t->pre_bias)
-        status = pass_add_pre_bias(&o->add, p);
-    if (status == dnnl_success)
-        split_if_faster(o, t);
+        status = pass_add_pre_bias(&o->passes[ADD], p);
     return onednn_status(status, why);
 }
 
@@ -71,9 +96,8 @@ static int use_threads(int threads) {
 
 static void release(void *state) {
     struct onednn *o = state;
-    pass_release(&o->add);
-    pass_release(&o->normalize);
-    pass_release(&o->finish);
+    for (int i = 0; i < PASSES; i++)
+        pass_release(&o->passes[i]);
     parts_close(&o->parts);
     free(o);
 }
@@ -93,11 +117,12 @@ static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *
         release(o);
         return status;
     }
-    setup->workspace_size = (size_t)innorm_max(
-        (int64_t)o->add.scratchpad_bytes,
-        innorm_max((int64_t)o->normalize.scratchpad_bytes, (int64_t)o->finish.scratchpad_bytes));
+    for (int i = 0; i < PASSES; i++)
+        if (o->passes[i].scratchpad_bytes > setup->workspace_size)
+            setup->workspace_size = o->passes[i].scratchpad_bytes;
     setup->state = o;
-    setup->stores_intermediate = o->finish.primitive != NULL;
+    setup->stores_intermediate =
+        o->passes[FINISH].primitive || o->parts.stage || o->passes[SUM_DX].primitive;
     setup->stored_dtype = job->problem->output_dtype;
     return INNORM_OK;
 }
@@ -105,15 +130,14 @@ static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *
 static innorm_status run(void *state, const innorm_tensors *t, void *stream, innorm_message *why) {
     (void)stream;
     const struct onednn *o = state;
-    const struct pass *passes[] = {&o->add, &o->normalize, &o->finish};
     dnnl_status_t status = dnnl_success;
     int before = use_threads(o->threads);
     parts_begin(&o->parts, t);
     for (int64_t call = 0; call < o->parts.calls; call++) {
         const void *data[OPERANDS];
         parts_point(&o->parts, t, call, data);
-        for (size_t i = 0; !status && i < sizeof passes / sizeof *passes; i++)
-            status = passes[i]->primitive ? pass_run(passes[i], data) : dnnl_success;
+        for (int i = 0; !status && i < PASSES; i++)
+            status = o->passes[i].primitive ? pass_run(&o->passes[i], data) : dnnl_success;
     }
     use_threads(before);
     parts_end(&o->parts, t);
@@ -123,11 +147,13 @@ static innorm_status run(void *state, const innorm_tensors *t, void *stream, inn
 static void describe(const void *state, const innorm_tensors *t, char *text, size_t size) {
     (void)t;
     const struct onednn *o = state;
-    char calls[48] = "";
-    if (o->parts.calls > 1)
-        snprintf(calls, sizeof calls, ", %lld calls", (long long)o->parts.calls);
-    snprintf(text, size, "%s%s%s%s%s", o->add.name ? "an addition, then " : "", o->normalize.name,
-             o->finish.name ? ", then " : "", o->finish.name ? o->finish.name : "", calls);
+    size_t used = 0;
+    for (int i = 0; i < PASSES && used < size; i++)
+        if (o->passes[i].name)
+            used += (size_t)snprintf(text + used, size - used, "%s%s", used ? ", then " : "",
+                                     i == ADD ? "an addition" : o->passes[i].name);
+    if (o->parts.calls > 1 && used < size)
+        snprintf(text + used, size - used, ", %lld calls", (long long)o->parts.calls);
 }
 
 const struct innorm_provider provider_onednn = {

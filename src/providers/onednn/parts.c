@@ -28,6 +28,14 @@ static void divide(struct parts *parts, const innorm_problem *p) {
     }
     if (parts->each.c < parts->padded || p->flags & (INNORM_SAMPLE_WEIGHTS | INNORM_PRE_BIAS))
         parts->each.n = 1;
+    if (p->flags & INNORM_BACKWARD) {
+        parts->each.epsilon = 0; /* the variance comes from rstd, which includes it */
+        parts->as_batch = group == 1 && (p->dtype == INNORM_FP32 || !(p->flags & INNORM_PRE_BIAS));
+    }
+    if (parts->as_batch)
+        parts->each.n = 1;
+    if (parts->as_batch && p->format == INNORM_NCHW)
+        parts->each.groups = parts->each.c = p->n * p->c;
     parts->calls = p->n * parts->padded / (parts->each.n * parts->each.c);
 }
 
@@ -35,10 +43,11 @@ static void divide(struct parts *parts, const innorm_problem *p) {
 bool parts_open(struct parts *parts, const innorm_problem *p, const innorm_tensors *t) {
     divide(parts, p);
     parts->small = calloc(SMALLS * (size_t)(p->n * parts->padded), sizeof(float));
-    if (t->pre_bias)
-        parts->sum = aligned_alloc(
-            64, 64 * (size_t)innorm_ceil_div(innorm_stored_elements(&parts->each), 16));
-    if (!parts->small || (t->pre_bias && !parts->sum))
+    size_t bytes = 64 * (size_t)innorm_ceil_div(innorm_stored_elements(&parts->each), 16);
+    bool staged = t->dy && p->activation != INNORM_IDENTITY;
+    parts->sum = t->pre_bias ? aligned_alloc(64, bytes) : NULL;
+    parts->stage = staged ? aligned_alloc(64, bytes) : NULL;
+    if (!parts->small || (t->pre_bias && !parts->sum) || (staged && !parts->stage))
         return false;
     spread(parts, SMALL_SCALE, t->scale, p->flags & INNORM_SAMPLE_WEIGHTS, 1, 1);
     spread(parts, SMALL_BIAS, t->bias, p->flags & INNORM_SAMPLE_WEIGHTS, 1, 1);
@@ -51,6 +60,7 @@ bool parts_open(struct parts *parts, const innorm_problem *p, const innorm_tenso
 void parts_close(struct parts *parts) {
     free(parts->small);
     free(parts->sum);
+    free(parts->stage);
 }
 
 void parts_begin(const struct parts *parts, const innorm_tensors *t) {
@@ -59,6 +69,13 @@ void parts_begin(const struct parts *parts, const innorm_tensors *t) {
     spread(parts, SMALL_PRE_BIAS, t->pre_bias, true, 1, per_unit);
     spread(parts, SMALL_MEAN, t->given_mean, true, group, per_unit);
     spread(parts, SMALL_VARIANCE, t->given_variance, true, group, per_unit * per_unit);
+    if (!t->dy)
+        return;
+    spread(parts, SMALL_MEAN, t->mean, true, group, 1);
+    spread(parts, SMALL_VARIANCE, t->rstd, true, group, 1);
+    float *variance = small_array(parts, SMALL_VARIANCE);
+    for (int64_t i = 0; i < parts->problem->n * parts->padded / group; i++)
+        variance[i] = 1 / (variance[i] * variance[i]);
 }
 
 static const void *element(const void *tensor, innorm_dtype dtype, int64_t index) {
@@ -70,7 +87,15 @@ void parts_point(const struct parts *parts, const innorm_tensors *t, int64_t cal
     const innorm_problem *p = &parts->each;
     int64_t channel = call * p->c, at = call * innorm_stored_elements(p);
     data[OPERAND_X] = element(t->x, p->dtype, at);
-    data[OPERAND_Y] = element(t->y, p->output_dtype, at);
+    data[OPERAND_Y] = t->dy ? parts->stage : element(t->y, p->output_dtype, at);
+    data[OPERAND_DY] = element(t->dy, p->dtype, at);
+    data[OPERAND_H] = t->dresidual   ? element(t->dresidual, p->dtype, at)
+                      : parts->stage ? parts->stage
+                                     : data[OPERAND_DY];
+    data[OPERAND_DX] = element(t->dx, p->dtype, at);
+    data[OPERAND_DSCALE] = small_array(parts, SMALL_DSCALE) + channel;
+    data[OPERAND_DBIAS] = small_array(parts, SMALL_DBIAS) + channel;
+    data[OPERAND_DPRE_BIAS] = small_array(parts, SMALL_DPRE_BIAS) + channel;
     data[OPERAND_RESIDUAL] = element(t->residual, p->dtype, at);
     data[OPERAND_SCALE] = small_array(parts, SMALL_SCALE) + channel;
     data[OPERAND_BIAS] = small_array(parts, SMALL_BIAS) + channel;
@@ -91,8 +116,23 @@ void parts_point(const struct parts *parts, const innorm_tensors *t, int64_t cal
     }
 }
 
+/* The reverse of spread(). Without `own`, the samples' rows are added up. */
+static void collect(const struct parts *parts, enum small which, float *to, bool own) {
+    const innorm_problem *p = parts->problem;
+    for (int64_t n = 0; to && n < p->n; n++)
+        for (int64_t c = 0; c < p->c; c++)
+            to[(own ? n * p->c : 0) + c] =
+                small_array(parts, which)[n * parts->padded + c] + (own || n == 0 ? 0 : to[c]);
+}
+
 void parts_end(const struct parts *parts, const innorm_tensors *t) {
     const innorm_problem *p = parts->problem;
+    if (t->dy) {
+        collect(parts, SMALL_DSCALE, t->dscale, p->flags & INNORM_SAMPLE_WEIGHTS);
+        collect(parts, SMALL_DBIAS, t->dbias, p->flags & INNORM_SAMPLE_WEIGHTS);
+        collect(parts, SMALL_DPRE_BIAS, t->dpre_bias, true);
+        return;
+    }
     double unit = input_unit(p);
     int64_t groups = innorm_groups(p), padded = parts->padded / innorm_group_channels(p);
     for (int64_t n = 0; (t->mean || t->rstd) && n < p->n; n++) {

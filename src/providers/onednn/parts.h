@@ -3,6 +3,9 @@
  * Only its reference code reads padded or blocked formats. So where the groups allow, those are
  * shown to it as the plain channels-last tensors that they are made of, with the padding as further
  * channels. Its weights are one row, so weights or a pre_bias for each sample take a call for each.
+ *
+ * Its group norm's backward pass is reference code, so instances go to its batch norm: those of a
+ * sample at a time, or in nchw all of them as one sample.
  */
 #ifndef PROVIDERS_ONEDNN_PARTS_H
 #define PROVIDERS_ONEDNN_PARTS_H
@@ -15,6 +18,9 @@ enum small {
     SMALL_PRE_BIAS,
     SMALL_MEAN,
     SMALL_VARIANCE,
+    SMALL_DSCALE,
+    SMALL_DBIAS,
+    SMALL_DPRE_BIAS,
     SMALL_POST_OP,
     SMALLS = SMALL_POST_OP + INNORM_MAX_POST_OPS
 };
@@ -26,6 +32,8 @@ struct parts {
     int64_t padded; /* the channels of a sample, as oneDNN sees them */
     float *small;   /* SMALLS arrays of N * padded values */
     float *sum;     /* one call's x + pre_bias */
+    void *stage;    /* backward: one call's input to the activation, and then its dy * slope */
+    bool as_batch;
 };
 
 /* False without memory. It needs parts_close() either way. */

@@ -9,6 +9,7 @@ struct draft {
     dnnl_memory_desc_t x, y, sum, scalar, one_value, per_channel;
     dnnl_post_ops_t post_ops;
     dnnl_primitive_attr_t attributes;
+    dnnl_primitive_desc_t forward; /* a backward primitive is made with a forward one as its hint */
 };
 
 #define STEP(draft, call) ((draft)->status = (draft)->status ? (draft)->status : (call))
@@ -92,6 +93,7 @@ static dnnl_status_t conclude(struct draft *d) {
     pass->scratchpad_bytes = bind_if_used(d, DNNL_ARG_SCRATCHPAD, OPERAND_SCRATCHPAD);
     STEP(d, dnnl.primitive_desc_query(pass->descriptor, dnnl_query_impl_info_str, 0, &pass->name));
     STEP(d, dnnl.primitive_create(&pass->primitive, pass->descriptor));
+    dnnl.primitive_desc_destroy(d->forward);
     dnnl.primitive_attr_destroy(d->attributes);
     dnnl.post_ops_destroy(d->post_ops);
     dnnl.memory_desc_destroy(d->per_channel);
@@ -199,6 +201,72 @@ dnnl_status_t pass_epilogue(struct pass *pass, const innorm_problem *p, const in
                      op.alpha, op.beta, d.attributes));
     }
     bind(&d, DNNL_ARG_SRC, OPERAND_Y, d.y);
+    return conclude(&d);
+}
+
+dnnl_status_t pass_slope(struct pass *pass, const innorm_problem *p) {
+    struct draft d = start(pass, p);
+    bool linear = p->activation == INNORM_IDENTITY;
+    struct eltwise op =
+        linear ? (struct eltwise){dnnl_eltwise_linear, 1, 0} : activation_of(p, p->activation);
+    STEP(&d, dnnl.eltwise_forward_primitive_desc_create(&d.forward, dnnl.engine,
+                                                        dnnl_forward_training, op.algorithm, d.x,
+                                                        d.x, op.alpha, op.beta, NULL));
+    STEP(&d, dnnl.eltwise_backward_primitive_desc_create(&pass->descriptor, dnnl.engine,
+                                                         op.algorithm, d.x, d.x, d.x, op.alpha,
+                                                         op.beta, d.forward, d.attributes));
+    bind(&d, DNNL_ARG_SRC, linear ? OPERAND_DY : OPERAND_Y, d.x);
+    bind(&d, DNNL_ARG_DIFF_DST, OPERAND_DY, d.x);
+    bind(&d, DNNL_ARG_DIFF_SRC, OPERAND_H, d.x);
+    return conclude(&d);
+}
+
+dnnl_status_t pass_gradients(struct pass *pass, const innorm_problem *p, const innorm_tensors *t,
+                             bool as_batch) {
+    struct draft d = start(pass, p);
+    dnnl_memory_desc_t source = t->pre_bias ? d.sum : d.x;
+    unsigned flags = (t->scale ? dnnl_use_scale : 0) | (t->bias ? dnnl_use_shift : 0);
+    dnnl_prop_kind_t kind = flags ? dnnl_backward : dnnl_backward_data;
+    float epsilon = (float)p->epsilon;
+    if (as_batch) {
+        STEP(&d, dnnl.batch_normalization_forward_primitive_desc_create(
+                     &d.forward, dnnl.engine, dnnl_forward_training, source, source, epsilon, flags,
+                     NULL));
+        STEP(&d, dnnl.batch_normalization_backward_primitive_desc_create(
+                     &pass->descriptor, dnnl.engine, kind, d.x, d.x, source, epsilon, flags,
+                     d.forward, d.attributes));
+    } else {
+        STEP(&d, dnnl.group_normalization_forward_primitive_desc_create(
+                     &d.forward, dnnl.engine, dnnl_forward_training, source, d.x, innorm_groups(p),
+                     epsilon, flags, NULL));
+        STEP(&d, dnnl.group_normalization_backward_primitive_desc_create(
+                     &pass->descriptor, dnnl.engine, kind, d.x, d.x, source, innorm_groups(p),
+                     epsilon, flags, d.forward, d.attributes));
+    }
+    bind(&d, DNNL_ARG_SRC, t->pre_bias ? OPERAND_SUM : OPERAND_X, source);
+    bind(&d, DNNL_ARG_DIFF_DST, OPERAND_H, d.x);
+    bind(&d, DNNL_ARG_DIFF_SRC, OPERAND_DX, d.x);
+    bind_if_used(&d, DNNL_ARG_MEAN, OPERAND_MEAN);
+    bind_if_used(&d, DNNL_ARG_VARIANCE, OPERAND_VARIANCE);
+    if (t->scale) {
+        bind_if_used(&d, DNNL_ARG_SCALE, OPERAND_SCALE);
+        bind_if_used(&d, DNNL_ARG_DIFF_SCALE, OPERAND_DSCALE);
+    }
+    if (t->bias)
+        bind_if_used(&d, DNNL_ARG_DIFF_SHIFT, OPERAND_DBIAS);
+    return conclude(&d);
+}
+
+dnnl_status_t pass_sum_dx(struct pass *pass, const innorm_problem *p) {
+    struct draft d = start(pass, p);
+    if (p->spatial > 1) /* a reduction must have something to reduce */
+        STEP(&d, dnnl.reduction_primitive_desc_create(&pass->descriptor, dnnl.engine,
+                                                      dnnl_reduction_sum, d.x, d.per_channel, 0, 0,
+                                                      d.attributes));
+    else
+        STEP(&d, dnnl_unimplemented);
+    bind(&d, DNNL_ARG_SRC, OPERAND_DX, d.x);
+    bind(&d, DNNL_ARG_DST, OPERAND_DPRE_BIAS, d.per_channel);
     return conclude(&d);
 }
 

@@ -13,7 +13,13 @@ enum operand {
     OPERAND_MEAN,
     OPERAND_VARIANCE,
     OPERAND_PRE_BIAS,
-    OPERAND_SUM,     /* x + pre_bias, in fp32 */
+    OPERAND_SUM, /* x + pre_bias, in fp32 */
+    OPERAND_DY,
+    OPERAND_H, /* dy * slope */
+    OPERAND_DX,
+    OPERAND_DSCALE,
+    OPERAND_DBIAS,
+    OPERAND_DPRE_BIAS,
     OPERAND_POST_OP, /* and one for each later step */
     OPERAND_OUTPUT_SCALE = OPERAND_POST_OP + INNORM_MAX_POST_OPS,
     OPERAND_SCRATCHPAD,
@@ -41,6 +47,16 @@ dnnl_status_t pass_normalize(struct pass *pass, const innorm_problem *p, const i
 
 /* What follows it alone, in place on a floating-point y. */
 dnnl_status_t pass_epilogue(struct pass *pass, const innorm_problem *p, const innorm_tensors *t);
+
+/* dy * slope, where y holds what the activation was given. */
+dnnl_status_t pass_slope(struct pass *pass, const innorm_problem *p);
+
+/* dx, dscale and dbias from that. With `as_batch`, the problem is one sample's instances. */
+dnnl_status_t pass_gradients(struct pass *pass, const innorm_problem *p, const innorm_tensors *t,
+                             bool as_batch);
+
+/* The sum of dx over each instance of one sample. */
+dnnl_status_t pass_sum_dx(struct pass *pass, const innorm_problem *p);
 
 dnnl_status_t pass_run(const struct pass *pass, const void *const data[OPERANDS]);
 

@@ -16,7 +16,8 @@ struct innorm_backend {
 };
 
 extern const struct innorm_backend innorm_cpu_backend;
-extern const struct innorm_backend innorm_cuda_backend; /* only with INNORM_WITH_CUDA */
+/* Only with INNORM_WITH_CUDA. */
+extern const struct innorm_backend innorm_cuda_backend, innorm_cuda_backward_backend;
 
 /* Each device's reading of a tuning text, in every build. */
 innorm_status innorm_cpu_tuning_check(const char *tuning, innorm_message *why);

@@ -12,14 +12,14 @@ struct innorm_plan {
 };
 
 static const struct {
-    const struct innorm_backend *backend; /* NULL if this build lacks it */
+    const struct innorm_backend *forward, *backward; /* NULL if this build lacks it */
     innorm_status (*tuning_check)(const char *tuning, innorm_message *why);
 } DEVICES[] = {
-    [INNORM_CPU] = {&innorm_cpu_backend, innorm_cpu_tuning_check},
+    [INNORM_CPU] = {&innorm_cpu_backend, &innorm_cpu_backend, innorm_cpu_tuning_check},
 #ifdef INNORM_WITH_CUDA
-    [INNORM_CUDA] = {&innorm_cuda_backend, innorm_cuda_tuning_check},
+    [INNORM_CUDA] = {&innorm_cuda_backend, &innorm_cuda_backward_backend, innorm_cuda_tuning_check},
 #else
-    [INNORM_CUDA] = {NULL, innorm_cuda_tuning_check},
+    [INNORM_CUDA] = {NULL, NULL, innorm_cuda_tuning_check},
 #endif
 };
 
@@ -69,7 +69,9 @@ innorm_status innorm_tuning_check(innorm_device device, const char *tuning, inno
 
 static innorm_status make_plan(const innorm_problem *problem, const innorm_options *options,
                                innorm_plan **plan, innorm_message *why) {
-    const struct innorm_backend *backend = DEVICES[options->device].backend;
+    const struct innorm_backend *backend = problem->flags & INNORM_BACKWARD
+                                               ? DEVICES[options->device].backward
+                                               : DEVICES[options->device].forward;
     if (!backend)
         return innorm_fail(why, INNORM_UNSUPPORTED, "libinnorm was built without that device");
     innorm_plan *made = calloc(1, sizeof *made + backend->state_size);

@@ -4,7 +4,7 @@ EMULATED         := $(BUILD)/emulated
 EMULATOR_FILES   := $(wildcard tests/emulator/*.c tests/emulator/*.cpp)
 EMULATOR_TESTS   := $(filter tests/emulator/test_%,$(EMULATOR_FILES))
 EMULATOR_SOURCES := $(filter-out $(EMULATOR_TESTS),$(EMULATOR_FILES)) kernels/innorm.c \
-                    $(call under,kernels/cuda kernels/classic kernels/tuned,%.c %.cu)
+                    $(call under,kernels/cuda kernels/backward kernels/classic kernels/tuned,%.c %.cu)
 EMULATOR_PROGRAMS := $(addprefix $(BUILD)/,$(basename $(EMULATOR_TESTS)))
 emulated_objects   = $(patsubst %,$(EMULATED)/%.o,$1)
 

@@ -1,5 +1,6 @@
 #include "classic/classic.h"
 
+#include "backward/calls.h"
 #include "classic/compiled.h"
 
 #include <inttypes.h>
@@ -13,6 +14,7 @@ struct classic_plan {
     struct classic_shape shape;    /* all zeros for an empty tensor, or one of few values */
     struct classic_few_params few; /* all zeros for any other */
     struct operation op;
+    struct backward_calls backward; /* all zeros but in the backward pass, which needs no other */
 };
 
 static const struct classic_variant *variants_for(const innorm_problem *problem) {
@@ -80,16 +82,26 @@ static innorm_status plan_few(classic_plan *plan, innorm_message *why) {
                : status;
 }
 
+static innorm_status plan_backward(classic_plan *plan, innorm_message *why) {
+    struct backward_kernels kernels = classic_backward_kernels(plan->variant->name);
+    if (!kernels.find)
+        return innorm_fail(why, INNORM_UNSUPPORTED, "%s has no backward pass", plan->variant->name);
+    return backward_plan(&plan->backward, &plan->problem, kernels, NULL, NULL, why);
+}
+
+static bool is_backward(const classic_plan *plan) {
+    return plan->backward.task.kernels.find;
+}
+
 innorm_status classic_plan_create(const char *variant, const innorm_problem *problem,
                                   classic_plan **plan, innorm_message *why) {
     *plan = NULL;
     innorm_status status = innorm_problem_check(problem, why);
     if (status != INNORM_OK)
         return status;
-    if (innorm_group_channels(problem) > 1 || innorm_post_op_count(problem) ||
-        problem->flags & INNORM_BACKWARD)
+    if (innorm_group_channels(problem) > 1 || innorm_post_op_count(problem))
         return innorm_fail(why, INNORM_UNSUPPORTED,
-                           "the classic variants have no groups, post-ops or backward pass");
+                           "the classic variants have no groups or post-ops");
     classic_plan made = {
         .problem = *problem, .variant = variants_for(problem), .op = operation_of(problem)};
     while (made.variant->name && strcmp(made.variant->name, variant) != 0)
@@ -97,7 +109,9 @@ innorm_status classic_plan_create(const char *variant, const innorm_problem *pro
     if (!made.variant->name)
         return innorm_fail(why, INNORM_INVALID, "there is no classic variant \"%s\"", variant);
     if (innorm_stored_elements(problem) > 0)
-        status = (has_few_values(problem) ? plan_few : fit_to_device)(&made, why);
+        status = (problem->flags & INNORM_BACKWARD ? plan_backward
+                  : has_few_values(problem)        ? plan_few
+                                                   : fit_to_device)(&made, why);
     if (status != INNORM_OK)
         return status;
     *plan = malloc(sizeof made);
@@ -123,6 +137,8 @@ static bool exchanges(const classic_plan *plan) {
 
 /* Two boards to a team, with a word for each column of each block. */
 size_t classic_workspace_size(const classic_plan *plan) {
+    if (is_backward(plan))
+        return plan->backward.workspace_bytes;
     size_t columns = (size_t)CLASSIC_VECTOR * plan->variant->lanes;
     return exchanges(plan) ? 2 * columns * blocks_of(plan) * sizeof(uint64_t) : 0;
 }
@@ -147,6 +163,8 @@ static innorm_status run_few(const classic_plan *plan, const innorm_tensors *ten
 
 innorm_status classic_run(const classic_plan *plan, const innorm_tensors *tensors, void *stream,
                           innorm_message *why) {
+    if (is_backward(plan))
+        return backward_run(&plan->backward, tensors, stream, why);
     if (plan->few.instances)
         return run_few(plan, tensors, stream, why);
     if (plan->shape.slabs == 0)
@@ -166,8 +184,13 @@ innorm_status classic_run(const classic_plan *plan, const innorm_tensors *tensor
     return gpu_launch(&grid, &params, stream, why);
 }
 
-void classic_plan_describe(const classic_plan *plan, char *text, size_t size) {
+void classic_plan_describe(const classic_plan *plan, const innorm_tensors *tensors, char *text,
+                           size_t size) {
     const struct classic_shape *shape = &plan->shape;
+    if (is_backward(plan)) {
+        backward_describe(&plan->backward, backward_call_of(&plan->backward, tensors), text, size);
+        return;
+    }
     if (shape->slabs == 0) {
         snprintf(text, size, "%" PRIu32 " blocks, a thread to each instance", blocks_of(plan));
         return;

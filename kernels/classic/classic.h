@@ -17,7 +17,8 @@ void classic_plan_destroy(classic_plan *plan);
 size_t classic_workspace_size(const classic_plan *plan);
 innorm_status classic_run(const classic_plan *plan, const innorm_tensors *tensors, void *stream,
                           innorm_message *why);
-void classic_plan_describe(const classic_plan *plan, char *text, size_t size);
+void classic_plan_describe(const classic_plan *plan, const innorm_tensors *tensors, char *text,
+                           size_t size);
 
 #ifdef __cplusplus
 }

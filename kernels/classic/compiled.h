@@ -2,6 +2,7 @@
 #ifndef CLASSIC_COMPILED_H
 #define CLASSIC_COMPILED_H
 
+#include "backward/plan.h"
 #include "classic/plan.h"
 
 #ifdef __cplusplus
@@ -14,6 +15,9 @@ const struct classic_variant *classic_bf16(void);
 const struct classic_variant *classic_8bit(void);
 const struct classic_variant *classic_fp16_to_8bit(void);
 const struct classic_variant *classic_8bit_to_fp16(void);
+
+/* Its `find` is NULL unless the variant runs by default. */
+struct backward_kernels classic_backward_kernels(const char *variant);
 
 #ifdef __cplusplus
 }

@@ -80,17 +80,24 @@ __device__ __forceinline__ float sigmoid(float y, float slope) {
     return fast_reciprocal(1.0f + fast_exp2(slope * y));
 }
 
-/* y * Phi(y) = max(y, 0) - |y| * Phi(-|y|). The polynomial is a minimax fit of log2 Phi(-a) on
- * [0, 6], weighted so that Phi is within 0.7 * 2^-24; past 6, Phi is below 1e-9. */
-__device__ __forceinline__ float gelu(float y) {
-    float a = fminf(fabsf(y), 6.0f);
+constexpr float GELU_REACH = 6; /* past it, Phi(-a) is below 1e-9 */
+
+/* Phi(-a). The polynomial is a minimax fit of its log2 on [0, GELU_REACH], weighted so that Phi is
+ * within 0.7 * 2^-24. */
+__device__ __forceinline__ float normal_tail(float a) {
     float p = fmaf(a, 8.858381989e-06f, -5.769683048e-05f);
     p = fmaf(a, p, -4.069808347e-04f);
     p = fmaf(a, p, 7.363126148e-03f);
     p = fmaf(a, p, -5.266660824e-02f);
     p = fmaf(a, p, -4.591643214e-01f);
     p = fmaf(a, p, -1.151108861e+00f);
-    return fmaf(-a, fast_exp2(fmaf(a, p, -1.0f)), max_nan(y, 0.0f));
+    return fast_exp2(fmaf(a, p, -1.0f));
+}
+
+/* y * Phi(y) = max(y, 0) - |y| * Phi(-|y|) */
+__device__ __forceinline__ float gelu(float y) {
+    float a = fminf(fabsf(y), GELU_REACH);
+    return fmaf(-a, normal_tail(a), max_nan(y, 0.0f));
 }
 
 template <int V, class F> __device__ __forceinline__ void map_each(float (&y)[V], F f) {

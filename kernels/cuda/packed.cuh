@@ -46,13 +46,15 @@ template <class T, int V> __device__ __forceinline__ void store_packed(T *to, Pa
         *reinterpret_cast<uint8_t *>(to) = (uint8_t)p.word[0];
 }
 
-/* From global memory. What is read once should leave L2 first, sparing what others keep there. */
-template <int V, class T> __device__ __forceinline__ Packed<T, V> load_global(const T *from) {
+/* From global memory. What is not read `again` should leave L2 first, sparing what others keep. */
+template <int V, class T>
+__device__ __forceinline__ Packed<T, V> load_global(const T *from, bool again = false) {
+    [[maybe_unused]] uint64_t policy = cache_policy(again ? Eviction::normal : Eviction::first);
     if constexpr (Packed<T, V>::BYTES == 16) {
-        uint4 v = load_global16(from, cache_policy(Eviction::first));
+        uint4 v = load_global16(from, policy);
         return {{v.x, v.y, v.z, v.w}};
     } else if constexpr (Packed<T, V>::BYTES == 8) {
-        uint2 v = load_global8(from, cache_policy(Eviction::first));
+        uint2 v = load_global8(from, policy);
         return {{v.x, v.y}};
     } else {
         return load_packed<V>(from);

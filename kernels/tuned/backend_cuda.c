@@ -61,8 +61,6 @@ static innorm_status cuda_plan(void *state, const innorm_problem *problem,
                                const innorm_options *options, size_t *workspace_size,
                                innorm_message *why) {
     struct cuda_plan *plan = state;
-    if (problem->flags & INNORM_BACKWARD)
-        return innorm_fail(why, INNORM_UNSUPPORTED, "there is no backward pass on a GPU");
     innorm_status status = task_open(&plan->task, problem, why);
     *workspace_size = 0;
     for (enum call call = CALL_PLAIN; call < CALLS && status == INNORM_OK; call++) {
@@ -109,9 +107,6 @@ static void cuda_describe(const void *state, const innorm_tensors *tensors, char
                                           : "");
 }
 
-/* Winners of searches have been rated at up to 1.4 times the planner's choice. */
-static const double WORTH_TIMING = 1.6;
-
 struct listener {
     const struct tuned_task *task;
     double highest_cost;
@@ -131,7 +126,7 @@ static void tell(const struct tuned_launch *launch, void *context) {
 static void cuda_tunings(const void *state, innorm_tuning_visitor *visit, void *context) {
     const struct cuda_plan *plan = state;
     double own = launch_cost(&plan->task, &plan->calls[CALL_PLAIN].launch);
-    struct listener listener = {&plan->task, WORTH_TIMING * own, visit, context};
+    struct listener listener = {&plan->task, SHAPE_WORTH_TIMING * own, visit, context};
     candidates_visit(&plan->task, tell, &listener);
 }
 

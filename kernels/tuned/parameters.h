@@ -108,7 +108,8 @@ enum tuned_path {
     PATH_RING,   /* a slab of any size, in registers and shared memory, over any number of blocks */
     PATH_THREAD, /* interleaved instances of a few pixels, each within one thread */
     PATH_LOOSE,  /* groups of any size and place, an element at a time */
-    PATH_COUNT
+    PATH_COUNT,
+    PATH_BACKWARD = PATH_COUNT /* only a name here; see kernels/backward/ */
 };
 
 /* Names one compiled kernel of a pair of dtypes. */

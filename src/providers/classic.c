@@ -20,8 +20,7 @@ static innorm_status run(void *state, const innorm_tensors *tensors, void *strea
 }
 
 static void describe(const void *state, const innorm_tensors *tensors, char *text, size_t size) {
-    (void)tensors;
-    classic_plan_describe(state, text, size);
+    classic_plan_describe(state, tensors, text, size);
 }
 
 static void release(void *state) {
@@ -40,8 +39,9 @@ static void release(void *state) {
         .summary = "classic kernel: " what,                                                        \
         .device = INNORM_CUDA,                                                                     \
         .role = (is_default) ? INNORM_ROLE_RIVAL : INNORM_ROLE_VARIANT,                            \
-        .understands = INNORM_UNDERSTANDS_FAMILY &                                                 \
-                       ~(INNORM_UNDERSTANDS_GROUPS | INNORM_UNDERSTANDS_POST_OPS),                 \
+        .understands =                                                                             \
+            (INNORM_UNDERSTANDS_FAMILY | ((is_default) ? INNORM_UNDERSTANDS_BACKWARD : 0)) &       \
+            ~(INNORM_UNDERSTANDS_GROUPS | INNORM_UNDERSTANDS_POST_OPS),                            \
         .opt_in = !(is_default),                                                                   \
         FUNCTIONS,                                                                                 \
     };

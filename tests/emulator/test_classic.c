@@ -18,7 +18,7 @@ static void try_variants(const struct host_case *h) {
             fail_msg("%s, %s: %s", h->inputs.of->id, variants[v], why.text);
         char label[200];
         int used = snprintf(label, sizeof label, "%s with ", variants[v]);
-        classic_plan_describe(plan, label + used, sizeof label - used);
+        classic_plan_describe(plan, NULL, label + used, sizeof label - used);
         run_trial(h, &(struct planned){label, run, plan, classic_workspace_size(plan)});
         classic_plan_destroy(plan);
     }

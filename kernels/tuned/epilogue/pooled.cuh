@@ -2,9 +2,9 @@
  * wait in shared memory, until a few lanes for each group pool them and conclude its columns. */
 #pragma once
 
+#include "cuda/members.cuh"
 #include "tuned/epilogue/columns.cuh"
 #include "tuned/epilogue/terms.cuh"
-#include "tuned/reduction/members.cuh"
 
 template <class Slab, class Out, bool GENERAL>
 class PooledEpilogue : public ColumnResults<Slab, Out, GENERAL, true> {

@@ -143,6 +143,8 @@ const char *launch_build(const struct tuned_task *given, const struct launch_sha
         [PATH_RING] = slab_build,
         [PATH_THREAD] = build_thread,
         [PATH_LOOSE] = family_build_loose};
+    if (shape->path == PATH_BACKWARD || shape->channels)
+        return "that is a shape of the backward pass";
     if (shape->threads == 0 || shape->threads % 32)
         return "threads is a multiple of 32";
     const char *fault = misplaced_key(given, shape);

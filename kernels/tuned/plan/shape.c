@@ -8,11 +8,9 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-static const char *const PATHS[] = {[PATH_BATCH] = "batch",
-                                    [PATH_RESIDENT] = "resident",
-                                    [PATH_RING] = "ring",
-                                    [PATH_THREAD] = "thread",
-                                    [PATH_LOOSE] = "loose"};
+static const char *const PATHS[] = {
+    [PATH_BATCH] = "batch",   [PATH_RESIDENT] = "resident", [PATH_RING] = "ring",
+    [PATH_THREAD] = "thread", [PATH_LOOSE] = "loose",       [PATH_BACKWARD] = "backward"};
 
 static const struct {
     const char *name;
@@ -23,6 +21,7 @@ static const struct {
     {"threads", offsetof(struct launch_shape, threads), TUNED_MAX_THREADS, NULL},
     {"instance_lanes", offsetof(struct launch_shape, instance_lanes), 32, "group"},
     {"pixel_vectors", offsetof(struct launch_shape, pixel_vectors), TUNED_MAX_THREADS, "lanes"},
+    {"channels", offsetof(struct launch_shape, channels), 1024, NULL},
     {"held", offsetof(struct launch_shape, held), 64, NULL},
     {"parts", offsetof(struct launch_shape, parts), 1 << 16, NULL},
     {"cooperative", offsetof(struct launch_shape, cooperative), 1, NULL},
@@ -54,8 +53,8 @@ static innorm_status set_path(const char *value, size_t length, struct launch_sh
             return INNORM_OK;
         }
     return innorm_fail(why, INNORM_INVALID,
-                       "path is batch, resident, ring, thread or loose, not \"%.*s\"", (int)length,
-                       value);
+                       "path is batch, resident, ring, thread, loose or backward, not \"%.*s\"",
+                       (int)length, value);
 }
 
 static innorm_status set_key(const char *item, size_t length, struct launch_shape *shape,

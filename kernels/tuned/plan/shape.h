@@ -20,7 +20,11 @@ struct launch_shape {
     int prefetch;    /* ring: this and the next two are as in slab_parameters */
     int lead;
     int relay;
+    int channels; /* backward: of a block */
 };
+
+/* Winners of searches have been rated at up to 1.4 times the planner's choice. */
+#define SHAPE_WORTH_TIMING 1.6
 
 /* "path=ring:threads=256:..." */
 void shape_format(const struct launch_shape *shape, char *text, size_t size);

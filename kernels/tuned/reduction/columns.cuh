@@ -10,8 +10,8 @@
 #pragma once
 
 #include "cuda/exchange.cuh"
+#include "cuda/members.cuh"
 #include "tuned/addressing/walk.cuh"
-#include "tuned/reduction/members.cuh"
 #include "tuned/reduction/sums.cuh"
 
 template <class Slab> class ColumnReduction {

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "cuda/exchange.cuh"
+#include "cuda/members.cuh"
 #include "tuned/addressing/walk.cuh"
 #include "tuned/reduction/inbox.cuh"
-#include "tuned/reduction/members.cuh"
 #include "tuned/reduction/totals.cuh"
 
 template <class In> class TeamTotals {

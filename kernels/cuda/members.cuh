@@ -1,9 +1,8 @@
-/* How a block shares out the columns of an interleaved slab. Each column has a few lanes of one
+/* How a block shares out the columns of a slab. Each column has a few lanes of one
  * warp, its members: a lane's low bits choose a column, and its high ones a member. */
 #pragma once
 
 #include "cuda/shuffle.cuh"
-#include "tuned/parameters.h"
 
 struct Members {
     int shift; /* log2 of their number */

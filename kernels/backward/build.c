@@ -1,0 +1,167 @@
+/* A shape's grid, parameters and shared memory. */
+#include "backward/plan.h"
+
+#define MAX_COUNT (1 << 30) /* of slabs, instances or a thread's steps */
+
+enum { WARP = 32, TERMS_BYTES = 16, QUAD_BYTES = 16 };
+
+const void *backward_kernel(const struct backward_task *task, int held) {
+    struct backward_key key = {backward_is_planar(task), task->vector == 1, task->kind, held};
+    return task->kernels.find(task->problem.dtype, key);
+}
+
+static int floor_log2(int64_t n) {
+    return 63 - __builtin_clzll((unsigned long long)n);
+}
+
+/* The most lanes of a warp that each column can have, and has use for. */
+static int members_shift(struct backward_shape shape, int64_t terms) {
+    int64_t most = innorm_min(innorm_min(WARP, 2 * terms - 1), shape.threads / shape.channels);
+    return floor_log2(innorm_max(most, 1));
+}
+
+static const char *place_threads(const struct backward_task *task, struct backward_shape shape,
+                                 struct backward_parameters *p) {
+    int classic = task->kernels.classic_lanes, across = classic ? classic : shape.threads, lanes;
+    if (backward_is_planar(task)) {
+        if (shape.channels > across || (classic && classic % shape.channels))
+            return "a block has too many channels";
+        lanes = 1 << floor_log2(across / shape.channels);
+        p->rows = (uint32_t)(classic ? shape.threads / shape.channels : lanes);
+        p->entries = classic ? lanes : (int)innorm_ceil_div(lanes, WARP);
+    } else {
+        lanes = shape.channels / task->vector;
+        if (shape.channels % task->vector || lanes > across || (classic && lanes != classic))
+            return "a block's channels are whole vectors, one to a thread at most";
+        p->rows = (uint32_t)(shape.threads / lanes);
+        p->entries = classic ? 1 : (int)p->rows;
+    }
+    p->lanes = fastdiv_by((uint32_t)lanes);
+    return NULL;
+}
+
+static const char *cut_slabs(const struct backward_task *task, struct backward_shape shape,
+                             struct backward_parameters *p) {
+    const innorm_problem *problem = &task->problem;
+    bool planar = backward_is_planar(task);
+    int64_t group = innorm_group_channels(problem), block = innorm_block_channels(problem);
+    int64_t stored = innorm_ceil_div(problem->c, block) * block;
+    int64_t slab_channels = innorm_min(innorm_lcm(shape.channels, group),
+                                       innorm_ceil_div(stored, shape.channels) * shape.channels);
+    int64_t per_sample = innorm_ceil_div(stored, slab_channels);
+    int64_t rows = planar ? innorm_ceil_div(problem->spatial, task->vector) : problem->spatial;
+    int64_t team_rows = (int64_t)p->rows * shape.parts;
+    bool ragged = planar && problem->spatial % task->vector > 1;
+    if (problem->n * stored > MAX_COUNT || rows / team_rows > MAX_COUNT)
+        return "the problem has too many instances, or too few blocks for each";
+    p->spatial = problem->spatial;
+    p->block_channels = block;
+    p->sample_elements = stored * problem->spatial;
+    p->stride = team_rows * (planar ? task->vector : block);
+    p->steps = (int)(rows / team_rows);
+    p->long_rows = (uint32_t)(rows % team_rows);
+    p->batches = (int)innorm_ceil_div(innorm_ceil_div(rows + ragged, team_rows), shape.held);
+    p->samples = (uint32_t)problem->n;
+    p->channels = (uint32_t)problem->c;
+    p->stored_channels = (uint32_t)stored;
+    p->slabs = (uint32_t)(problem->n * per_sample);
+    p->slab_channels = (uint32_t)slab_channels;
+    p->slabs_per_sample = fastdiv_by((uint32_t)per_sample);
+    p->group_channels = fastdiv_by((uint32_t)group);
+    p->parts = fastdiv_by((uint32_t)shape.parts);
+    p->width = fastdiv_by((uint32_t)shape.channels);
+    p->blocked = problem->format == INNORM_CHW32;
+    p->members_shift = members_shift(shape, innorm_max(innorm_max(p->entries, shape.parts), group));
+    p->sample_members_shift = members_shift(shape, problem->n);
+    p->op.inverse_count = (float)(1 / (double)(group * problem->spatial));
+    return NULL;
+}
+
+static int total_bytes(const struct backward_task *task) {
+    return task->kind == BACKWARD_GENERAL ? 16 : 8;
+}
+
+static int take(int64_t *used, int64_t bytes) {
+    int64_t offset = *used;
+    *used += innorm_ceil_div(bytes, 16) * 16;
+    return (int)innorm_min(offset, INT32_MAX);
+}
+
+/* Returns the bytes before the kept batches. */
+static int lay_out_shared(const struct backward_task *task, struct backward_shape shape,
+                          int64_t team, struct backward_parameters *p) {
+    int64_t total = total_bytes(task), used = (int64_t)shape.channels * TERMS_BYTES;
+    int64_t classic = task->kernels.classic_lanes;
+    p->scales_offset = take(&used, p->slab_channels * (int64_t)sizeof(float));
+    p->own_offset = take(&used, shape.channels * total);
+    p->totals_offset = team > 1 ? take(&used, p->slab_channels * total) : p->own_offset;
+    p->entries_offset =
+        take(&used, classic ? classic * task->vector * total + (int64_t)shape.threads * QUAD_BYTES
+                    : backward_is_planar(task) ? shape.threads * total
+                                               : (shape.threads + 1) * total * task->vector);
+    p->inbox_offset = take(&used, p->clustered ? 8 + team * shape.channels * total : 0);
+    return p->kept_offset = take(&used, 0);
+}
+
+/* As many batches as cost no block its place on a multiprocessor. */
+static void keep_batches(const struct backward_task *task, struct backward_launch *launch) {
+    const struct gpu_properties *gpu = &task->gpu;
+    struct gpu_grid *grid = &launch->grid;
+    int batch_bytes = 2 * launch->shape.held * grid->threads * task->vector *
+                      innorm_dtype_bytes(task->problem.dtype);
+    int64_t room =
+        innorm_min(gpu->shared_per_block, gpu->shared_per_multiprocessor / launch->blocks_per_sm -
+                                              gpu->shared_reserved_per_block);
+    int kept =
+        (int)innorm_min(launch->parameters.batches - 1, (room - grid->shared_bytes) / batch_bytes);
+    while (kept > 0 &&
+           task->occupancy(grid->kernel, grid->threads, grid->shared_bytes + kept * batch_bytes) <
+               launch->blocks_per_sm)
+        kept--;
+    launch->parameters.kept = (int)innorm_max(kept, 0);
+    grid->shared_bytes += launch->parameters.kept * batch_bytes;
+}
+
+const char *backward_build(const struct backward_task *task, struct backward_shape shape,
+                           struct backward_launch *launch) {
+    *launch =
+        (struct backward_launch){.shape = shape, .parameters.op = operation_of(&task->problem)};
+    struct backward_parameters *p = &launch->parameters;
+    struct gpu_grid *grid = &launch->grid;
+    if (shape.threads <= 0 || shape.threads % WARP || shape.channels <= 0 || shape.parts <= 0)
+        return "threads is a multiple of 32, and channels and parts are 1 or more";
+    grid->kernel = backward_kernel(task, shape.held);
+    if (!grid->kernel)
+        return "no kernel holds that many such vectors";
+    const char *fault = place_threads(task, shape, p);
+    fault = fault ? fault : cut_slabs(task, shape, p);
+    if (fault)
+        return fault;
+
+    int64_t team = (int64_t)(p->slab_channels / (uint32_t)shape.channels) * shape.parts;
+    grid->cooperative = team > 1 && shape.cooperative;
+    grid->clustered = p->clustered = team > 1 && !shape.cooperative;
+    if (grid->clustered && team > task->gpu.largest_cluster)
+        return "a cluster cannot have that many blocks";
+    grid->threads = shape.threads;
+    grid->shared_bytes = lay_out_shared(task, shape, team, p);
+    if (grid->shared_bytes <= task->gpu.shared_per_block)
+        launch->blocks_per_sm = task->occupancy(grid->kernel, grid->threads, grid->shared_bytes);
+    int64_t capacity = (int64_t)launch->blocks_per_sm * task->gpu.multiprocessors;
+    if (team > capacity)
+        return "a slab's blocks do not fit the GPU at once";
+    keep_batches(task, launch);
+
+    int64_t rounds = innorm_ceil_div(p->slabs, grid->cooperative ? capacity / team : p->slabs);
+    int64_t blocks = innorm_ceil_div(p->slabs, rounds) * team;
+    if (blocks > INT32_MAX)
+        return "the grid is too large";
+    grid->height = (uint32_t)team;
+    grid->blocks = (uint32_t)blocks;
+    launch->board_bytes =
+        grid->cooperative ? (size_t)(2 * blocks * shape.channels * total_bytes(task)) : 0;
+    p->op.keeps_output =
+        innorm_stored_elements(&task->problem) * innorm_dtype_bytes(task->problem.dtype) <=
+        task->gpu.l2_bytes / 3;
+    return NULL;
+}

@@ -1,0 +1,157 @@
+#include "backward/calls.h"
+
+#include <stdio.h>
+
+enum { CLASSIC_VECTOR = 4, MAX_CLUSTER = 16 };
+
+/* A planar tensor's instances need not begin on vectors, as long as it ends on one. */
+static int vector_of(const struct backward_task *task) {
+    const innorm_problem *p = &task->problem;
+    int vector = task->kernels.classic_lanes ? CLASSIC_VECTOR : 16 / innorm_dtype_bytes(p->dtype);
+    int64_t run = backward_is_planar(task) ? innorm_stored_elements(p) : innorm_block_channels(p);
+    return run % vector ? 1 : vector;
+}
+
+static enum backward_class class_of(const innorm_problem *p) {
+    if (p->flags & INNORM_PRE_BIAS || p->activation == INNORM_SIGMOID ||
+        p->activation == INNORM_GELU)
+        return BACKWARD_GENERAL;
+    return p->activation == INNORM_IDENTITY ? BACKWARD_BARE : BACKWARD_ACTIVE;
+}
+
+/* Chooses the task's kernels, and loads them. */
+static innorm_status open_task(struct backward_task *task, enum backward_call call,
+                               innorm_message *why) {
+    task->vector = call == BACKWARD_UNALIGNED ? 1 : vector_of(task);
+    task->kind = class_of(&task->problem);
+    if (call != BACKWARD_PLAIN || task->vector == 1 || !backward_kernel(task, 4))
+        task->kind = BACKWARD_GENERAL;
+    task->gpu.largest_cluster = MAX_CLUSTER;
+    for (int held = 4; held <= 8; held *= 2) {
+        const void *kernel = backward_kernel(task, held);
+        int registers;
+        if (!kernel)
+            continue;
+        innorm_status status = gpu_prepare_kernel(kernel, &task->gpu, &registers, why);
+        if (status != INNORM_OK)
+            return status;
+        task->gpu.largest_cluster = (int)innorm_min(
+            task->gpu.largest_cluster,
+            gpu_largest_cluster(kernel, BACKWARD_MAX_THREADS, task->gpu.shared_per_block));
+    }
+    return INNORM_OK;
+}
+
+struct choice {
+    const struct backward_task *task;
+    struct backward_launch *best;
+    double cost;
+};
+
+static void consider(const struct backward_launch *launch, void *context) {
+    struct choice *choice = context;
+    double cost = backward_cost(choice->task, launch);
+    if (choice->cost == 0 || cost < choice->cost) {
+        *choice->best = *launch;
+        choice->cost = cost;
+    }
+}
+
+static innorm_status follow(const struct backward_task *task, backward_pin *pin, const char *tuning,
+                            struct backward_launch *launch, innorm_message *why) {
+    struct backward_shape shape = launch->shape;
+    struct backward_launch pinned;
+    innorm_status status = pin(tuning, &shape, why);
+    if (status != INNORM_OK)
+        return status;
+    const char *fault = backward_build(task, shape, &pinned);
+    if (fault)
+        return innorm_fail(why, INNORM_UNSUPPORTED, "%s: %s", tuning, fault);
+    *launch = pinned;
+    return INNORM_OK;
+}
+
+static innorm_status plan_call(struct backward_calls *calls, enum backward_call call,
+                               backward_pin *pin, const char *tuning, innorm_message *why) {
+    struct backward_task task = calls->task;
+    struct backward_launch *launch = &calls->of[call].launch;
+    innorm_status status = open_task(&task, call, why);
+    if (status != INNORM_OK)
+        return status;
+    struct choice choice = {&task, launch, 0};
+    backward_candidates(&task, consider, &choice);
+    if (choice.cost == 0)
+        return innorm_fail(why, INNORM_UNSUPPORTED,
+                           "no launch shape fits this problem on this GPU");
+    status = tuning ? follow(&task, pin, tuning, launch, why) : INNORM_OK;
+    /* A pinned shape must suit the plain call. Where it does not suit another, describe says so. */
+    if (call == BACKWARD_PLAIN && status != INNORM_OK)
+        return status;
+    if (call == BACKWARD_PLAIN)
+        calls->task = task;
+    calls->of[call].unpinned = status != INNORM_OK;
+    calls->of[call].board_offset = calls->workspace_bytes;
+    calls->workspace_bytes += launch->board_bytes;
+    return gpu_prepare_kernel(launch->grid.kernel, &task.gpu, &calls->of[call].registers, why);
+}
+
+innorm_status backward_plan(struct backward_calls *calls, const innorm_problem *problem,
+                            struct backward_kernels kernels, backward_pin *pin, const char *tuning,
+                            innorm_message *why) {
+    *calls = (struct backward_calls){
+        .task = {.problem = *problem, .kernels = kernels, .occupancy = gpu_occupancy}};
+    if (innorm_weight_count(problem) < problem->n * problem->c) {
+        calls->counters_offset = (size_t)(problem->n * problem->c) * sizeof(uint64_t);
+        calls->workspace_bytes =
+            calls->counters_offset + (size_t)innorm_ceil_div(problem->c, 2) * sizeof(uint64_t);
+    }
+    innorm_status status = gpu_read_properties(&calls->task.gpu, why);
+    for (enum backward_call call = 0; call < BACKWARD_CALLS && status == INNORM_OK; call++)
+        status = plan_call(calls, call, pin, tuning, why);
+    return status;
+}
+
+enum backward_call backward_call_of(const struct backward_calls *calls,
+                                    const innorm_tensors *tensors) {
+    if (!tensors)
+        return BACKWARD_PLAIN;
+    uintptr_t addresses = (uintptr_t)tensors->x | (uintptr_t)tensors->dy | (uintptr_t)tensors->dx |
+                          (uintptr_t)tensors->residual | (uintptr_t)tensors->dresidual;
+    if (addresses % (unsigned)(calls->task.vector * innorm_dtype_bytes(calls->task.problem.dtype)))
+        return BACKWARD_UNALIGNED;
+    return tensors->residual ? BACKWARD_RESIDUAL : BACKWARD_PLAIN;
+}
+
+innorm_status backward_run(const struct backward_calls *calls, const innorm_tensors *tensors,
+                           void *stream, innorm_message *why) {
+    enum backward_call call = backward_call_of(calls, tensors);
+    const struct backward_launch *launch = &calls->of[call].launch;
+    struct backward_parameters p = launch->parameters;
+    char *workspace = tensors->workspace;
+    operation_bind(&p.op, tensors);
+    p.op.y = tensors->dx;
+    p.dy = tensors->dy;
+    p.dresidual = tensors->dresidual;
+    p.dscale = tensors->dscale;
+    p.dbias = tensors->dbias;
+    p.dpre_bias = tensors->dpre_bias;
+    if (launch->board_bytes)
+        p.boards = (uint64_t *)(workspace + calls->of[call].board_offset);
+    if (calls->counters_offset && (p.dscale || p.dbias)) {
+        p.shares = tensors->workspace;
+        p.counters = (uint32_t *)(workspace + calls->counters_offset);
+    }
+    return gpu_launch(&launch->grid, &p, stream, why);
+}
+
+void backward_describe(const struct backward_calls *calls, enum backward_call call, char *text,
+                       size_t size) {
+    const struct backward_launch *launch = &calls->of[call].launch;
+    const struct backward_parameters *p = &launch->parameters;
+    snprintf(text, size,
+             "%s%u blocks, %u to a slab, %d registers, %d B shared, %d of %d batches read twice%s",
+             call == BACKWARD_UNALIGNED || calls->task.vector == 1 ? "scalar, " : "",
+             launch->grid.blocks, launch->grid.height, calls->of[call].registers,
+             launch->grid.shared_bytes, p->batches - 1 - p->kept, p->batches,
+             calls->of[call].unpinned ? "; " INNORM_TUNING_UNSUITED : "");
+}

@@ -1,0 +1,81 @@
+/* The shapes that are worth an estimate. */
+#include "backward/plan.h"
+
+enum { MAX_CHANNELS = 1024, LEAST_THREADS = 64 };
+
+struct search {
+    const struct backward_task *task;
+    backward_visitor *visit;
+    void *context;
+};
+
+static bool is_power_of_two(int64_t n) {
+    return (n & (n - 1)) == 0;
+}
+
+/* Powers of two; whole groups, or equal pieces of one; or all that there are. */
+static bool suits_groups(const struct backward_task *task, int channels) {
+    const innorm_problem *p = &task->problem;
+    bool planar = backward_is_planar(task);
+    int64_t unit = planar ? 1 : task->vector, whole = innorm_lcm(innorm_group_channels(p), unit);
+    int64_t all = planar ? p->c : innorm_stored_elements(p) / (p->n * p->spatial);
+    if (task->kernels.classic_lanes)
+        return is_power_of_two(channels);
+    return channels % unit == 0 && channels <= all &&
+           (channels == all || is_power_of_two(channels) || whole % channels == 0 ||
+            (channels % whole == 0 && is_power_of_two(channels / whole)));
+}
+
+static void offer(const struct search *search, struct backward_shape shape, int64_t parts) {
+    struct backward_launch launch;
+    shape.parts = (int)parts;
+    for (int cooperative = 0; cooperative < 2; cooperative++) {
+        shape.cooperative = cooperative;
+        if (!backward_build(search->task, shape, &launch) && launch.grid.cooperative == cooperative)
+            search->visit(&launch, search->context);
+    }
+}
+
+/* For each number of teams at once, the most parts; and for each of batches, the fewest. */
+static void offer_parts(const struct search *search, struct backward_shape shape) {
+    const struct backward_task *task = search->task;
+    struct backward_launch whole;
+    shape.parts = 1;
+    shape.cooperative = true;
+    if (backward_build(task, shape, &whole))
+        return;
+    int64_t batches = whole.parameters.batches;
+    int64_t capacity =
+        (int64_t)whole.blocks_per_sm * task->gpu.multiprocessors / innorm_max(whole.grid.height, 1);
+    int64_t most = innorm_min(innorm_min(capacity, whole.parameters.steps + 1), 4 * batches);
+    for (int64_t parts = 1; parts <= most; parts++) {
+        int64_t teams = capacity / parts, each = innorm_ceil_div(batches, parts);
+        bool fewest = parts == 1 || (each <= 4 && each < innorm_ceil_div(batches, parts - 1));
+        bool fills = capacity / (parts + 1) < teams && teams <= whole.parameters.slabs &&
+                     (teams <= 8 || teams == whole.parameters.slabs || is_power_of_two(teams));
+        if (fewest || fills || parts == 2 * batches)
+            offer(search, shape, parts);
+    }
+}
+
+/* A planar block of `tuned` has just the threads that its instances' lanes need. */
+static int threads_within(const struct backward_task *task, int channels, int most) {
+    if (!backward_is_planar(task) || task->kernels.classic_lanes || channels > most)
+        return most;
+    int threads = channels;
+    while (2 * threads <= most)
+        threads *= 2;
+    return (int)innorm_ceil_div(threads, 32) * 32;
+}
+
+void backward_candidates(const struct backward_task *task, backward_visitor *visit, void *context) {
+    const struct search search = {task, visit, context};
+    for (int channels = 1; channels <= MAX_CHANNELS; channels++)
+        for (int most = LEAST_THREADS; most <= BACKWARD_MAX_THREADS && suits_groups(task, channels);
+             most *= 2)
+            for (int held = 4; held <= 8; held *= 2)
+                offer_parts(&search,
+                            (struct backward_shape){.threads = threads_within(task, channels, most),
+                                                    .channels = channels,
+                                                    .held = held});
+}

@@ -1,0 +1,62 @@
+/* The backward pass on a GPU: what its planner and its kernel agree on. `tuned` and the classics
+ * share both, and differ in their layouts: where threads lie, and how a block adds up their sums.
+ *
+ * A slab is whole groups of one sample, cut into spans of `width` channels. Each span has `parts`
+ * blocks, which take its pixels in turn, and all of a slab's blocks are its team. A thread meets
+ * the same channels at every step, and moves a batch of steps at once. */
+#ifndef INNORM_BACKWARD_PARAMETERS_H
+#define INNORM_BACKWARD_PARAMETERS_H
+
+#include "cuda/fastdiv.h"
+#include "cuda/operation.h"
+
+enum {
+    BACKWARD_MAX_THREADS = 512,
+    BACKWARD_RUN_STEPS =
+        64 /* that a thread adds up in fp32, before its block takes the sums over */
+};
+
+/* What a kernel can do, each class more than the last and in more registers. */
+enum backward_class {
+    BACKWARD_BARE,
+    BACKWARD_ACTIVE, /* ReLU, leaky ReLU, clamp and SiLU */
+    BACKWARD_GENERAL /* every activation, the residual, and the gradient of pre_bias */
+};
+
+struct backward_key {
+    bool planar;
+    bool scalar; /* one element to a vector: for any alignment */
+    enum backward_class kind;
+    int held; /* steps of a batch */
+};
+
+struct backward_parameters {
+    struct operation op; /* y is dx; mean and rstd are read */
+    const void *dy;
+    void *dresidual;
+    float *dscale, *dbias, *dpre_bias;
+
+    /* A row is a pixel or, if planar, a vector of an instance. */
+    int64_t spatial, block_channels, sample_elements;
+    int64_t stride;     /* elements from one of a thread's steps to the next */
+    int steps;          /* that every thread has */
+    uint32_t long_rows; /* the first rows of a span's blocks, which have one more */
+    uint32_t rows;      /* that a block moves in a step */
+    uint32_t samples, channels, stored_channels, slabs, slab_channels;
+    struct fastdiv slabs_per_sample, group_channels, parts, width;
+    struct fastdiv lanes; /* adjacent threads that share a pixel or, if planar, an instance */
+    bool blocked;         /* chw32 */
+    bool clustered;       /* a team is a cluster */
+    int batches, kept;    /* the last batch stays in registers, and `kept` more in shared memory */
+    int entries;          /* partial sums that a block has for each channel */
+    int members_shift, sample_members_shift; /* see members.cuh */
+
+    /* Bytes into shared memory, which begins with the terms of the block's channels. */
+    int scales_offset, own_offset, totals_offset, entries_offset, inbox_offset, kept_offset;
+
+    uint64_t *boards;   /* see exchange.cuh; NULL without a team, or in a cluster */
+    uint64_t *shares;   /* see samples.cuh; NULL where no samples are added up */
+    uint32_t *counters; /* likewise */
+};
+
+#endif

@@ -190,6 +190,7 @@ static void checked_on_the_gpu(void **state) {
     struct run_options options = {.device = {DEVICE_CUDA, 0}, .check_only = true};
     run_random(INSTANCE_NORM, OUR_GPU_PROVIDERS, options, case_count());
     run_random(FAMILY, "tuned", options, case_count());
+    run_random(BACKWARD, "tuned", options, case_count());
 }
 
 /* Timing adds graph capture, thousands of launches on one workspace, and the second check. */

@@ -15,7 +15,7 @@ extern const struct innorm_provider provider_copy_cpu, provider_copy_cuda;
 
 /* What a peer's table shares with its stand-in in absent.c. */
 #define CUDNN_UNDERSTANDS                                                                          \
-    (INNORM_UNDERSTANDS_FAMILY &                                                                   \
+    ((INNORM_UNDERSTANDS_FAMILY | INNORM_UNDERSTANDS_BACKWARD) &                                   \
      ~(INNORM_UNDERSTANDS_PRE_BIAS | INNORM_UNDERSTANDS_GIVEN_STATISTICS))
 #define CUDNN_BN                                                                                   \
     .size = sizeof(struct innorm_provider), .name = "cudnn-bn",                                    \

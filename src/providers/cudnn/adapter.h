@@ -8,36 +8,53 @@
 
 struct adapter_needs {
     size_t workspace_bytes, reserve_bytes;
-    bool fused;   /* cuDNN adds the residual and applies the activation */
-    bool running; /* the spreads are variances over S - 1 */
+    bool fused;        /* cuDNN adds the residual and applies the activation */
+    bool running;      /* the spreads are variances over S - 1 */
+    bool adds_samples; /* backward: cuDNN writes one row of dscale and of dbias, not one a sample */
 };
 
-/* What cuDNN reads and writes, in the working dtype and aligned to 16 bytes. The four per-channel
+/* What cuDNN reads and writes, in the working dtype and aligned to 16 bytes. The per-channel
  * arrays cover every sample, padding included. */
 struct adapter_buffers {
-    const char *x, *residual;
-    char *y;
+    const char *x, *residual, *dy;
+    char *y; /* or dx */
     const float *scales, *biases;
     float *means, *spreads; /* r, unless `running` */
     float *unused;          /* room for two more, if `running` */
+    float *dscales, *dbiases;
     void *workspace, *reserve;
 };
 
-enum adapter_region { WORKSPACE, RESERVE, MEANS, SPREADS, UNUSED, STAGED_X, STAGED_Y, REGIONS };
+enum adapter_region {
+    WORKSPACE,
+    RESERVE,
+    MEANS,
+    SPREADS,
+    UNUSED,
+    DSCALES,
+    DBIASES,
+    STAGED_X,
+    STAGED_Y,
+    REGIONS
+};
 
 struct adapter {
     const innorm_problem *problem;
     struct adapter_needs needs;
     struct channel_run channels;
-    float *scales, *biases;       /* on the device, in one allocation */
-    size_t starts[REGIONS + 1];   /* within the runner's workspace */
-    bool stages_x, stages_y;      /* cuDNN reads, or writes, a tensor in the workspace */
-    bool finishes, gathers_stats; /* in passes after it */
+    float *scales, *biases;                /* on the device, in one allocation */
+    size_t starts[REGIONS + 1];            /* within the runner's workspace */
+    bool stages_x, stages_y;               /* cuDNN reads, or writes, a tensor in the workspace */
+    bool finishes, gathers_stats;          /* in passes after it */
+    bool spreads_stats, gathers_gradients; /* backward: in a pass before it, and one after */
 };
 
 static inline bool saves_stats(const innorm_tensors *t) {
-    return t->mean || t->rstd;
+    return !t->dy && (t->mean || t->rstd);
 }
+
+/* Why cuDNN cannot run that backward job, or NULL. */
+const char *adapter_backward_refusal(const struct innorm_job *job);
 
 /* Whether fusing the residual and the activation would save the pass after. */
 bool adapter_can_fuse(const struct innorm_job *job);

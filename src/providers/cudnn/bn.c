@@ -63,8 +63,10 @@ static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *
     const innorm_tensors *t = job->tensors;
     innorm_status status =
         bn_prepare(&bn->calls, mode, job->problem, t->residual != NULL, job->stream, why);
-    struct adapter_needs needs = {bn->calls.workspace_bytes, bn->calls.reserve_bytes, mode->fused,
-                                  mode->running};
+    struct adapter_needs needs = {.workspace_bytes = bn->calls.workspace_bytes,
+                                  .reserve_bytes = bn->calls.reserve_bytes,
+                                  .fused = mode->fused,
+                                  .running = mode->running};
     if (status == INNORM_OK)
         status = adapter_open(&bn->adapter, job, needs, setup, why);
     if (status != INNORM_OK) {

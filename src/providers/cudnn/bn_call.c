@@ -43,7 +43,11 @@ static cudnnStatus_t describe_fusion(struct bn_calls *calls, bool residual) {
                                                   CUDNN_PROPAGATE_NAN, 0);
 }
 
-static cudnnStatus_t ask_sizes(struct bn_calls *calls) {
+static cudnnStatus_t ask_sizes(struct bn_calls *calls, bool backward) {
+    if (backward)
+        return cudnn.GetBatchNormalizationBackwardExWorkspaceSize(
+            calls->handle, mode_of(calls), calls->ops, calls->data, NULL, calls->data, NULL,
+            calls->data, calls->parameters, NULL, &calls->workspace_bytes);
     cudnnStatus_t status = cudnn.GetBatchNormalizationForwardTrainingExWorkspaceSize(
         calls->handle, mode_of(calls), calls->ops, calls->data, residual_descriptor(calls),
         calls->data, calls->parameters, calls->activation, &calls->workspace_bytes);
@@ -73,13 +77,31 @@ innorm_status bn_prepare(struct bn_calls *calls, const struct bn_mode *mode,
     if (!status && mode->fused)
         status = describe_fusion(calls, residual);
     if (!status && mode->extended)
-        status = ask_sizes(calls);
+        status = ask_sizes(calls, problem->flags & INNORM_BACKWARD);
     return cudnn_status(status, why);
 }
 
-static cudnnStatus_t call(const struct bn_calls *calls, const struct adapter_buffers *b,
-                          int64_t index) {
-    static const float one = 1, zero = 0;
+static const float one = 1, zero = 0;
+
+static cudnnStatus_t call_backward(const struct bn_calls *calls, const struct adapter_buffers *b,
+                                   int64_t index) {
+    int64_t at = index * calls->call_bytes, channel = index * calls->channels;
+    if (!calls->mode->extended)
+        return cudnn.BatchNormalizationBackward(
+            calls->handle, mode_of(calls), &one, &zero, &one, &zero, calls->data, b->x + at,
+            calls->data, b->dy + at, calls->data, b->y + at, calls->parameters, b->scales + channel,
+            b->dscales + channel, b->dbiases + channel, calls->epsilon, b->means + channel,
+            b->spreads + channel);
+    return cudnn.BatchNormalizationBackwardEx(
+        calls->handle, mode_of(calls), calls->ops, &one, &zero, &one, &zero, calls->data, b->x + at,
+        NULL, NULL, calls->data, b->dy + at, NULL, NULL, calls->data, b->y + at, calls->parameters,
+        b->scales + channel, NULL, b->dscales + channel, b->dbiases + channel, calls->epsilon,
+        b->means + channel, b->spreads + channel, NULL, b->workspace, calls->workspace_bytes, NULL,
+        0);
+}
+
+static cudnnStatus_t call_forward(const struct bn_calls *calls, const struct adapter_buffers *b,
+                                  int64_t index) {
     int64_t at = index * calls->call_bytes, channel = index * calls->channels;
     float *saved_mean = b->means + channel, *saved_rstd = b->spreads + channel;
     float *running_mean = NULL, *running_variance = NULL;
@@ -107,7 +129,7 @@ innorm_status bn_run(const struct bn_calls *calls, const struct adapter_buffers 
                      innorm_message *why) {
     cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
     for (int64_t index = 0; !status && index < calls->count; index++)
-        status = call(calls, buffers, index);
+        status = (buffers->dy ? call_backward : call_forward)(calls, buffers, index);
     return cudnn_status(status, why);
 }
 

@@ -8,7 +8,7 @@
 
 struct bn_mode {
     const char *name;
-    bool extended; /* ForwardTrainingEx, with a workspace; or else the plain call */
+    bool extended; /* the Ex call, with a workspace; or else the plain call */
     bool persistent;
     bool fused;   /* cuDNN adds the residual and applies the ReLU */
     bool running; /* statistics come from the running averages: the saved ones are only a cache */

@@ -17,6 +17,7 @@ static const struct graph_recipe recipes[] = {
     {"fused training", .fused = true, .training = true},
     {"inference", .training = false},
     {"training", .training = true},
+    {"backward", .training = true, .backward = true},
     {0},
 };
 
@@ -46,6 +47,8 @@ static int most_plans(const char *options) {
 }
 
 static bool suits(const struct graph_recipe *recipe, const struct innorm_job *job) {
+    if (recipe->backward != (job->tensors->dy != NULL))
+        return false;
     if (recipe->fused && !(adapter_can_fuse(job) && graph_has_activation(job->problem->activation)))
         return false;
     return recipe->training || !saves_stats(job->tensors);
@@ -135,7 +138,8 @@ static innorm_status prepare(const struct innorm_job *job, struct innorm_setup *
     struct backend *b = &p->norm.backend;
     if (b->status == INNORM_OK) {
         struct adapter_needs needs = {.fused = p->norm.recipe->fused,
-                                      .workspace_bytes = p->workspace_bytes};
+                                      .workspace_bytes = p->workspace_bytes,
+                                      .adds_samples = p->norm.samples > 1};
         b->status = adapter_open(&p->adapter, job, needs, setup, &b->why);
     }
     if (b->status != INNORM_OK)

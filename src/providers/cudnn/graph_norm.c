@@ -1,7 +1,22 @@
 #include "providers/cudnn/graph_norm.h"
 
 /* A tensor's unique id is its role plus one. */
-enum role { X, Y, SCALE, BIAS, EPSILON, MEAN, RSTD, RESIDUAL, NORMALIZED, SUM, ROLES };
+enum role {
+    X,
+    Y,
+    SCALE,
+    BIAS,
+    EPSILON,
+    MEAN,
+    RSTD,
+    RESIDUAL,
+    NORMALIZED,
+    SUM,
+    DY,
+    DSCALE,
+    DBIAS,
+    ROLES
+};
 
 static const struct {
     const char *name;
@@ -18,6 +33,9 @@ static const struct {
     [RESIDUAL] = {"residual", true, true, true, false},
     [NORMALIZED] = {"normalized", true, true, true, true},
     [SUM] = {"sum", true, true, true, true},
+    [DY] = {"dy", true, true, true, false},
+    [DSCALE] = {"dscale", false, true, false, false},
+    [DBIAS] = {"dbias", false, true, false, false},
 };
 
 static const cudnnPointwiseMode_t CURVES[INNORM_GELU + 1] = {
@@ -80,6 +98,24 @@ static cudnnBackendDescriptor_t normalize(struct graph_norm *norm, cudnnBackendD
     return op;
 }
 
+static cudnnBackendDescriptor_t differentiate(struct graph_norm *norm,
+                                              cudnnBackendDescriptor_t dx) {
+    struct backend *b = &norm->backend;
+    cudnnBackendNormMode_t mode = CUDNN_INSTANCE_NORM;
+    cudnnBackendDescriptor_t op = CREATE(b, OPERATION_NORM_BACKWARD);
+    SET(b, op, OPERATION_NORM_BWD_MODE, NORM_MODE, 1, &mode);
+    LINK(b, op, OPERATION_NORM_BWD_XDESC, tensor(norm, X));
+    LINK(b, op, OPERATION_NORM_BWD_MEAN_DESC, tensor(norm, MEAN));
+    LINK(b, op, OPERATION_NORM_BWD_INV_VARIANCE_DESC, tensor(norm, RSTD));
+    LINK(b, op, OPERATION_NORM_BWD_DYDESC, tensor(norm, DY));
+    LINK(b, op, OPERATION_NORM_BWD_SCALE_DESC, tensor(norm, SCALE));
+    LINK(b, op, OPERATION_NORM_BWD_DSCALE_DESC, tensor(norm, DSCALE));
+    LINK(b, op, OPERATION_NORM_BWD_DBIAS_DESC, tensor(norm, DBIAS));
+    LINK(b, op, OPERATION_NORM_BWD_DXDESC, dx);
+    FINALIZE(b, op, "backward norm operation");
+    return op;
+}
+
 /* An addition takes the residual as its other operand. */
 static cudnnBackendDescriptor_t pointwise(struct graph_norm *norm, cudnnPointwiseMode_t mode,
                                           cudnnBackendDescriptor_t in,
@@ -107,7 +143,8 @@ static void chain_operations(struct graph_norm *norm) {
     struct backend *b = &norm->backend;
     bool activates = norm->recipe->fused && norm->problem.activation != INNORM_IDENTITY;
     cudnnBackendDescriptor_t value = tensor(norm, norm->residual || activates ? NORMALIZED : Y);
-    cudnnBackendDescriptor_t operations[3] = {normalize(norm, value)};
+    cudnnBackendDescriptor_t operations[3] = {
+        (norm->recipe->backward ? differentiate : normalize)(norm, value)};
     int count = 1;
     if (norm->residual) {
         cudnnBackendDescriptor_t sum = tensor(norm, activates ? SUM : Y);
@@ -156,13 +193,16 @@ static innorm_status call(const struct graph_norm *norm, cudnnBackendDescriptor_
     int64_t channel = index * norm->channels;
     int64_t at =
         channel * norm->problem.spatial * innorm_dtype_bytes(working_dtype(&norm->problem));
-    bool training = norm->recipe->training;
+    bool training = norm->recipe->training, backward = norm->recipe->backward;
     const void *bound[ROLES] = {
         [X] = buffers->x + at,
         [Y] = buffers->y + at,
         [SCALE] = buffers->scales + channel,
-        [BIAS] = buffers->biases + channel,
-        [EPSILON] = &norm->epsilon,
+        [BIAS] = backward ? NULL : buffers->biases + channel,
+        [EPSILON] = backward ? NULL : &norm->epsilon,
+        [DY] = backward ? buffers->dy + at : NULL,
+        [DSCALE] = backward ? buffers->dscales + channel : NULL,
+        [DBIAS] = backward ? buffers->dbiases + channel : NULL,
         [MEAN] = training ? buffers->means + channel : NULL,
         [RSTD] = training ? buffers->spreads + channel : NULL,
         [RESIDUAL] = norm->residual ? buffers->residual + at : NULL,

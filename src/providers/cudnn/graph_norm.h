@@ -11,6 +11,7 @@ struct graph_recipe {
     const char *name;
     bool training; /* the only phase that writes statistics */
     bool fused;    /* the residual and the activation are operations of the graph */
+    bool backward;
 };
 
 struct graph_norm {

@@ -11,6 +11,8 @@
     X(BackendFinalize)                                                                             \
     X(BackendGetAttribute)                                                                         \
     X(BackendSetAttribute)                                                                         \
+    X(BatchNormalizationBackward)                                                                  \
+    X(BatchNormalizationBackwardEx)                                                                \
     X(BatchNormalizationForwardTraining)                                                           \
     X(BatchNormalizationForwardTrainingEx)                                                         \
     X(Create)                                                                                      \
@@ -19,6 +21,7 @@
     X(DeriveBNTensorDescriptor)                                                                    \
     X(DestroyActivationDescriptor)                                                                 \
     X(DestroyTensorDescriptor)                                                                     \
+    X(GetBatchNormalizationBackwardExWorkspaceSize)                                                \
     X(GetBatchNormalizationForwardTrainingExWorkspaceSize)                                         \
     X(GetBatchNormalizationTrainingExReserveSpaceSize)                                             \
     X(GetErrorString)                                                                              \

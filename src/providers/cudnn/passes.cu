@@ -107,6 +107,23 @@ __global__ void gather_kernel(gather_pass pass) {
             pass.to_variance == 0 ? spread : rsqrt(spread * pass.to_variance + pass.epsilon);
 }
 
+__global__ void add_samples_kernel(gradients_pass pass) {
+    int64_t weight = thread_index(), apart = pass.weights / pass.run.c * pass.run.padded;
+    if (weight >= pass.weights)
+        return;
+    double dscale = 0, dbias = 0;
+#pragma unroll 16
+    for (int64_t i = weight / pass.run.c * pass.run.padded + weight % pass.run.c;
+         i < pass.run.count; i += apart) {
+        dscale += pass.dscales[i];
+        dbias += pass.dbiases[i];
+    }
+    if (pass.dscale)
+        pass.dscale[weight] = dscale;
+    if (pass.dbias)
+        pass.dbias[weight] = dbias;
+}
+
 } // namespace
 
 innorm_status pass_stage(const innorm_problem *problem, const void *x, void *staged, void *stream,
@@ -135,4 +152,8 @@ innorm_status pass_spread(spread_pass pass, void *stream, innorm_message *why) {
 
 innorm_status pass_gather(gather_pass pass, void *stream, innorm_message *why) {
     return launch(gather_kernel, pass, pass.run.count, stream, why);
+}
+
+innorm_status pass_add_samples(gradients_pass pass, void *stream, innorm_message *why) {
+    return launch(add_samples_kernel, pass, pass.weights, stream, why);
 }

@@ -48,6 +48,16 @@ struct gather_pass {
 
 innorm_status pass_gather(struct gather_pass pass, void *stream, innorm_message *why);
 
+/* Adds up, for each of `weights` values of dscale and dbias, the real channels that share it. */
+struct gradients_pass {
+    struct channel_run run;
+    const float *dscales, *dbiases;
+    float *dscale, *dbias; /* either may be NULL */
+    int64_t weights;
+};
+
+innorm_status pass_add_samples(struct gradients_pass pass, void *stream, innorm_message *why);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,6 +1,6 @@
 #include "providers/cudnn/view.h"
 
-#include "providers/cudnn/passes.h"
+#include "providers/cudnn/adapter.h"
 
 #include <cuda_runtime_api.h>
 #include <stdio.h>
@@ -27,6 +27,8 @@ static bool needs_pass(const struct innorm_job *job) {
 
 static const char *refusal(const struct innorm_job *job) {
     const innorm_problem *p = job->problem;
+    if (p->flags & INNORM_BACKWARD)
+        return adapter_backward_refusal(job);
     if (p->groups && p->format != INNORM_NCHW)
         return "cuDNN has no group norm, and a group is one instance only in nchw";
     if (needs_pass(job) && (innorm_is_8bit(p->dtype) || innorm_is_8bit(p->output_dtype)))

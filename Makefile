@@ -48,7 +48,7 @@ LINT_STAMPS      := # more prerequisites of `make lint`
 
 # An object that depends on $(SETTINGS)/NAME is rebuilt when SETTING_NAME changes.
 SETTINGS := $(BUILD)/settings
-CORE_MK  := mk/deps.mk mk/cuda.mk mk/test.mk mk/lint.mk mk/install.mk
+CORE_MK  := mk/deps.mk mk/cuda.mk mk/python.mk mk/test.mk mk/lint.mk mk/install.mk
 include $(filter-out $(CORE_MK),$(wildcard mk/*.mk))
 
 SOURCES := $(filter-out $(OWN_RULE_SOURCES),$(call usable,$(call under,kernels src,%.c %.cu)))
@@ -98,12 +98,12 @@ $(BUILD)/libtool.a: $(TOOL_OBJECTS) $(SETTINGS)/members
 $(BUILD)/%.a:
 	$(call say,AR) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
-# The program looks for the shipped configs beside itself.
+# The program looks for the shipped configs and its Python package beside itself.
 $(PROGRAM): $(PROGRAM_INPUTS)
 	$(call say,LINK) $(LINK) $(filter %.o %.a,$^) $(LIBRARIES) -o $@
-	@[ -e $(@D)/configs ] || ln -sfnr configs $(@D)/configs
+	@for folder in configs python; do [ -e $(@D)/$$folder ] || ln -sfnr $$folder $(@D)/$$folder; done
 	@echo '$(ONEDNN_SUMMARY)'
 	@echo '$@ is built $(CUDA_SUMMARY)'
 
-include mk/test.mk mk/lint.mk mk/install.mk
+include mk/python.mk mk/test.mk mk/lint.mk mk/install.mk
 -include $(call under,$(BUILD),%.d)

@@ -7,6 +7,7 @@ export PREFIX DESTDIR
 # Each gets a program of its own, because the one that make runs looks for libraries in this tree.
 INSTALLED_PROGRAM := $(BUILD)/install/innorm-bench
 DIST_PROGRAM      := $(BUILD)/dist/innorm-bench
+DIST_CORE         := $(BUILD)/dist/$(CORE_NAME)
 DIST_LIBRARY      := $(BUILD)/dist/$(notdir $(LIBRARY_SHARED))
 
 RPATH          := -Wl,-rpath,
@@ -23,6 +24,9 @@ $(INSTALLED_PROGRAM) $(DIST_PROGRAM): $(PROGRAM_INPUTS)
 $(DIST_LIBRARY): $(LIBRARY_INPUTS)
 	$(call say,LINK) $(LINK_LIBRARY) $(call own_libraries,.) $(call self_contained,$(LIBRARY_NEEDS)) -s -o $@
 
+$(DIST_CORE): $(CORE_INPUTS)
+	$(call say,LINK) $(LINK_CORE) $(RPATH)'$$ORIGIN' $(call self_contained,$(LIBRARIES)) -s -o $@
+
 .PHONY: install uninstall dist
 all: $(INSTALLED_PROGRAM)
 
@@ -34,8 +38,8 @@ install: $(if $(and $(SUDO_UID),$(filter 0,$(shell id -u)),$(wildcard $(INSTALLE
 uninstall:
 	@$(INSTALL_SH) uninstall
 
-dist: all $(DIST_PROGRAM) $(DIST_LIBRARY)
+dist: all $(DIST_PROGRAM) $(DIST_LIBRARY) $(DIST_CORE)
 	@rm -rf $(BUILD)/dist/$(DIST_NAME)
 	@DESTDIR= PREFIX=$(BUILD)/dist/$(DIST_NAME) $(INSTALL_SH) install
 	@CC='$(CC)' CPPFLAGS='$(DEPS_INCLUDES) $(CPPFLAGS)' TOOLKIT='$(TOOLKIT)' NVTX_HEADER='$(NVTX_HEADER)' \
-	    scripts/pack-dist.sh $(BUILD)/dist/$(DIST_NAME) $(DIST_PROGRAM) $(DIST_LIBRARY) $(BUILD)/$(DIST_NAME).tar.xz
+	    scripts/pack-dist.sh $(BUILD)/dist/$(DIST_NAME) $(DIST_PROGRAM) $(DIST_LIBRARY) $(DIST_CORE) $(BUILD)/$(DIST_NAME).tar.xz

@@ -17,13 +17,15 @@ each_file() {
     "$1" lib/libinnorm.so link_to "libinnorm.so.$VERSION"
     "$1" lib/libinnorm.a copy 644 "$BUILD/lib/libinnorm.a"
     "$1" lib/pkgconfig/innorm.pc copy 644 "$BUILD/lib/pkgconfig/innorm.pc"
+    "$1" lib/innorm-bench/libinnorm-bench.so copy 755 "$BUILD/install/libinnorm-bench.so"
     "$1" lib/innorm-bench/libcjson.so.1 copy_if_unpacked .deps/lib/libcjson.so.1
     for file in kernels/innorm.h src/providers/innorm_provider.h; do
         "$1" "include/${file##*/}" copy 644 "$file"
     done
     # This folder is laid out as the source tree is, so the docs' commands and links work in it.
     "$1" $own/innorm-bench link_to ../../bin/innorm-bench
-    for file in README.md docs/*.* configs/*.json examples/*.* scripts/*/*.py; do
+    for file in README.md docs/*.* configs/*.json examples/*.* scripts/*/*.py \
+        python/{,innorm/,innorm/*/}*.py; do
         "$1" "$own/$file" copy 644 "$file"
     done
     for file in scripts/*.py scripts/{slurm-sweep,perf-gate,gate-build}.sh; do
@@ -53,7 +55,7 @@ case ${1:-} in
 install) each_file put ;;
 uninstall)
     each_file take
-    rm -rf "$root/$own"/{examples,scripts,scripts/*}/__pycache__
+    rm -rf "$root/$own"/{examples,scripts,scripts/*,python,python/innorm,python/innorm/*}/__pycache__
     for folder in "$root/$own" "$root/lib/innorm-bench"; do
         [ ! -d "$folder" ] || find "$folder" -type d -empty -delete
     done

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# For `make dist`: makes an installed TREE self-contained, with this PROGRAM and LIBRARY, and packs it.
+# For `make dist`: makes an installed TREE self-contained, with this PROGRAM, LIBRARY and CORE, and packs it.
 set -euo pipefail
 umask 022
 
-tree=${1:?usage: pack-dist.sh TREE PROGRAM LIBRARY TARBALL} program=$2 library=$3 tarball=$4
+tree=${1:?usage: pack-dist.sh TREE PROGRAM LIBRARY CORE TARBALL} program=$2 library=$3 core=$4 tarball=$5
 notices=$tree/share/innorm-bench/licences
 read -ra compiler <<<"$CC $CPPFLAGS"
 
@@ -71,11 +71,12 @@ bundle libgomp.so.1
 add_notices
 install -m 755 "$program" "$tree/bin"
 install -m 755 "$library" "$tree/lib"
+install -m 755 "$core" "$tree/lib/innorm-bench"
 strip --strip-debug "$tree/lib/libinnorm.a"
 # The toolkit is elsewhere on the target.
 sed -i -E 's| -L/[^ ]*||g' "$tree/lib/pkgconfig/innorm.pc"
 
-# The kernels are in three files, and a dictionary that spans one stores them once.
+# The kernels are in four files, and a dictionary that spans one stores them once.
 tar -C "${tree%/*}" --sort=name --owner=0 --group=0 -c "${tree##*/}" |
     xz --threads=1 --lzma2=preset=1,dict=128MiB >"$tarball.partial"
 mv "$tarball.partial" "$tarball"

@@ -182,6 +182,8 @@ static int run_command(const struct options *options, enum purpose purpose) {
         !select_run_options(&bench.run, options, &err) ||
         !select_cases(&bench.config, options, &err))
         return cli_fail(EXIT_USAGE, &err);
+    if (!options->providers && purpose != TO_TUNE)
+        plugins_start_python_for(bench.config.providers, options);
     bench.shard = select_shard(&bench.config, options);
     bench.run.check_only = purpose == TO_CHECK || options->profile;
     bench.run.tunings = options->tunings ? &bench.tunings : NULL;

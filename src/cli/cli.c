@@ -144,6 +144,9 @@ static int start(const struct command *command, struct options options) {
         (options.config && !select_config(options.config, config, &err)))
         return cli_fail(EXIT_USAGE, &err);
     options.config = options.config ? config : NULL;
+    if (command->groups & OPTIONS_WORKER)
+        plugins_start_python_for(options.providers ? options.providers : options.versus.list,
+                                 &options);
     return plugins_around(command->run, &options);
 }
 

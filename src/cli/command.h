@@ -48,6 +48,11 @@ int command_generate(const struct options *options);
 
 int cli_main(int argc, char **argv);
 
+/* The whole program, for main() and for Python. Each of the last two may be NULL; see base/home.h.
+ */
+struct python_host;
+int innorm_bench_main(int argc, char **argv, const char *home, const struct python_host *python);
+
 /* One line on standard error. */
 void cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -24,7 +24,10 @@ static bool print_item(cJSON *item, size_t index, size_t count) {
 static cJSON *provider_json(const struct innorm_provider *provider, const char *unavailable) {
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "name", provider->name);
-    cJSON_AddStringToObject(json, "device", provider->device == INNORM_CPU ? "cpu" : "cuda");
+    cJSON_AddStringToObject(json, "device",
+                            provider->any_device             ? "any"
+                            : provider->device == INNORM_CPU ? "cpu"
+                                                             : "cuda");
     cJSON_AddBoolToObject(json, "default", provider_is_default(provider));
     cJSON_AddBoolToObject(json, "peer", provider->peer);
     cJSON_AddBoolToObject(json, "available", !unavailable);
@@ -36,14 +39,14 @@ static cJSON *provider_json(const struct innorm_provider *provider, const char *
     return json;
 }
 
-#define PROVIDER_COLUMNS "%-12s %-8s%-9s%s"
-enum { SUMMARY_COLUMN = 13 + 8 + 9 };
+#define PROVIDER_COLUMNS "%-13s %-8s%-9s%s"
+enum { SUMMARY_COLUMN = 14 + 8 + 9 };
 
 static void print_provider(const struct page *page, const struct innorm_provider *provider,
                            const char *unavailable) {
     page_paragraph(page, STYLE_PLAIN, 0, PROVIDER_COLUMNS, provider->name,
-                   provider->device == INNORM_CPU ? "CPU" : "GPU",
-                   provider_is_default(provider) ? "yes" : "no", provider->summary);
+                   provider_device_label(provider), provider_is_default(provider) ? "yes" : "no",
+                   provider->summary);
     if (plugin_of(provider))
         page_paragraph(page, STYLE_DIM, SUMMARY_COLUMN, "from %s", plugin_of(provider)->given);
     if (unavailable)

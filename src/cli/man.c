@@ -47,7 +47,8 @@ static void print_providers(FILE *out) {
     for (size_t i = 0; i < provider_builtins.count; i++) {
         const struct innorm_provider *provider = provider_builtins.providers[i];
         put(out, ".TP 16\n.B ", provider->name, "\n");
-        put(out, provider->device == INNORM_CPU ? "CPU: " : "GPU: ", provider->summary, "\n");
+        put(out, "", provider_device_label(provider), ": ");
+        put(out, "", provider->summary, "\n");
     }
 }
 

@@ -156,8 +156,8 @@ static const struct option_row rows[] = {
            "CPU threads (default: all that the process may use)"),
     OPTION("providers", "LIST", PROVIDERS, once, providers,
            "names with commas between, or all; `list` shows them"),
-    OPTION("plugin", "LIB.so", PLUGIN, word, plugins,
-           "add the providers of a shared library; may be repeated"),
+    OPTION("plugin", "FILE", PLUGIN, word, plugins,
+           "add the providers of a .so, .c, .cu or .py file; may be repeated"),
     OPTION("cache", "cold|hot", TIMING, cache, hot_cache,
            "rotate over buffers larger than the cache (default), or reuse one"),
     OPTION("strict", NULL, STRICT, switch, strict, "fail when a peer such as cuDNN is wrong, too"),
@@ -235,6 +235,7 @@ static bool read_option(struct options *options, int index, struct error *err) {
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *err) {
     *options = (struct options){0};
+    options->argv = argv;
     for (int i = 0; i < argc; i++)
         shell_append(&options->command_line, argv[i]);
 

@@ -88,7 +88,8 @@ struct options {
     enum probing probing;
     bool hot_cache, strict, robust, in_process, profile, json, details, quiet, help, version;
 
-    struct words operands;        /* the words that are not options */
+    struct words operands; /* the words that are not options */
+    char *const *argv;
     char *command_line;           /* as typed, quoted for a shell */
     unsigned long long rows_used; /* one bit to each row of the table */
 };

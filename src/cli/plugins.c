@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "providers/plugin/plugin.h"
+#include "providers/python/host.h"
 #include "worker/run.h"
 
 static bool add_all(const struct options *options, struct error *err) {
@@ -26,8 +27,18 @@ static bool add_all(const struct options *options, struct error *err) {
     return true;
 }
 
+void plugins_start_python_for(const char *providers, const struct options *options) {
+    struct error shown_by_their_rows;
+    if (providers &&
+        (strcasestr(providers, "torch-eager") || strcasestr(providers, "torch-compile")))
+        python_take_over(options->argv, &shown_by_their_rows);
+}
+
 int plugins_around(int (*command)(const struct options *options), const struct options *options) {
     struct error err;
+    for (size_t i = 0; i < options->plugins.count; i++)
+        if (python_is_source(options->plugins.items[i]) && !python_take_over(options->argv, &err))
+            return cli_fail(EXIT_MACHINE, &err);
     int code = add_all(options, &err) ? command(options) : cli_fail(EXIT_USAGE, &err);
     if (code >= 0 && code != EXIT_USAGE && plugins_any_broken())
         code = EXIT_FAULT;

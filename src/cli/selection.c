@@ -126,7 +126,7 @@ bool select_cases(struct config *config, const struct options *options, struct e
 
 static bool has_device(const struct provider_list *list, innorm_device device) {
     for (size_t i = 0; i < list->count; i++)
-        if (list->choices[i].provider->device == device &&
+        if (provider_runs_on(list->choices[i].provider, device) &&
             !plugin_is_broken(list->choices[i].provider))
             return true;
     return false;

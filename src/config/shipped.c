@@ -1,5 +1,6 @@
 #include "config/shipped.h"
 
+#include "base/home.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -12,24 +13,6 @@
 
 #define EXTENSION ".json"
 
-static bool is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-/* Beside a program that was just built, or under the prefix of an installed one. */
-static bool shipped_folder(char folder[PATH_MAX]) {
-    static const char *const places[] = {"configs/", "../share/innorm-bench/configs/"};
-    char program[PATH_MAX];
-    if (!realpath("/proc/self/exe", program))
-        return false;
-    *strrchr(program, '/') = '\0';
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
-        if (snprintf(folder, PATH_MAX, "%s/%s", program, places[i]) < PATH_MAX && is_folder(folder))
-            return true;
-    return false;
-}
-
 static int is_config(const struct dirent *entry) {
     return fnmatch("*" EXTENSION, entry->d_name, FNM_PERIOD) == 0;
 }
@@ -37,7 +20,8 @@ static int is_config(const struct dirent *entry) {
 char *config_shipped_names(const char *separator) {
     char folder[PATH_MAX], *names = NULL;
     struct dirent **entries = NULL;
-    int count = shipped_folder(folder) ? scandir(folder, &entries, is_config, alphasort) : 0;
+    int count =
+        home_find(HOME_CONFIGS, folder) ? scandir(folder, &entries, is_config, alphasort) : 0;
     for (int i = 0; i < count; i++) {
         *strrchr(entries[i]->d_name, '.') = '\0';
         text_append(&names, separator, entries[i]->d_name);
@@ -70,7 +54,8 @@ static bool refuse(const char *given, int cause, struct error *err) {
 
 bool config_find_shipped(const char *name, char path[PATH_MAX]) {
     char folder[PATH_MAX];
-    return !strchr(name, '/') && shipped_folder(folder) && find_in(folder, name, NULL, path);
+    return !strchr(name, '/') && home_find(HOME_CONFIGS, folder) &&
+           find_in(folder, name, NULL, path);
 }
 
 bool config_find(const char *given, bool (*passed_over)(const char *path), char path[PATH_MAX],

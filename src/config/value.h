@@ -2,6 +2,7 @@
 #ifndef CONFIG_VALUE_H
 #define CONFIG_VALUE_H
 
+#include "base/hash.h"
 #include "config/keys.h"
 #include "config/pool.h"
 #include "tensor/npy.h"
@@ -47,14 +48,5 @@ bool value_read(const struct key *key, const cJSON *json, const struct value_rea
 
 /* False unless there are 3 to 5 dimensions. */
 bool shape_from_dims(struct shape *shape, int rank, const int64_t *dims);
-
-#define HASH_START 0x9e3779b97f4a7c15U
-
-/* Ids are made of this, and must not change. */
-static inline uint64_t hash_add(uint64_t hash, uint64_t word) {
-    hash = (hash ^ word) * 0xbf58476d1ce4e5b9U;
-    hash = (hash ^ hash >> 32) * 0x94d049bb133111ebU;
-    return hash ^ hash >> 29;
-}
 
 #endif

@@ -1,6 +1,7 @@
 /* From the text of --providers to a list. */
 #include "base/suggest.h"
 #include "base/text.h"
+#include "providers/builtin.h"
 #include "providers/plugin/plugin.h"
 
 #include <stdlib.h>
@@ -33,10 +34,15 @@ static bool add(struct provider_list *list, const struct innorm_provider *provid
     return true;
 }
 
+/* Even `all` leaves out the built-ins that would need Python. */
+static bool is_among_all(const struct innorm_provider *provider) {
+    return provider != &provider_torch_eager && provider != &provider_torch_compile;
+}
+
 static bool add_table(struct provider_list *list, const struct provider_table *table, bool all,
                       struct error *err) {
     for (size_t i = 0; i < table->count; i++)
-        if ((all || provider_is_default(table->providers[i])) &&
+        if ((all ? is_among_all : provider_is_default)(table->providers[i]) &&
             !add(list, table->providers[i], NULL, false, err))
             return false;
     return true;
@@ -119,7 +125,7 @@ bool provider_list_to_search(struct provider_list *list, const struct provider_t
 }
 
 bool provider_has_row(const struct provider_choice *choice, innorm_device device) {
-    return choice->named || choice->provider->device == device ||
+    return choice->named || provider_runs_on(choice->provider, device) ||
            plugin_is_broken(choice->provider);
 }
 

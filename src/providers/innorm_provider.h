@@ -37,6 +37,7 @@ struct innorm_job {
     int threads;           /* to use on the CPU */
     const char *options;   /* the text after the colon of "name:options", or NULL */
     const char *candidate; /* one of the names offered, or NULL if none was */
+    const char *keys;      /* the case's config keys as a JSON object, with `shape` as a list */
 };
 
 /* What `prepare` fills in. It starts as all zeros but for `size`. */
@@ -127,6 +128,14 @@ struct innorm_provider {
      * uses another. */
     uint32_t understands;
     innorm_role role;
+
+    /* For one whose `run` leaves its results in memory of its own: it copies those of the last call
+     * on `tensors` to their outputs, on the job's stream and outside any timing. With `replayed`,
+     * that call is the one that was captured. To stay cold, keep the results of each y apart. */
+    innorm_status (*collect)(void *state, const innorm_tensors *tensors, bool replayed,
+                             innorm_message *why);
+
+    bool any_device; /* it runs on both kinds, whatever `device` says */
 };
 
 struct innorm_plugin {

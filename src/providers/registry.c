@@ -16,6 +16,10 @@ const char *provider_unavailable(const struct innorm_provider *provider) {
     return provider->unavailable || !provider->load ? provider->unavailable : provider->load();
 }
 
+const char *provider_device_label(const struct innorm_provider *provider) {
+    return provider->any_device ? "any" : provider->device == INNORM_CPU ? "CPU" : "GPU";
+}
+
 /* oneDNN is an extra. Any other default that cannot load keeps its row, which says why. */
 bool provider_is_default(const struct innorm_provider *provider) {
     return !provider->opt_in && !(provider == &provider_onednn && provider_unavailable(provider));

@@ -23,6 +23,13 @@ const struct innorm_provider *provider_copy_limit(innorm_device device);
 /* Why it cannot run on any device of this machine, or NULL. */
 const char *provider_unavailable(const struct innorm_provider *provider);
 
+static inline bool provider_runs_on(const struct innorm_provider *provider, innorm_device device) {
+    return provider->any_device || provider->device == device;
+}
+
+/* For a table: "CPU", "GPU" or "any". */
+const char *provider_device_label(const struct innorm_provider *provider);
+
 bool provider_is_default(const struct innorm_provider *provider);
 
 /* result_load(), and then the marks of built-ins for rows that an older release, or another

@@ -24,6 +24,7 @@ struct innorm_job participant_job(const struct participant *participant, innorm_
         .stream = workload->device->stream,
         .threads = workload->device->threads,
         .options = participant->tuning ? participant->tuning : participant->options,
+        .keys = workload->keys,
     };
 }
 
@@ -162,10 +163,27 @@ bool candidate_launch(struct candidate *candidate, int set, struct error *err) {
     return accepted(candidate, status, &why, err);
 }
 
+static bool collect(struct candidate *candidate, int set, bool replayed, struct error *err) {
+    const struct innorm_provider *provider = candidate->participant->provider;
+    if (!provider->collect)
+        return true;
+    innorm_tensors tensors = candidate_tensors(candidate, set);
+    innorm_message why = {""};
+    return accepted(candidate, provider->collect(candidate->setup.state, &tensors, replayed, &why),
+                    &why, err);
+}
+
 bool candidate_launch_alone(struct candidate *candidate, int set, struct error *err) {
     struct device *device = candidate->participant->workload->device;
     double start = host_now_us();
     bool ok = candidate_launch(candidate, set, err) && device->ops->wait(device, err);
     candidate->launch_us = fmin(candidate->launch_us, host_now_us() - start);
+    return ok && collect(candidate, set, false, err);
+}
+
+bool candidate_collect_replay(struct candidate *candidate, struct error *err) {
+    bool ok = true;
+    for (int i = 0; ok && i < candidate_replay_sets(candidate); i++)
+        ok = collect(candidate, candidate->first_set + i, candidate->recording.graph, err);
     return ok;
 }

@@ -82,8 +82,11 @@ innorm_tensors candidate_tensors(const struct candidate *candidate, int set);
 /* Enqueues one launch. */
 bool candidate_launch(struct candidate *candidate, int set, struct error *err);
 
-/* One launch on `set`, and the wait for it. */
+/* One launch on `set`, and the wait for it. Its results are then in the set's outputs. */
 bool candidate_launch_alone(struct candidate *candidate, int set, struct error *err);
+
+/* Brings the results of the last replay there too, if the provider keeps them elsewhere. */
+bool candidate_collect_replay(struct candidate *candidate, struct error *err);
 
 void candidate_step(const struct candidate *candidate, enum phase phase);
 

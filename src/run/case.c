@@ -30,7 +30,7 @@ static void rule_out(struct row *row, const struct innorm_provider *provider, in
                  "%s", unavailable);
     else if (unavailable)
         row_fail(row, ROW_UNSUPPORTED, "%s", unavailable);
-    else if (provider->device != device)
+    else if (!provider_runs_on(provider, device))
         row_fail(row, ROW_UNSUPPORTED, "it runs only with --device %s",
                  provider->device == INNORM_CPU ? "cpu" : "cuda");
     else if (unknown)

@@ -50,7 +50,7 @@ static void add_libraries(const struct runner *runner, cJSON *environment) {
     const struct provider_list *list = runner->request->providers;
     for (size_t i = 0; i < list->count; i++) {
         const struct innorm_provider *provider = list->choices[i].provider;
-        if (plugin_of(provider) || provider->device != runner->device.kind ||
+        if (plugin_of(provider) || !provider_runs_on(provider, runner->device.kind) ||
             provider_unavailable(provider) || !provider->library || !provider->library_version ||
             cJSON_HasObjectItem(environment, provider->library))
             continue;

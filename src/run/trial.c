@@ -92,7 +92,8 @@ static bool launch(const struct trial *trial, struct error *err) {
     struct candidate *candidate = trial->candidate;
     struct device *device = trial->workload->device;
     if (trial->replay)
-        return device->ops->replay(device, &candidate->recording, err);
+        return device->ops->replay(device, &candidate->recording, err) &&
+               candidate_collect_replay(candidate, err);
     return straggler_free_launch(candidate, trial->set, err);
 }
 

@@ -101,6 +101,9 @@ bool watch_sample(struct sample_watch *watch, struct candidate *sampled, struct 
     if (!watch->on || watch->workload->runner->device_lost)
         return true;
     bool covered = watch_covers(sampled), fresh = watch->shows_fresh[sampled->first_set];
+    if (covered && sampled->status == ROW_OK && !candidate_collect_replay(sampled, err) &&
+        !candidate_blame(sampled, err))
+        return false;
     runner_step(watch->workload->runner, NO_SLOT, PHASE_SETUP);
     if (covered || (watch->changes && watch->changes % 2 == 0))
         show(watch, sampled->first_set, !fresh);

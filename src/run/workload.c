@@ -1,6 +1,7 @@
 #include "run/workload.h"
 
 #include "check/dump.h"
+#include "config/write.h"
 #include "device/host.h"
 
 #include <malloc.h>
@@ -21,7 +22,7 @@ static double gib(size_t bytes) {
 static bool uses_baseline(const struct workload *workload) {
     const struct provider_list *list = workload->runner->request->providers;
     for (size_t i = 0; i < list->count; i++)
-        if (list->choices[i].provider->device == workload->device->kind &&
+        if (provider_runs_on(list->choices[i].provider, workload->device->kind) &&
             provider_role(list->choices[i].provider, list->choices[i].name) == ROLE_BASELINE)
             return true;
     return false;
@@ -121,10 +122,22 @@ bool workload_can_probe(const struct workload *workload) {
            host_free_bytes() + mallinfo2().fordblks;
 }
 
+static char *keys_text(const struct bench_case *c) {
+    int64_t dims[CASE_MAX_RANK];
+    cJSON *keys = case_to_json(c), *shape = cJSON_AddArrayToObject(keys, "shape");
+    for (int axis = 0, rank = case_dims(c, dims); axis < rank; axis++)
+        cJSON_AddItemToArray(shape, cJSON_CreateNumber((double)dims[axis]));
+    char *text = shape ? cJSON_PrintUnformatted(keys) : NULL;
+    cJSON_Delete(keys);
+    return text;
+}
+
 bool workload_fill(struct workload *workload, struct error *err) {
     const char *dump_dir = workload->options->dump_dir;
     workload->buffers.inputs = &workload->inputs;
-    return inputs_make(&workload->inputs, workload->of, err) &&
+    workload->keys = keys_text(workload->of);
+    return (workload->keys || FAIL(err, "out of memory")) &&
+           inputs_make(&workload->inputs, workload->of, err) &&
            reference_make(&workload->reference, &workload->inputs, err) &&
            (!dump_dir || dump_case(&workload->reference, dump_dir, err)) &&
            buffers_load(&workload->buffers, err);
@@ -151,4 +164,5 @@ void workload_free(struct workload *workload) {
     probe_values_free(&workload->fresh);
     reference_free(&workload->reference);
     inputs_free(&workload->inputs);
+    cJSON_free(workload->keys);
 }

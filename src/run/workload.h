@@ -11,6 +11,7 @@ struct workload {
     struct device *device;
     const struct run_options *options;
     const struct bench_case *of;
+    char *keys; /* for a job */
     struct inputs inputs;
     struct reference reference;
     struct buffers buffers;

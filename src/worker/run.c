@@ -142,7 +142,7 @@ bool run_provider_available(const struct innorm_provider *provider, struct devic
     const char *unavailable = provider_unavailable(provider);
     if (unavailable)
         return FAIL(why, "%s", unavailable);
-    if (provider->device == INNORM_CPU)
+    if (provider_runs_on(provider, INNORM_CPU))
         return true;
     struct device gpu;
     device.wanted = DEVICE_CUDA;

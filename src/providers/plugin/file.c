@@ -1,18 +1,15 @@
 #include "providers/plugin/file.h"
 
+#include "providers/python/host.h"
+
 #include <dlfcn.h>
 #include <fenv.h>
 #include <string.h>
 
 #define ENTRY "innorm_plugin_entry"
 
-/* A library that was linked with -ffast-math turns on flush-to-zero as it loads, which would change
- * the other providers' results and the reference. */
 static void *open_library(const char *path, struct error *err) {
-    fenv_t before;
-    fegetenv(&before);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    fesetenv(&before);
     if (library)
         return library;
     const char *cause = dlerror();
@@ -62,7 +59,8 @@ static bool read_table(struct innorm_provider *table, const struct innorm_provid
     return true;
 }
 
-bool plugin_file_open(struct plugin_file *file, const char *path, struct error *err) {
+static bool enter_library(const char *path, const struct innorm_plugin **plugin,
+                          struct error *err) {
     void *library = open_library(path, err);
     if (!library)
         return false;
@@ -71,9 +69,26 @@ bool plugin_file_open(struct plugin_file *file, const char *path, struct error *
     if (!entry)
         return FAIL(err, "it does not export " ENTRY "; end its source with "
                          "INNORM_PLUGIN(&your_provider), from innorm_provider.h");
-    const struct innorm_plugin *plugin = entry();
-    if (!plugin)
-        return FAIL(err, ENTRY " returned NULL");
+    *plugin = entry();
+    return *plugin || FAIL(err, ENTRY " returned NULL");
+}
+
+static bool enter_python(const char *path, const struct innorm_plugin **plugin, struct error *err) {
+    innorm_message why = {"it is a link to Python source, so its own name must end with .py"};
+    *plugin = python_host ? python_host->open(path, &why) : NULL;
+    return *plugin || FAIL(err, "%s", why.text);
+}
+
+/* A library that was linked with -ffast-math turns on flush-to-zero as it loads, which would change
+ * the other providers' results and the reference. */
+bool plugin_file_open(struct plugin_file *file, const char *path, struct error *err) {
+    const struct innorm_plugin *plugin = NULL;
+    fenv_t before;
+    fegetenv(&before);
+    bool entered = (python_is_source(path) ? enter_python : enter_library)(path, &plugin, err);
+    fesetenv(&before);
+    if (!entered)
+        return false;
     if (plugin->version != INNORM_PLUGIN_VERSION)
         return FAIL(err,
                     "it was built for plugin version %d, and this tool takes version %d; build it "

@@ -1,5 +1,7 @@
 #include "providers/plugin/plugin.h"
 
+#include "providers/plugin/compile.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,6 +43,7 @@ void plugins_free(void) {
     for (size_t i = provider_builtins.count; i < all.count; i++) {
         struct plugin *plugin = (struct plugin *)providers[i];
         free(plugin->path);
+        free(plugin->library);
         free(plugin);
     }
     free(providers);
@@ -59,6 +62,7 @@ struct survey {
 static void note_facts(struct plugin_facts *facts, const struct innorm_provider *table) {
     *facts = (struct plugin_facts){
         .device = table->device,
+        .any_device = table->any_device,
         .peer = table->peer,
         .opt_in = table->opt_in,
         .takes_options = table->takes_options,
@@ -94,6 +98,7 @@ static struct innorm_provider stand_in(const struct plugin_facts *facts) {
         .size = sizeof(struct innorm_provider),
         .name = facts->name,
         .device = facts->device,
+        .any_device = facts->any_device,
         .summary = facts->summary,
         .peer = facts->peer,
         .opt_in = facts->opt_in,
@@ -137,10 +142,11 @@ static bool enlist(const struct plugin *model, const struct plugin_facts *facts,
         return FAIL(err, "out of memory");
     *plugin = *model;
     plugin->path = strdup(model->path);
+    plugin->library = strdup(model->library);
     plugin->facts = *facts;
     plugin->table = stand_in(&plugin->facts);
     providers[all.count++] = &plugin->table;
-    return plugin->path || FAIL(err, "out of memory");
+    return (plugin->path && plugin->library) || FAIL(err, "out of memory");
 }
 
 static bool enlist_broken(const struct plugin *model, const struct error *cause,
@@ -159,7 +165,11 @@ static bool enlist_broken(const struct plugin *model, const struct error *cause,
 }
 
 static bool add_surveyed(struct plugin *model, struct error *err) {
-    struct survey survey = {.path = model->path};
+    model->library =
+        plugin_is_source(model->path) ? plugin_compile(model->path, err) : strdup(model->path);
+    if (!model->library)
+        return false;
+    struct survey survey = {.path = model->library};
     struct error cause;
     model->survey = isolate(take_survey, &survey, sizeof survey, child_timeout_s, &cause);
     if (model->survey == ISOLATED_NOT_STARTED)
@@ -189,6 +199,7 @@ bool plugins_add(const char *given, double timeout_s, struct error *err) {
     ok = ok && (S_ISREG(status.st_mode) || FAIL(err, "it is not a file"));
     ok = ok && (is_added(model.path) || add_surveyed(&model, err));
     free(model.path);
+    free(model.library);
     return ok;
 }
 
@@ -196,7 +207,7 @@ bool plugin_bind(struct plugin *plugin, struct error *err) {
     if (plugin->own)
         return true;
     struct plugin_file file;
-    if (!plugin_file_open(&file, plugin->path, err))
+    if (!plugin_file_open(&file, plugin->library, err))
         return false;
     for (size_t i = 0; i < file.count; i++) {
         const struct innorm_provider *table = &file.tables[i];

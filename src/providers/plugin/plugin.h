@@ -15,7 +15,7 @@ struct plugin_facts {
     innorm_device device;
     uint32_t understands;
     innorm_role role;
-    bool peer, opt_in, takes_options, checks_options, tunes;
+    bool peer, opt_in, takes_options, checks_options, tunes, any_device;
 };
 
 /* One provider of a plugin. */
@@ -24,6 +24,7 @@ struct plugin {
     const struct innorm_provider *own; /* the plugin's table, once bound */
     const char *given;                 /* the path as the user wrote it */
     char *path;                        /* the real one */
+    char *library;                     /* what is loaded: the same, or what was compiled from it */
     struct plugin_facts facts;
     /* A library that crashed or hung in its survey has one unavailable provider, named after it. */
     enum isolated survey;

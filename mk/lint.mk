@@ -5,7 +5,7 @@ C_FAMILY   := $(filter-out tests/released/v0%,$(call under,examples kernels src 
 HOST_FILES := $(call usable,$(filter %.c,$(C_FAMILY)))
 CUDA_FILES := $(filter %.cu,$(C_FAMILY))
 SHELL_FILES  := $(wildcard .ci/run tests/stand_in/sbatch) $(call under,examples scripts tests,%.sh)
-PYTHON_FILES := $(call under,examples python scripts tests tools,%.py)
+PYTHON_FILES := setup.py $(call under,examples python scripts tests tools,%.py)
 LINT_FLAGS   := $(HOST_FLAGS) -Itests $(subst $(COMMIT),lint,$(subst $(KERNELS_HASH),lint,$(VERSION_FLAGS)))
 
 LINT_STAMPS += $(C_FAMILY:%=$(LINT)/%.format) $(HOST_FILES:%=$(LINT)/%.tidy) $(CUDA_FILES:%=$(LINT)/%.cppcheck) \

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Tries what users get: `make install` and `make dist` of this tree's build, and then of a CPU-only
-# build of a clone, which is removed before they are tried. Arguments go to make, for this tree.
+# build of a clone, which is removed before they are tried, and a wheel of it. Arguments go to make,
+# for this tree.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,7 +10,8 @@ trap 'rm -rf "$scratch"' EXIT
 trap 'echo "check-install.sh: line $LINENO failed: $BASH_COMMAND" >&2' ERR
 set -o errtrace
 unset LD_LIBRARY_PATH SUDO_UID
-prefix='/opt/innorm bench'
+prefix='/opt/innorm bench' sources=$PWD/examples
+export XDG_CACHE_HOME=$scratch/cache
 
 is_empty() {
     [ -z "$1" ] || { printf 'unexpected:\n%s\n' "$1" >&2 && false; }
@@ -52,10 +54,29 @@ builds_the_examples() {
     ./static | cmp - shared.txt
 }
 
+takes_sources() {
+    local plugin
+    for plugin in plugin_cpu.c plugin_numpy.py; do
+        [[ $plugin == *.c ]] || python3 -c 'import numpy' 2>/dev/null || continue
+        "$1/bin/innorm-bench" check --shape 2x8x9 --dtype fp32 --device cpu --plugin "$sources/$plugin" |
+            grep 'my-[a-z]*: 1 ok'
+    done
+}
+
+# Into a new environment, from a wheel that is built from that URL.
+pip_installs() {
+    python3 -m venv "$scratch/pip"
+    CUDA=0 ONEDNN=0 "$scratch/pip/bin/pip" -q wheel --no-deps "$1"
+    "$scratch/pip/bin/pip" -q install ./innorm-*.whl numpy
+    "$scratch/pip/bin/innorm-bench" --config smoke --device cpu --cache hot --quiet
+    "$scratch/pip/bin/python" -c 'import innorm, sys; assert innorm.provider and "torch" not in sys.modules'
+    PATH=$scratch/pip/bin:$PATH takes_sources "$scratch/pip"
+}
+
 needs_only_glibc() {
     local file glibc='^(lib(c|m|dl|rt|pthread)\.so|ld-linux)'
     for file in "$1"/bin/innorm-bench "$1"/lib/*.so "$1"/lib/innorm-bench/*; do
-        is_empty "$(dynamic 'RPATH|RUNPATH' "$file" | grep -Ev '^[$]ORIGIN/(\.\./lib|\.)/innorm-bench$' || true)"
+        is_empty "$(dynamic 'RPATH|RUNPATH' "$file" | grep -Ev '^[$]ORIGIN(/(\.\./lib|\.)/innorm-bench)?$' || true)"
         is_empty "$(ldd "$file" | awk -v own="$1/" '$2 == "=>" && index($3, own) != 1 { print $1 }' | grep -Ev "$glibc" || true)"
     done
     is_empty "$(grep -e ' -L/' "$1/lib/pkgconfig/innorm.pc" || true)"
@@ -78,7 +99,9 @@ try() {
 try_delivered() {
     try runs_the_main_job "$1/installed"
     try builds_the_examples "$1/installed"
+    try takes_sources "$1/installed"
     try runs_the_main_job "$1/unpacked"
+    try takes_sources "$1/unpacked"
     try needs_only_glibc "$1/unpacked"
 }
 
@@ -104,3 +127,4 @@ git clone -q "file://$scratch/origin.git" "$scratch/checkout"
 rm -rf "$scratch/checkout"
 try_delivered "$scratch/clone"
 try builds_the_examples "$scratch/clone/unpacked"
+try pip_installs "git+file://$scratch/origin.git"

@@ -70,11 +70,14 @@ else
 fi || give_up 3 "cannot copy $name"
 [ -d "$place" ] || give_up 3 "$name has no folder ${place#"$copy"/}"
 
-rm -f "${plugins[@]}"
+for plugin in "${plugins[@]}"; do
+    [[ $plugin =~ \.(c|cu|py)$ ]] || rm -f "$plugin"
+done
 echo "perf-gate: building $name" >&2
 (cd "$place" && bash -ec "$command") >&2 </dev/null ||
     give_up 3 "$name does not build: \`$command\` exited with $?. It runs in a copy, without .git and ignored files"
 for plugin in "${plugins[@]}"; do
+    [[ -f $plugin || -n $command ]] || give_up 3 "$name has no ${plugin#"$copy"/}"
     [ -f "$plugin" ] || give_up 3 "in $name, \`$command\` did not make ${plugin#"$copy"/}"
     [[ $(realpath "$plugin") == "$copy"/* ]] ||
         give_up 2 "in $name, ${plugin#"$copy"/} is a link to a file that was not built there"

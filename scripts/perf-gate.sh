@@ -10,6 +10,7 @@ Usage: innorm-gate REV --build COMMAND --plugin LIB.so [OPTION...]    your kerne
 
   --build COMMAND   makes the plugin; runs in this folder of a fresh copy of each side
   --plugin LIB.so   what it makes; may be repeated. Only its providers run, unless --providers is given
+                    A .c, .cu or .py file needs no --build
   --config FILE     or the name of a shipped one; default, without a plugin: resnet
   --device DEVICE   default: cuda
   --output-dir DIR  keeps the last round as base.json and new.json; default: build/perf-gate
@@ -98,14 +99,17 @@ build_side() {
     mapfile -t options <<<"${side_options[$1]}"
     listed=$("${programs[$1]}" list --json "${options[@]}") || give_up $? "the $1 plugin does not load"
     [ "$device" = auto ] || kind=${device%%:*}
-    names=$(sed -En "/\"plugin\":/s/.*\"name\":\"([^\"]*)\",\"device\":\"$kind\".*/\1/p" <<<"$listed")
+    names=$(sed -En "/\"plugin\":/s/.*\"name\":\"([^\"]*)\",\"device\":\"($kind|any)\".*/\1/p" <<<"$listed")
     [ -n "$names" ] || give_up 2 "the $1 plugin has no provider for --device $device"
     side_options[$1]+=$'\n'--providers=${names//$'\n'/,}
 }
 
 build_plugins() {
-    [ -n "$build" ] ||
-        give_up 2 "--plugin needs --build COMMAND, or both sides would load the same library"
+    local plugin
+    for plugin in "${plugins[@]}"; do
+        [[ -n $build || $plugin =~ \.(c|cu|py)$ ]] ||
+            give_up 2 "--plugin needs --build COMMAND, or both sides would load the same library"
+    done
     [ ${#plugins[@]} -gt 0 ] || give_up 2 "--build needs --plugin LIB.so, the library that it makes"
     local tool=${INNORM_BENCH:-$root/innorm-bench} headers=$root/src/providers:$root/kernels
     command -v "$tool" >/dev/null || give_up 3 "cannot run $tool; build it, or set INNORM_BENCH"

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { COMMAND_NOT_FOUND = 127 };
+enum { NO_FOLDER = 99, COMMAND_NOT_FOUND = 127 }; /* how the script may exit */
 
 static bool is_cuda(const char *path) {
     return fnmatch("*.cu", path, 0) == 0;
@@ -121,15 +121,18 @@ static bool compile(struct build *build, struct error *err) {
     char *script = NULL;
     text_set(&script, "set -e; set --");
     shell_append(&script, build->folder);
-    text_set(&script,
-             "%s; mkdir -p \"$1\"; rm -f \"$1\"/*.stamp; new=\"$1/$$\"; "
-             "trap 'rm -f \"$new.d\" \"$new.so\"' EXIT; "
-             "%s -MMD -MT plugin -MF \"$new.d\" -o \"$new.so\" >&2; "
-             "mv \"$new.so\" \"$1/plugin.so\"; mv \"$new.d\" \"$1/plugin.d\"",
-             script, build->command);
+    text_set(
+        &script,
+        "%s; mkdir -p \"$1\" && [ -w \"$1\" ] || exit %d; rm -f \"$1\"/*.stamp; new=\"$1/$$\"; "
+        "trap 'rm -f \"$new.d\" \"$new.so\"' EXIT; "
+        "%s -MMD -MT plugin -MF \"$new.d\" -o \"$new.so\" >&2; "
+        "mv \"$new.so\" \"$1/plugin.so\"; mv \"$new.d\" \"$1/plugin.d\"",
+        script, NO_FOLDER, build->command);
     fflush(NULL);
     int status = script ? system(script) : -1; /* NOLINT(cert-env33-c): $CC is for a shell */
     free(script);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == NO_FOLDER)
+        return FAIL(err, "cannot write in %s; name another cache in XDG_CACHE_HOME", build->folder);
     if (WIFEXITED(status) && WEXITSTATUS(status) == COMMAND_NOT_FOUND)
         return FAIL(err, "there is no compiler; put it on PATH, or name it in CC or NVCC");
     if (status != 0)

@@ -34,7 +34,6 @@ class Truth(NamedTuple):
 @dataclass
 class Verdict:
     error_units: float = 0
-    max_abs_error: float = 0
     wrong: int = 0
     worst: str = ""
 
@@ -120,8 +119,8 @@ def half_step(values: Tensor, dtype: torch.dtype) -> Tensor:
     return size / torch.frexp(size)[0] * (info.eps / 4)
 
 
-def compare(case: Case, truth: Truth, output: Output, got: Tensor) -> tuple[Tensor, Tensor]:
-    """Each element's absolute error, and its error in units."""
+def compare(case: Case, truth: Truth, output: Output, got: Tensor) -> Tensor:
+    """Each element's error, in units."""
     expected = truth.y
     carried = torch.zeros_like(expected)
     for stage, dtype in zip(truth.stages, output.stored, strict=False):
@@ -141,8 +140,7 @@ def compare(case: Case, truth: Truth, output: Output, got: Tensor) -> tuple[Tens
         excess = excess - half_step(expected.abs() + carried, output.dtype)
     units = (excess - carried) / (2.0**-24 * (truth.terms + expected.abs()) + 2.0**-126)
     passes = (error == 0) | (got == expected) | (got.isnan() & expected.isnan()) | ~truth.judged
-    units = units.nan_to_num(math.inf, math.inf).clamp(min=0).masked_fill(passes, 0)
-    return error.nan_to_num(0, 0).masked_fill(passes, 0), units
+    return units.nan_to_num(math.inf, math.inf).clamp(min=0).masked_fill(passes, 0)
 
 
 def judge(case: Case, inputs: Inputs, outputs: list[Output]) -> list[Verdict]:
@@ -151,8 +149,7 @@ def judge(case: Case, inputs: Inputs, outputs: list[Output]) -> list[Verdict]:
         truth = truth_of(case, inputs, chunk)
         for output, verdict in zip(outputs, verdicts, strict=True):
             got = take(output.y, chunk)
-            error, units = compare(case, truth, output, got)
-            verdict.max_abs_error = max(verdict.max_abs_error, float(error.max()))
+            units = compare(case, truth, output, got)
             verdict.wrong += int((units > output.tolerance).sum())
             if (worst := float(units.max())) > verdict.error_units:
                 row, s = divmod(int(units.argmax()), units.shape[2])

@@ -1,17 +1,19 @@
-"""Runs the tests of config_from_onnx.py, each in an empty folder. Prints TAP."""
+"""Runs the tests of the given Python files, each in an empty folder. Prints TAP."""
 
+import importlib
 import os
 import sys
 import tempfile
 import traceback
+from pathlib import Path
 from unittest import SkipTest
-
-import test_family
-import test_models
 
 
 def main() -> int:
-    names = vars(test_models) | vars(test_family)
+    names = {}
+    for path in map(Path, sys.argv[1:]):
+        sys.path.insert(0, str(path.resolve().parent))
+        names |= vars(importlib.import_module(path.stem))
     tests = [test for name, test in names.items() if name.startswith("test_")]
     failures = 0
     for number, test in enumerate(tests, 1):
@@ -22,7 +24,7 @@ def main() -> int:
                 print(f"ok {number} - {test.__name__}")
             except SkipTest as reason:
                 print(f"ok {number} # SKIP {reason}")
-            except AssertionError:
+            except Exception:  # noqa: BLE001
                 print(f"not ok {number} - {test.__name__}\n{traceback.format_exc()}")
                 failures += 1
     return min(failures, 1)

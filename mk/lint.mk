@@ -57,9 +57,12 @@ $(LINT)/%.cppcheck: % $(filter %.h %.cuh,$(C_FAMILY))
 $(LINT)/%.shellcheck: %
 	$(call say,CHECK) shellcheck $< && touch $@
 
+# PyTorch and its like need not be installed.
+ABSENT_PACKAGES := --ignore-missing-imports --allow-subclassing-any --allow-untyped-decorators \
+                   --untyped-calls-exclude=torch
 $(LINT)/python: $(PYTHON_FILES)
 	$(call say,CHECK) ruff check --no-cache $^ && ruff format --no-cache --check $^ && \
-	    mypy --strict --ignore-missing-imports --cache-dir=$(LINT)/mypy $(filter-out tests/%,$^) && touch $@
+	    mypy --strict $(ABSENT_PACKAGES) --cache-dir=$(LINT)/mypy $(filter-out tests/%,$^) && touch $@
 
 # tsort fails, and names the folders, if those of src/ include one another in a circle.
 $(LINT)/includes: $(filter src/%,$(C_FAMILY))

@@ -26,9 +26,9 @@ class Job(NamedTuple):
 
 
 def dynunet(side: int | None, device: str) -> Job:
-    from monai.networks.nets import DynUNet
+    from monai.networks.nets.dynunet import DynUNet
 
-    model = DynUNet(3, 1, 3, [3] * 6, [1] + [2] * 5, [2] * 5).to(device)
+    model: Any = DynUNet(3, 1, 3, [3] * 6, [1] + [2] * 5, [2] * 5).to(device)
     x = torch.randn(2, 1, *[side or 128] * 3, device=device)
     layout = torch.channels_last_3d
     return Job(model.to(memory_format=layout), x.to(memory_format=layout), True)

@@ -257,7 +257,7 @@ static void a_bad_pin_says_what_is_wrong(void **state) {
         {"threads=64x", "not \"64x\""},
         {"held=4:threads=4096", "up to 512"},
         {"held=4:path=ring", "comes first"},
-        {"path=grid", "batch, resident, ring, thread or loose"},
+        {"path=grid", "batch, resident, ring, thread, loose or backward"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct launch_shape shape = {0};

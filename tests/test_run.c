@@ -225,7 +225,7 @@ static void provider_names_are_parsed(void **state) {
     provider_list_free(&list);
 
     assert_true(provider_list_parse(&list, &provider_builtins, "all", &err));
-    assert_int_equal(list.count, provider_builtins.count);
+    assert_int_equal(list.count, provider_builtins.count - 2); /* without those that need Python */
     assert_false(list.choices[0].named);
     provider_list_free(&list);
 

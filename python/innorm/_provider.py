@@ -10,7 +10,7 @@ Prepare = Callable[[Problem], Callable[[Tensors], Any]]
 _Function = TypeVar("_Function", bound=Prepare)
 
 
-class Unsupported(Exception):  # noqa: N818 - it is a row's status
+class Unsupported(Exception):
     """Raise it for a case that the provider does not take. The row gives its text as the reason."""
 
 

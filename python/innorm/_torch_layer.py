@@ -12,7 +12,7 @@ from ._problem import Problem, Tensors
 aten = torch.ops.aten
 Outputs = dict[str, Tensor | None]
 
-_OPERATORS = {
+_OPERATORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "add": torch.add,
     "sub": torch.sub,
     "mul": torch.mul,

@@ -6,10 +6,11 @@
 #include "providers/innorm_provider.h"
 
 /* In the order of a case's rows. X(name) stands for the table provider_NAME. */
+/* clang-format off */
 #define BUILTIN_PROVIDERS(X)                                                                       \
-    CLASSIC_VARIANTS(X)                                                                            \
-    X(tuned, ) X(cudnn_bn, ) X(cudnn_graph, ) X(cpu, ) X(onednn, ) X(torch_eager, )                \
-        X(torch_compile, )
+    CLASSIC_VARIANTS(X) X(tuned, ) X(cudnn_bn, ) X(cudnn_graph, ) X(cpu, ) X(onednn, )             \
+    X(torch_eager, ) X(torch_compile, )
+/* clang-format on */
 
 #define DECLARE_PROVIDER(name, ...) extern const struct innorm_provider provider_##name;
 BUILTIN_PROVIDERS(DECLARE_PROVIDER)

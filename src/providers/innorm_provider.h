@@ -77,9 +77,9 @@ typedef enum innorm_role {
 #define INNORM_UNDERSTANDS_BACKWARD 0x40U
 
 /* Every field after `run` is optional. `why` is never NULL. */
-struct innorm_provider {
-    size_t size;      /* sizeof(struct innorm_provider) */
-    const char *name; /* up to 40 letters, digits and "_-.+" */
+struct innorm_provider { /* NOLINT(clang-analyzer-optin.performance.Padding): it grows at its end */
+    size_t size;         /* sizeof(struct innorm_provider) */
+    const char *name;    /* up to 40 letters, digits and "_-.+" */
     innorm_device device;
 
     /* Planning, allocating and compiling belong here. INNORM_UNSUPPORTED or INNORM_INVALID makes

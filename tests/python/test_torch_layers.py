@@ -23,7 +23,7 @@ def raises(kind, words=""):
     try:
         yield
     except kind as error:
-        assert words in str(error), error  # noqa: PT017
+        assert words in str(error), error
     else:
         raise AssertionError(f"no {kind.__name__}")
 
@@ -184,7 +184,7 @@ def test_autocast_gives_pytorchs_dtypes():
 def test_the_cache_of_plans_is_bounded():
     for size in range(2, _plans.MAX_PLANS + 50):
         ours.instance_norm(torch.ones(1, 1, size))
-    assert _plans._plan.cache_info().currsize == _plans.MAX_PLANS
+    assert _plans.plan_for.cache_info().currsize == _plans.MAX_PLANS
 
 
 def test_threads_share_a_plan_and_not_its_workspace():
@@ -192,7 +192,7 @@ def test_threads_share_a_plan_and_not_its_workspace():
 
     def work(index):
         x, weight = batches[index], torch.ones(6, requires_grad=True)
-        layer = lambda: ours.instance_norm(x, weight=weight)  # noqa: E731
+        layer = lambda: ours.instance_norm(x, weight=weight)
         found[index] = [torch.autograd.grad(layer(), weight, x)[0] for _ in range(50)]
 
     threads = [threading.Thread(target=work, args=(i,)) for i in range(len(batches))]

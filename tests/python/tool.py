@@ -12,7 +12,7 @@ TOP = Path(__file__).resolve().parents[2]
 BENCH = Path(os.environ.get("INNORM_BENCH", TOP / "innorm-bench")).resolve()
 sys.path.insert(0, str(TOP / "python"))
 
-from innorm import _library  # noqa: E402
+from innorm import _library
 
 _library.chosen = str(
     next(path for lib in ("lib", "build/lib") for path in (BENCH.parent / lib).glob("*-bench.so"))

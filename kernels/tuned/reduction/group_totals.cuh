@@ -65,7 +65,7 @@ template <class Slab> class GroupTotals {
     }
 
     __device__ __forceinline__ float *pivots() const {
-        return reinterpret_cast<float *>(shared_memory() + p.pivots_offset);
+        return static_cast<float *>(static_cast<void *>(shared_memory() + p.pivots_offset));
     }
 
     __device__ __forceinline__ void make_pivots() const {

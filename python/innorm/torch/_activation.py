@@ -1,6 +1,6 @@
 """The activations that the kernels fuse."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -22,7 +22,7 @@ _BY_NAME = {
 }
 _BY_CLASS = {nn.ReLU: "relu", nn.Sigmoid: "sigmoid", nn.SiLU: "silu", nn.Identity: "none"}
 
-Given = str | nn.Module | Activation | None
+Given: TypeAlias = str | nn.Module | Activation | None
 
 
 def of_module(module: Any) -> Activation | None:

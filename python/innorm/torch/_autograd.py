@@ -5,6 +5,7 @@ eager call goes straight to the same passes.
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,9 +14,7 @@ from torch.nn import functional
 
 from . import _passes
 from ._activation import Activation, finish
-from ._passes import Kind
-
-Inputs = tuple[Tensor, Tensor | None, Tensor | None, Tensor | None]
+from ._passes import EAGER, FAKE, Inputs, Kind
 
 _INPUTS = "Tensor x, Tensor? weight, Tensor? bias, Tensor? residual"
 _KIND = "bool channels_last, SymInt groups, float eps, str activation, float alpha, float low, float high"
@@ -29,37 +28,42 @@ def _flat(kind: Kind) -> tuple[Any, ...]:
     return (kind.channels_last, kind.groups, kind.epsilon, *kind.activation)
 
 
-def _forward(*arguments: Any, run: bool = True) -> Any:
-    return _passes.forward(arguments[:4], _kind_of(arguments[4:]), True, run=run)
+def _forward(*arguments: Any, mode: str = _passes.OPERATOR) -> Any:
+    return _passes.forward(arguments[:4], _kind_of(arguments[4:]), True, mode)
 
 
-def _backward(dy: Tensor, *arguments: Any, run: bool = True) -> Any:
+def _backward(dy: Tensor, *arguments: Any, mode: str = _passes.OPERATOR) -> Any:
     """An operator cannot return None, so an absent gradient is empty."""
-    found = _passes.backward(dy, arguments[:4], arguments[4:6], _kind_of(arguments[6:]), run=run)
+    found = _passes.backward(dy, arguments[:4], arguments[4], _kind_of(arguments[5:]), mode)
     return tuple(dy.new_empty(0) if gradient is None else gradient for gradient in found)
 
 
 def _register(name: str, function: Any, schema: str) -> Any:
     operator = torch.library.custom_op(f"innorm::{name}", function, mutates_args=(), schema=schema)
-    operator.register_fake(functools.partial(function, run=False))
+    operator.register_fake(functools.partial(function, mode=FAKE))
     return operator
 
 
-_normalize = _register("normalize", _forward, f"({_INPUTS}, {_KIND}) -> (Tensor, Tensor, Tensor)")
+_normalize = _register("normalize", _forward, f"({_INPUTS}, {_KIND}) -> (Tensor, Tensor)")
 _normalize_backward = _register(
     "normalize_backward",
     _backward,
-    f"(Tensor dy, {_INPUTS}, Tensor mean, Tensor rstd, {_KIND}) -> (Tensor, Tensor, Tensor, Tensor)",
+    f"(Tensor dy, {_INPUTS}, Tensor statistics, {_KIND}) -> (Tensor, Tensor, Tensor, Tensor)",
 )
-OPERATOR = torch.ops.innorm.normalize.default
+NORMALIZE = torch.ops.innorm.normalize.default
 
 
-def is_plain(*tensors: Tensor | None) -> bool:
-    """Whether nothing would miss the operator: no subclass, fake tensor or mode."""
-    for tensor in tensors:
-        if tensor is not None and type(tensor) not in (Tensor, torch.nn.Parameter):
-            return False
-    return not (torch._C._len_torch_dispatch_stack() or torch._C._is_torch_function_mode_enabled())
+_PLAIN = frozenset((Tensor, torch.nn.Parameter, type(None)))
+
+
+def is_eager(inputs: Inputs) -> bool:
+    """Whether nothing would miss the operator: no compiler, subclass, fake tensor or mode."""
+    return not (
+        torch.compiler.is_compiling()
+        or not _PLAIN.issuperset(map(type, inputs))
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_torch_function_mode_enabled()
+    )
 
 
 def is_transformed() -> bool:
@@ -85,15 +89,15 @@ def _differentiable_gradients(dy: Tensor, inputs: Inputs, kind: Kind) -> list[Te
 
 
 def _gradients(context: Any, dy: Tensor) -> list[Tensor | None]:
-    *saved, mean, rstd = context.saved_tensors
-    inputs: Inputs = tuple(saved)
+    saved = context.saved_tensors  # checkpointing lets them be unpacked once
+    inputs: Inputs = saved[:4]
     kind: Kind = context.kind
     if torch.is_grad_enabled() or is_transformed():
         return _differentiable_gradients(dy, inputs, kind)
-    if is_plain(dy, *inputs) and not torch.compiler.is_compiling():
-        found = list(_passes.backward(dy, inputs, (mean, rstd), kind, eager=True))
+    if type(dy) is Tensor and is_eager(inputs):
+        found = list(_passes.backward(dy, inputs, saved[4], kind, EAGER))
     else:
-        found = list(_normalize_backward(dy, *inputs, mean, rstd, *_flat(kind)))
+        found = list(_normalize_backward(dy, *inputs, saved[4], *_flat(kind)))
     if kind.activation.name == "none":
         found[3] = dy
     # Autograd itself converts a gradient to its weight's dtype.
@@ -113,11 +117,11 @@ def _operator_gradients(context: Any, dy: Tensor, *_: Tensor) -> tuple[Tensor | 
 _normalize.register_autograd(_operator_gradients, setup_context=_save)
 
 
-class _Eager(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
+class _Eager(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, kind: Kind, *inputs: Any) -> Tensor:
-        y, mean, rstd = _passes.forward(inputs, kind, True, eager=True)
-        context.save_for_backward(*inputs, mean, rstd)
+        y, statistics = _passes.forward(inputs, kind, True, EAGER)
+        context.save_for_backward(*inputs, statistics)
         context.kind = kind
         return y
 
@@ -126,12 +130,16 @@ class _Eager(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
         return (None, *_gradients(context, dy[0]))
 
 
-def normalize(inputs: Inputs, kind: Kind) -> Tensor:
-    y: Tensor
-    if torch.compiler.is_compiling() or not is_plain(*inputs):
-        y = _normalize(*inputs, *_flat(kind))[0]
-    elif torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in inputs):
-        y = _Eager.apply(kind, *inputs)
-    else:
-        y = _passes.forward(inputs, kind, False, eager=True)[0]
-    return y
+# Function.apply adds only what torch.func needs.
+_apply_eager: Callable[..., Tensor] = super(torch.autograd.Function, _Eager).apply
+
+
+def normalize(inputs: Inputs, kind: Kind, eager: bool) -> Tensor:
+    if not eager:
+        y: Tensor = _normalize(*inputs, *_flat(kind))[0]
+        return y
+    if torch.is_grad_enabled():
+        for tensor in inputs:
+            if tensor is not None and tensor.requires_grad:
+                return _apply_eager(kind, *inputs)
+    return _passes.forward(inputs, kind, False, EAGER)[0]

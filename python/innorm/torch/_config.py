@@ -14,7 +14,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from ._activation import NONE, Activation, of_module
-from ._autograd import OPERATOR
+from ._autograd import NORMALIZE
 from ._passes import is_channels_last
 from ._plans import DTYPES
 
@@ -34,7 +34,7 @@ _NORMS = {
     torch.instance_norm: f"input weight bias {_RUNNING} use_input_stats momentum eps",
     functional.group_norm: "input num_groups weight bias eps",
     torch.group_norm: "input num_groups weight bias eps",
-    OPERATOR: "input weight bias residual _ num_groups eps name alpha low high",
+    NORMALIZE: "input weight bias residual _ num_groups eps name alpha low high",
 }
 
 
@@ -58,11 +58,11 @@ def _keys_of(given: dict[str, Any], y: Tensor) -> dict[str, Any]:
     x = given["input"]
     space = list(x.shape[2:]) or [1]
     space = [x.shape[2:-2].numel(), *space[-2:]] if len(space) > 3 else space
-    weights = tuple(given.get(name) is not None for name in ("weight", "bias"))
+    weights = given.get("weight") is not None, given.get("bias") is not None
     keys = {
         "shape": "x".join(map(str, (*x.shape[:2], *space))),
         "dtype": DTYPES.get(y.dtype, "fp32"),
-        "format": "nhwc" if is_channels_last(x) else "nchw",
+        "format": "nhwc" if is_channels_last(x.shape, x.stride()) else "nchw",
         "epsilon": given.get("eps", 1e-5),
         "affine": {(True, False): "scale", (False, True): "bias"}.get(weights, all(weights)),
     }
@@ -75,7 +75,7 @@ def _keys_of(given: dict[str, Any], y: Tensor) -> dict[str, Any]:
     return keys
 
 
-class _Recorder(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
+class _Recorder(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
         self.layers: list[_Layer] = []

@@ -30,10 +30,10 @@ def _fuse(sequence: nn.Module, uses: collections.Counter[int]) -> None:
         activation = of_module(following)
         if type(norm) not in _OURS.values() or activation in (None, NONE):
             continue
-        if uses[id(norm)] == 1 and norm.activation == NONE:
-            if not _is_watched(norm) and not _is_watched(following):
-                norm.activation = activation
-                sequence._modules[name] = nn.Identity().train(following.training)
+        watched = _is_watched(norm) or _is_watched(following)
+        if uses[id(norm)] == 1 and norm.activation == NONE and not watched:
+            norm.activation = activation
+            sequence._modules[name] = nn.Identity().train(following.training)
 
 
 def convert(model: _Model) -> _Model:

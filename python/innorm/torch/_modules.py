@@ -8,7 +8,7 @@ from ._activation import NONE, Activation, Given, finish, parse
 from ._functional import group_norm, instance_norm
 
 
-class _Fused(nn.Module):  # type: ignore[misc, unused-ignore]
+class _Fused(nn.Module):
     activation: Activation = NONE
 
     def __init__(self, *arguments: Any, activation: Given = None, **keywords: Any) -> None:
@@ -43,19 +43,19 @@ class _InstanceNorm(_Fused):
         )
 
 
-class InstanceNorm1d(_InstanceNorm, nn.InstanceNorm1d):  # type: ignore[misc, unused-ignore]
+class InstanceNorm1d(_InstanceNorm, nn.InstanceNorm1d):
     rank = 3
 
 
-class InstanceNorm2d(_InstanceNorm, nn.InstanceNorm2d):  # type: ignore[misc, unused-ignore]
+class InstanceNorm2d(_InstanceNorm, nn.InstanceNorm2d):
     rank = 4
 
 
-class InstanceNorm3d(_InstanceNorm, nn.InstanceNorm3d):  # type: ignore[misc, unused-ignore]
+class InstanceNorm3d(_InstanceNorm, nn.InstanceNorm3d):
     rank = 5
 
 
-class GroupNorm(_Fused, nn.GroupNorm):  # type: ignore[misc, unused-ignore]
+class GroupNorm(_Fused, nn.GroupNorm):
     def forward(self, input: Tensor, residual: Tensor | None = None) -> Tensor:
         return group_norm(
             input,

@@ -1,5 +1,6 @@
-"""Both passes on tensors of any strides. Without `run` they only allocate, as fake tensors need."""
+"""Both passes on tensors of any strides."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -7,6 +8,12 @@ from torch import Tensor
 
 from ._activation import Activation
 from ._plans import plan_for
+
+Inputs = tuple[Tensor, Tensor | None, Tensor | None, Tensor | None]  # x, weight, bias, residual
+
+# A fake call only allocates. An operator keeps no workspace, since a compiled graph may own the
+# pool that it would come from.
+EAGER, OPERATOR, FAKE = "eager", "operator", "fake"
 
 
 class Kind(NamedTuple):
@@ -16,9 +23,10 @@ class Kind(NamedTuple):
     activation: Activation
 
 
-def is_channels_last(x: Tensor) -> bool:
+def is_channels_last(shape: Sequence[int], strides: Sequence[int]) -> bool:
     """Also for a slice of such a tensor."""
-    return not x.is_contiguous() and any(0 < x.stride(1) < step for step in x.stride()[2:])
+    space = range(2, len(shape))
+    return shape[1] > 1 and any(shape[i] > 1 and 0 < strides[1] < strides[i] for i in space)
 
 
 def laid_out(x: Tensor, channels_last: bool) -> Tensor:
@@ -37,37 +45,24 @@ def _as_floats(weights: Tensor | None) -> Tensor | None:
     return weights.float().contiguous()
 
 
-def forward(
-    inputs: tuple[Tensor, Tensor | None, Tensor | None, Tensor | None],
-    kind: Kind,
-    saves: bool,
-    *,
-    run: bool = True,
-    eager: bool = False,
-) -> tuple[Tensor, Tensor | None, Tensor | None]:
-    """y, mean and rstd, from x, weight, bias and the residual."""
+def forward(inputs: Inputs, kind: Kind, saves: bool, mode: str) -> tuple[Tensor, Tensor | None]:
+    """y and, with `saves`, the mean above rstd."""
     x, weight, bias, residual = inputs
     x = laid_out(x, kind.channels_last)
-    y, mean, rstd = torch.empty_like(x), None, None
-    if saves:
-        mean = x.new_empty((x.shape[0], kind.groups), dtype=torch.float32)
-        rstd = torch.empty_like(mean)
-    if run:
+    y, shape, device = torch.empty_like(x), x.shape, x.device
+    statistics = (
+        torch.empty(2, shape[0], kind.groups, dtype=torch.float32, device=device) if saves else None
+    )
+    if mode != FAKE:
         residual = None if residual is None else laid_out(residual, kind.channels_last)
-        tensors = (x, y, _as_floats(weight), _as_floats(bias), residual, mean, rstd)
-        plan_for(x, kind, False).run(tensors, (), eager)
-    return y, mean, rstd
+        plan = plan_for(shape, x.dtype, device, torch.get_num_threads(), kind, False)
+        plan.run(
+            (x, y, _as_floats(weight), _as_floats(bias), residual), statistics, (), mode == EAGER
+        )
+    return y, statistics
 
 
-def backward(
-    dy: Tensor,
-    inputs: tuple[Tensor, Tensor | None, Tensor | None, Tensor | None],
-    statistics: tuple[Tensor, Tensor],
-    kind: Kind,
-    *,
-    run: bool = True,
-    eager: bool = False,
-) -> tuple[Tensor, Tensor | None, Tensor | None, Tensor | None]:
+def backward(dy: Tensor, inputs: Inputs, statistics: Tensor, kind: Kind, mode: str) -> Inputs:
     """The gradient of each input. With no activation the residual's is dy, and is not made."""
     x, weight, bias, residual = inputs
     x = laid_out(x, kind.channels_last)
@@ -76,10 +71,10 @@ def backward(
     dweight = None if weight is None else x.new_empty(weight.shape, dtype=torch.float32)
     dbias = None if bias is None else x.new_empty(bias.shape, dtype=torch.float32)
     dresidual = None if residual is None else torch.empty_like(x)
-    if run:
+    if mode != FAKE:
         residual = None if residual is None else laid_out(residual, kind.channels_last)
-        saved = (values.contiguous() for values in statistics)
-        tensors = (x, None, _as_floats(weight), _as_floats(bias), residual, *saved)
+        tensors = (x, None, _as_floats(weight), _as_floats(bias), residual)
         gradients = (laid_out(dy, kind.channels_last), dx, dweight, dbias, dresidual)
-        plan_for(x, kind, True).run(tensors, gradients, eager)
+        plan = plan_for(x.shape, x.dtype, x.device, torch.get_num_threads(), kind, True)
+        plan.run(tensors, statistics.contiguous(), gradients, mode == EAGER)
     return dx, dweight, dbias, dresidual

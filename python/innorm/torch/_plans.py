@@ -26,11 +26,8 @@ _innorm.innorm_workspace_size.restype = c_size_t
 # innorm_tensors, packed, which takes a fraction of the time that a Structure does. The forward
 # pass's fields come first.
 _FORWARD = struct.Struct("N8P")
-_BACKWARD = struct.Struct(f"N8P{_abi.Tensors.dy.offset - _FORWARD.size}x5P")
-
-
-def _address(tensor: Tensor | None) -> int:
-    return 0 if tensor is None else tensor.data_ptr()
+_BACKWARD = struct.Struct(f"{_abi.Tensors.dy.offset - _FORWARD.size}x5P")
+_BACKWARD_END = _FORWARD.size + _BACKWARD.size
 
 
 class Plan:
@@ -39,20 +36,20 @@ class Plan:
         self.handle = c_void_p()
         self.workspaces: dict[int, Tensor] = {}
         options = _abi.Options(sizeof(_abi.Options), self.on_gpu, threads)
-        why = _abi.Message()
+        self.why = _abi.Message()
+        self.why_address = ctypes.addressof(self.why)
         with torch.cuda.device(device if self.on_gpu else -1):
             status = _innorm.innorm_plan_create(
-                byref(problem), byref(options), byref(self.handle), byref(why)
+                byref(problem), byref(options), byref(self.handle), byref(self.why)
             )
         if status != _abi.OK:
-            raise RuntimeError(f"innorm, on {device}: {why.text.decode()}")
+            raise RuntimeError(f"innorm, on {device}: {self.why.text.decode()}")
         weakref.finalize(self, _innorm.innorm_plan_destroy, self.handle).atexit = False
+        self.statistic_bytes = problem.n * problem.groups * sizeof(ctypes.c_float)
         self.workspace_bytes = _innorm.innorm_workspace_size(self.handle)
 
-    def workspace(self, user: int, keeps: bool) -> Tensor | None:
+    def workspace(self, user: int, keeps: bool) -> Tensor:
         """One serves a stream, or a CPU's thread. A graph gets its own, which it zeroes."""
-        if not self.workspace_bytes:
-            return None
         keeps = keeps and not (self.on_gpu and torch.cuda.is_current_stream_capturing())
         found = self.workspaces.get(user) if keeps else None
         if found is None:
@@ -65,28 +62,44 @@ class Plan:
 
     def run(
         self,
-        tensors: tuple[Tensor | None, ...],
+        tensors: tuple[Tensor, Tensor | None, Tensor | None, Tensor | None, Tensor | None],
+        statistics: Tensor | None,
         gradients: tuple[Tensor | None, ...],
         keeps_workspace: bool,
     ) -> None:
-        """x, y, scale, bias, residual, mean and rstd; then dy, dx, dscale, dbias and dresidual."""
-        if self.on_gpu and torch.cuda.current_device() != self.device.index:
-            with torch.cuda.device(self.device):
-                self.run(tensors, gradients, keeps_workspace)
-            return
-        stream = torch.cuda.current_stream().cuda_stream if self.on_gpu else None
-        workspace = self.workspace(
-            threading.get_ident() if stream is None else stream, keeps_workspace
+        """x, y, scale, bias and residual; mean above rstd; dy, dx, dscale, dbias and dresidual."""
+        stream = None
+        if self.on_gpu:
+            if torch.cuda.current_device() != self.device.index:
+                with torch.cuda.device(self.device):
+                    return self.run(tensors, statistics, gradients, keeps_workspace)
+            stream = torch._C._cuda_getCurrentRawStream(self.device.index)
+        workspace = None
+        if self.workspace_bytes:
+            user = threading.get_ident() if stream is None else stream
+            workspace = self.workspace(user, keeps_workspace)
+        x, y, scale, bias, residual = tensors
+        mean = 0 if statistics is None else statistics.data_ptr()
+        packed = _FORWARD.pack(
+            _BACKWARD_END if gradients else _FORWARD.size,
+            x.data_ptr(),
+            0 if y is None else y.data_ptr(),
+            0 if scale is None else scale.data_ptr(),
+            0 if bias is None else bias.data_ptr(),
+            0 if residual is None else residual.data_ptr(),
+            mean,
+            mean and mean + self.statistic_bytes,
+            0 if workspace is None else workspace.data_ptr(),
         )
-        layout = _BACKWARD if gradients else _FORWARD
-        packed = layout.pack(layout.size, *map(_address, (*tensors, workspace, *gradients)))
-        why = _abi.Message()
-        if _run(self.handle, packed, stream, ctypes.addressof(why)) != _abi.OK:
-            raise RuntimeError(f"innorm: {why.text.decode()}")
+        if gradients:
+            packed += _BACKWARD.pack(*[0 if t is None else t.data_ptr() for t in gradients])
+        if _run(self.handle, packed, stream, self.why_address) != _abi.OK:
+            raise RuntimeError(f"innorm: {self.why.text.decode()}")
+        return None
 
 
 @functools.lru_cache(maxsize=MAX_PLANS)
-def _plan(
+def plan_for(
     shape: torch.Size,
     dtype: torch.dtype,
     device: torch.device,
@@ -113,7 +126,3 @@ def _plan(
         flags=_abi.BACKWARD * backward,
     )
     return Plan(problem, device, threads)
-
-
-def plan_for(x: Tensor, kind: tuple[bool, int, float, Activation], backward: bool) -> Plan:
-    return _plan(x.shape, x.dtype, x.device, torch.get_num_threads(), kind, backward)

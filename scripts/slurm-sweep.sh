@@ -9,6 +9,9 @@ Usage: scripts/slurm-sweep.sh CONFIG SHARDS OUTPUT [SBATCH_OPTION...] [-- BENCH_
   scripts/slurm-sweep.sh configs/unet3d.json 8 unet3d.json --gpus=1 -- --providers tuned
 
 Shards and logs go to OUTPUT.shards/. The same command again runs only the unfinished shards.
+Ask for one model of GPU, and keep every file where the nodes share it. The exit code is 3 if a task
+is lost, a failed shard's own, or 2 if that folder holds another command's results.
+This has been run only on Slurm 22.05, with one node and no GPU.
 INNORM_BENCH names the program; by default it is the one built in this repository.
 END
 }

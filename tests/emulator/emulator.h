@@ -1,6 +1,13 @@
 /* A pretend GPU, on which the project's .cu files run when they are compiled as plain C++ against
  * the headers in include/. Host memory is device memory, and a launch ends before it returns.
- * This is what a test may set and read; docs/building.md has the rest. */
+ * To run on it, a kernel must:
+ *
+ * - launch through gpu_launch(), with one struct of 33 to 1,024 bytes held on the stack;
+ * - use only dynamic shared memory, through shared_memory();
+ * - keep inline PTX in cuda/ptx.cuh, with plain forms of it, and of any new intrinsic, in include/;
+ * - wait for another block only by polling with load_relaxed().
+ *
+ * This is what a test may set and read. */
 #ifndef EMULATOR_H
 #define EMULATOR_H
 

@@ -158,6 +158,9 @@ const char *backward_build(const struct backward_task *task, struct backward_sha
         return "the grid is too large";
     grid->height = (uint32_t)team;
     grid->blocks = (uint32_t)blocks;
+    launch->capacity = grid->clustered ? task->clusters_at_once(grid) * team : capacity;
+    if (launch->capacity == 0)
+        return "the GPU cannot hold such a cluster";
     launch->board_bytes =
         grid->cooperative ? (size_t)(2 * blocks * shape.channels * total_bytes(task)) : 0;
     p->op.keeps_output =

@@ -10,9 +10,9 @@ enum backward_call { BACKWARD_PLAIN, BACKWARD_RESIDUAL, BACKWARD_UNALIGNED, BACK
 struct backward_calls {
     struct backward_task task; /* of a plain call */
     struct {
-        struct backward_launch launch;
+        struct backward_launch launch; /* with no blocks if no shape fits */
         int registers;
-        bool unpinned;
+        bool scalar, unpinned;
         size_t board_offset;
     } of[BACKWARD_CALLS];
     size_t counters_offset, workspace_bytes; /* the shares of samples.cuh come first */

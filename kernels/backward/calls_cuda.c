@@ -2,6 +2,10 @@
 
 #include <stdio.h>
 
+#define NO_SHAPE                                                                                   \
+    "no launch shape fits: the backward pass takes up to 2^30 instances, and a group's sums must " \
+    "fit a block's shared memory"
+
 enum { CLASSIC_VECTOR = 4, MAX_CLUSTER = 16 };
 
 /* A planar tensor's instances need not begin on vectors, as long as it ends on one. */
@@ -20,9 +24,9 @@ static enum backward_class class_of(const innorm_problem *p) {
 }
 
 /* Chooses the task's kernels, and loads them. */
-static innorm_status open_task(struct backward_task *task, enum backward_call call,
+static innorm_status open_task(struct backward_task *task, enum backward_call call, bool scalar,
                                innorm_message *why) {
-    task->vector = call == BACKWARD_UNALIGNED ? 1 : vector_of(task);
+    task->vector = scalar ? 1 : vector_of(task);
     task->kind = class_of(&task->problem);
     if (call != BACKWARD_PLAIN || task->vector == 1 || !backward_kernel(task, 4))
         task->kind = BACKWARD_GENERAL;
@@ -75,20 +79,24 @@ static innorm_status plan_call(struct backward_calls *calls, enum backward_call 
                                backward_pin *pin, const char *tuning, innorm_message *why) {
     struct backward_task task = calls->task;
     struct backward_launch *launch = &calls->of[call].launch;
-    innorm_status status = open_task(&task, call, why);
-    if (status != INNORM_OK)
-        return status;
     struct choice choice = {&task, launch, 0};
-    backward_candidates(&task, consider, &choice);
+    innorm_status status = INNORM_OK;
+    /* A slab of whole vectors and whole groups may be too wide, where one of elements is not. */
+    for (int scalar = call == BACKWARD_UNALIGNED; scalar < 2 && choice.cost == 0; scalar++) {
+        status = open_task(&task, call, scalar, why);
+        if (status != INNORM_OK)
+            return status;
+        backward_candidates(&task, consider, &choice);
+    }
     if (choice.cost == 0)
-        return innorm_fail(why, INNORM_UNSUPPORTED,
-                           "no launch shape fits this problem on this GPU");
+        return call == BACKWARD_PLAIN ? innorm_fail(why, INNORM_UNSUPPORTED, NO_SHAPE) : INNORM_OK;
     status = tuning ? follow(&task, pin, tuning, launch, why) : INNORM_OK;
     /* A pinned shape must suit the plain call. Where it does not suit another, describe says so. */
     if (call == BACKWARD_PLAIN && status != INNORM_OK)
         return status;
     if (call == BACKWARD_PLAIN)
         calls->task = task;
+    calls->of[call].scalar = task.vector == 1;
     calls->of[call].unpinned = status != INNORM_OK;
     calls->of[call].board_offset = calls->workspace_bytes;
     calls->workspace_bytes += launch->board_bytes;
@@ -98,9 +106,11 @@ static innorm_status plan_call(struct backward_calls *calls, enum backward_call 
 innorm_status backward_plan(struct backward_calls *calls, const innorm_problem *problem,
                             struct backward_kernels kernels, backward_pin *pin, const char *tuning,
                             innorm_message *why) {
-    *calls = (struct backward_calls){
-        .task = {.problem = *problem, .kernels = kernels, .occupancy = gpu_occupancy}};
-    if (innorm_weight_count(problem) < problem->n * problem->c) {
+    *calls = (struct backward_calls){.task = {.problem = *problem,
+                                              .kernels = kernels,
+                                              .occupancy = gpu_occupancy,
+                                              .clusters_at_once = gpu_clusters_at_once}};
+    if (backward_adds_samples(problem)) {
         calls->counters_offset = (size_t)(problem->n * problem->c) * sizeof(uint64_t);
         calls->workspace_bytes =
             calls->counters_offset + (size_t)innorm_ceil_div(problem->c, 2) * sizeof(uint64_t);
@@ -126,6 +136,8 @@ innorm_status backward_run(const struct backward_calls *calls, const innorm_tens
                            void *stream, innorm_message *why) {
     enum backward_call call = backward_call_of(calls, tensors);
     const struct backward_launch *launch = &calls->of[call].launch;
+    if (!launch->grid.blocks)
+        return innorm_fail(why, INNORM_UNSUPPORTED, NO_SHAPE);
     struct backward_parameters p = launch->parameters;
     char *workspace = tensors->workspace;
     operation_bind(&p.op, tensors);
@@ -150,8 +162,7 @@ void backward_describe(const struct backward_calls *calls, enum backward_call ca
     const struct backward_parameters *p = &launch->parameters;
     snprintf(text, size,
              "%s%u blocks, %u to a slab, %d registers, %d B shared, %d of %d batches read twice%s",
-             call == BACKWARD_UNALIGNED || calls->task.vector == 1 ? "scalar, " : "",
-             launch->grid.blocks, launch->grid.height, calls->of[call].registers,
-             launch->grid.shared_bytes, p->batches - 1 - p->kept, p->batches,
-             calls->of[call].unpinned ? "; " INNORM_TUNING_UNSUITED : "");
+             calls->of[call].scalar ? "scalar, " : "", launch->grid.blocks, launch->grid.height,
+             calls->of[call].registers, launch->grid.shared_bytes, p->batches - 1 - p->kept,
+             p->batches, calls->of[call].unpinned ? "; " INNORM_TUNING_UNSUITED : "");
 }

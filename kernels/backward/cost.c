@@ -10,6 +10,7 @@
 #define BLOCK_INSTRUCTIONS 400 /* of each thread, for a slab */
 #define LOAD_US 0.8
 #define REDUCE_US 0.7
+#define L2_TRIP_US 0.4
 #define CLUSTER_US 0.5
 #define BOARD_US 1.2
 #define GATHER_US 0.15 /* for each word that a thread reads from a board */
@@ -25,15 +26,23 @@ static double waste_of(const struct backward_task *task, const struct backward_l
     return touched / (double)bytes * (1 + 0.3 * pow(32 / touched, 2));
 }
 
+/* The last block of a span adds up the samples alone. */
+static double tail_of(const struct backward_task *task, const struct backward_launch *launch) {
+    int shift = launch->parameters.sample_members_shift;
+    int64_t trips = innorm_ceil_div(task->problem.n, BACKWARD_SHARES_AT_ONCE << shift) *
+                    innorm_ceil_div(launch->shape.channels, launch->shape.threads >> shift);
+    return backward_adds_samples(&task->problem) ? L2_TRIP_US * (double)trips : 0;
+}
+
 double backward_cost(const struct backward_task *task, const struct backward_launch *launch) {
     static const double instructions[] = {
         [BACKWARD_BARE] = 12, [BACKWARD_ACTIVE] = 30, [BACKWARD_GENERAL] = 45};
     const struct backward_parameters *p = &launch->parameters;
     const struct gpu_grid *grid = &launch->grid;
     double sms = task->gpu.multiprocessors, blocks = (double)p->slabs * grid->height;
-    double at_once = fmin(grid->blocks, launch->blocks_per_sm * sms);
-    double waves = grid->cooperative ? ceil(blocks / at_once) : blocks / at_once;
-    double busiest = grid->cooperative ? waves * ceil(at_once / sms) : ceil(blocks / sms);
+    double at_once = fmin(grid->blocks, (double)launch->capacity);
+    double waves = grid->height > 1 ? ceil(blocks / at_once) : blocks / at_once;
+    double busiest = grid->height > 1 ? waves * ceil(at_once / sms) : ceil(blocks / sms);
 
     double tensor =
         (double)innorm_stored_elements(&task->problem) * innorm_dtype_bytes(task->problem.dtype);
@@ -54,5 +63,6 @@ double backward_cost(const struct backward_task *task, const struct backward_lau
                       : grid->clustered ? CLUSTER_US + GATHER_US / 2 * words
                                         : 0;
     double waits = LOAD_US * (p->batches + reread_batches) / 2 + REDUCE_US + exchange;
-    return hypot(traffic, work) + waits * (1 + (waves - 1) / ceil(at_once / sms));
+    return hypot(traffic, work) + waits * (1 + (waves - 1) / ceil(at_once / sms)) +
+           tail_of(task, launch);
 }

@@ -12,6 +12,7 @@
 
 enum {
     BACKWARD_MAX_THREADS = 512,
+    BACKWARD_SHARES_AT_ONCE = 16, /* that a thread loads; see samples.cuh */
     BACKWARD_RUN_STEPS =
         64 /* that a thread adds up in fp32, before its block takes the sums over */
 };

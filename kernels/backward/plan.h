@@ -23,6 +23,7 @@ struct backward_task {
     struct gpu_properties gpu;
     struct backward_kernels kernels;
     int (*occupancy)(const void *kernel, int threads, int shared_bytes);
+    int (*clusters_at_once)(const struct gpu_grid *grid);
     enum backward_class kind;
     int vector; /* elements of an access; 1 serves any alignment */
 };
@@ -37,12 +38,18 @@ struct backward_launch {
     struct backward_shape shape;
     struct gpu_grid grid;
     int blocks_per_sm;
+    int64_t capacity; /* blocks that the device holds at once */
     size_t board_bytes;
     struct backward_parameters parameters; /* without the tensors and the workspace */
 };
 
 static inline bool backward_is_planar(const struct backward_task *task) {
     return task->problem.format == INNORM_NCHW || innorm_block_channels(&task->problem) == 1;
+}
+
+/* Whether dscale and dbias are sums over several samples. */
+static inline bool backward_adds_samples(const innorm_problem *problem) {
+    return innorm_weight_count(problem) < problem->n * problem->c;
 }
 
 const void *backward_kernel(const struct backward_task *task, int held);

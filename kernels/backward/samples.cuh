@@ -72,7 +72,7 @@ class Samples {
     }
 
     __device__ __forceinline__ Exact collect(uint32_t channel, Members members) const {
-        constexpr int AT_ONCE = 4;
+        constexpr int AT_ONCE = BACKWARD_SHARES_AT_ONCE;
         const uint32_t step = members.count();
         auto share_of = [&](uint32_t n) { return p.shares + (uint64_t(n) * p.channels + channel); };
         Exact total = {};

@@ -105,6 +105,7 @@ static void odd_shapes(void **state) {
                                          "4x6x33", "1x8x1031", "37x8x3"};
     for (size_t i = 0; i < COUNT(shapes); i++)
         try_formats(shapes[i], i % 2 ? "'dtype': 'fp32'" : "'in_place': true", COUNT(FORMATS));
+    try_formats("600x8x2", "'dtype': 'fp32', 'dy_mean': 3", 2);
     try_formats("2x144x196", "'dtype': 'bf16'", 2);
     try_formats("2x40x37", "'offset': 3, 'residual': true, 'activation': 'relu'", COUNT(FORMATS));
 }

@@ -22,6 +22,8 @@ class Arrays(Protocol):
 
     def is_capturing(self) -> bool: ...
 
+    def close(self) -> None: ...
+
     def call(self, function: Callable[[Any], Any], argument: Any) -> Any:
         """A function of the provider's, on the job's stream."""
 

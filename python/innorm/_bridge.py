@@ -45,6 +45,8 @@ def _fail(error: BaseException, why: int, function: object, quiet: bool = False)
 
 
 def _names_for(provider: Provider, job: _abi.Job) -> list[str]:
+    if folder := provider.folder():
+        folder.enter()
     return list(map(str, provider.candidates(Problem(job)))) if provider.candidates else []
 
 
@@ -58,11 +60,14 @@ def _candidates(job: Any, offer: Callable[[bytes, int], None], context: int) -> 
 
 def _prepare(job: Any, setup: Any, why: int) -> int:
     provider = _by_name[job.contents.provider.contents.name]
+    candidate = None
     try:
-        if not job.contents.candidate:
-            _names_for(provider, job.contents)
+        _names_for(provider, job.contents)
         candidate = Candidate(provider, job.contents)
+        candidate.prepare(provider, job.contents.tensors.contents)
     except BaseException as error:  # noqa: BLE001 - nothing may pass into C
+        if candidate:
+            candidate.close()
         return _fail(error, why, provider.prepare)
     setup.contents.state = handle = next(_handles)
     _prepared[handle] = candidate
@@ -91,7 +96,7 @@ def _collect(state: int, tensors: int, replayed: bool, why: int) -> int:
 
 
 def _release(state: int) -> None:
-    del _prepared[state]
+    _prepared.pop(state).close()
 
 
 _FUNCTIONS = {

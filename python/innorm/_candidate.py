@@ -1,5 +1,6 @@
 """A Python provider, prepared for a case."""
 
+from collections.abc import Callable
 from typing import Any
 
 from . import _abi
@@ -27,15 +28,23 @@ class Candidate:
         self.sets: dict[int, Tensors] = {}
         self.results: dict[tuple[int, bool], Any] = {}  # by set, and whether it was captured
         self.capturing = False
-        first = job.tensors.contents
+        self.folder = provider.folder()
+
+    def prepare(self, provider: Provider, first: _abi.Tensors) -> None:
         self.set_of(first)
-        self.function = self.arrays.call(provider.prepare, problem)
+        self.function: Callable[[Tensors], Any] = self.arrays.call(provider.prepare, self.problem)
         if not callable(self.function):
             raise TypeError(f"{provider.prepare.__name__} must return the function to time")
-        if problem.intermediate not in (None, *_abi.DTYPES):
-            raise ValueError(f"intermediate is a dtype's name, not {problem.intermediate!r}")
+        if self.problem.intermediate not in (None, *_abi.DTYPES):
+            raise ValueError(f"intermediate is a dtype's name, not {self.problem.intermediate!r}")
         # Compiling and autotuning happen here, where repeated launches can spoil nothing.
         self.run(first)
+
+    def close(self) -> None:
+        """Now, and not by the garbage collector in the middle of another candidate's call."""
+        arrays = self.arrays
+        vars(self).clear()
+        arrays.close()
 
     def set_of(self, raw: _abi.Tensors) -> Tensors:
         key = raw.y or raw.dx
@@ -50,6 +59,8 @@ class Candidate:
         return self.sets[key]
 
     def run(self, raw: _abi.Tensors) -> None:
+        if self.folder:
+            self.folder.enter()
         self.capturing = self.arrays.is_capturing()
         key = (raw.y or raw.dx, self.capturing)
         self.results[key] = None

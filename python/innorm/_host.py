@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from . import _abi, _bridge, _library
+from ._folder import folder_at
 from ._provider import Provider, registered
 
 EXIT_MACHINE = 3
@@ -22,12 +23,15 @@ def _execute(path: str) -> list[Provider]:
     module = ModuleType(f"innorm_plugin_{len(_opened)}")
     module.__file__ = path
     sys.modules[module.__name__] = module
-    sys.path.insert(0, str(Path(path).parent))
+    folder_at(os.path.dirname(path)).enter()
     sys.argv = [path]
     earlier = len(registered)
     exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))  # noqa: S102
     imported = {id(value) for value in vars(module).values()}
-    return [p for i, p in enumerate(registered) if i >= earlier or id(p.prepare) in imported]
+    own = [p for p in registered[earlier:] if p.origin == path]
+    return own + [
+        p._replace(origin=path) for p in registered if p not in own and id(p.prepare) in imported
+    ]
 
 
 def _peers() -> list[Provider]:
@@ -37,7 +41,7 @@ def _peers() -> list[Provider]:
 
 
 def _open(given: bytes | None, why: Any) -> int | None:
-    path = os.fsdecode(given) if given else None
+    path = os.path.abspath(os.fsdecode(given)) if given else None
     try:
         if path not in _opened:
             providers = _execute(path) if path else _peers()

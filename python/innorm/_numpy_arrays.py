@@ -41,5 +41,8 @@ class NumpyArrays:
     def is_capturing(self) -> bool:
         return False
 
+    def close(self) -> None:
+        pass
+
     def call(self, function: Callable[[Any], Any], argument: Any) -> Any:
         return function(argument)

@@ -88,3 +88,7 @@ class Tensors:
 
     def __init__(self, arrays: dict[str, Any]) -> None:
         vars(self).update(arrays)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if value is not vars(self).get(name):  # t.y += 1 is in place
+            raise AttributeError(f"write t.{name}[...] = values, or return the new array")

@@ -1,9 +1,13 @@
 """The decorator that makes a function a provider."""
 
+import inspect
+import os
+import traceback
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, overload
 
 from . import _abi
+from ._folder import Folder, folder_at
 from ._problem import Problem, Tensors
 
 Prepare = Callable[[Problem], Callable[[Tensors], Any]]
@@ -21,6 +25,10 @@ class Provider(NamedTuple):
     arrays: str
     understands: int
     candidates: Callable[[Problem], Iterable[str]] | None
+    origin: str = ""  # the file that was being imported when it was declared
+
+    def folder(self) -> Folder | None:
+        return folder_at(os.path.dirname(self.origin)) if self.origin else None
 
 
 registered: list[Provider] = []
@@ -31,14 +39,31 @@ def _check(what: str, value: object, allowed: tuple[str, ...]) -> None:
         raise ValueError(f"{what} is one of {', '.join(allowed)}, not {value!r}")
 
 
+@overload
+def provider(function: _Function, /) -> _Function: ...
+
+
+@overload
 def provider(
+    *,
+    device: str = ...,
+    arrays: str | None = ...,
+    name: str | None = ...,
+    understands: str | Iterable[str] = ...,
+    candidates: Callable[[Problem], Iterable[str]] | None = ...,
+) -> Callable[[_Function], _Function]: ...
+
+
+def provider(
+    bare: Prepare | None = None,
+    /,
     *,
     device: str = "cpu",
     arrays: str | None = None,
     name: str | None = None,
     understands: str | Iterable[str] = (),
     candidates: Callable[[Problem], Iterable[str]] | None = None,
-) -> Callable[[_Function], _Function]:
+) -> Any:
     """Gives a function a row. It is called once for a case, and returns the function to time.
 
     device: "cpu", "cuda" or "any".
@@ -60,7 +85,11 @@ def provider(
 
     def register(function: _Function) -> _Function:
         row = name or function.__name__.strip("_").replace("_", "-")
-        registered.append(Provider(row, function, device, kind, bits, candidates))
+        codes = (frame.f_code for frame, _ in traceback.walk_stack(inspect.currentframe()))
+        origin = next((code.co_filename for code in codes if code.co_name == "<module>"), "")
+        registered.append(Provider(row, function, device, kind, bits, candidates, origin))
         return function
 
-    return register
+    if bare is not None and not callable(bare):
+        raise TypeError(f"name the argument, as in device={bare!r}")
+    return register(bare) if bare else register

@@ -33,6 +33,9 @@ class TorchArrays:
     def is_capturing(self) -> bool:
         return False
 
+    def close(self) -> None:
+        pass
+
     def call(self, function: Callable[[Any], Any], argument: Any) -> Any:
         return function(argument)
 
@@ -54,5 +57,12 @@ class CudaArrays(TorchArrays):
             return bool(torch.cuda.is_current_stream_capturing())
 
     def call(self, function: Callable[[Any], Any], argument: Any) -> Any:
-        with torch.cuda.stream(self.stream), torch.cuda.use_mem_pool(self.pool):
+        with (
+            torch.cuda.stream(self.stream),
+            torch.cuda.use_mem_pool(self.pool),
+            torch.autograd.set_multithreading_enabled(False),  # the pool is this thread's alone
+        ):
             return function(argument)
+
+    def close(self) -> None:
+        del self.pool

@@ -17,7 +17,10 @@ static int launches_of(const struct candidate *candidate) {
     } replays[] = {[INNORM_CUDA] = {25e3, 5e3}, [INNORM_CPU] = {200e3, 30e3}};
     innorm_device kind = device_of(candidate)->kind;
     int whole = candidate->participant->workload->launches;
-    if (candidate->participant->is_copy || !(whole * candidate->launch_us > replays[kind].long_us))
+    /* A Python provider's launch is mostly the host's time, which its graph will not have. */
+    bool mostly_host = kind == INNORM_CUDA && candidate->participant->provider->collect;
+    if (candidate->participant->is_copy || mostly_host ||
+        !(whole * candidate->launch_us > replays[kind].long_us))
         return whole;
     return (int)innorm_max((int64_t)(replays[kind].short_us / candidate->launch_us), 1);
 }

@@ -226,6 +226,42 @@ def test_a_file_as_people_save_it_loads_beside_its_modules():
     assert rows(0, f"check --device cpu --shape 2x3x9 {words}")[0]["mine"][0]["status"] == "ok"
 
 
+def test_two_checkouts_keep_their_own_modules():
+    for side, error in ("old", 0), ("new", 1):
+        write(f"{side}/early.py", HEAD, f"ERROR = {error}")
+        write(f"{side}/late.py", f"ERROR = {error}")
+        write(
+            f"{side}/blob",
+            f"""
+            import importlib, innorm, early
+            for name in "early", "late":
+                @innorm.provider(name="{side}-" + name)
+                def _(p, name=name):
+                    return lambda t: early.normalized(t, p) + importlib.import_module(name).ERROR
+            """,
+        )
+        Path(f"{side}/mine.py").symlink_to("blob")
+    found, _ = rows(1, "check --device cpu --shape 2x3x9 --plugin old/mine.py --plugin new/mine.py")
+    statuses = [found[f"{a}-{b}"][0]["status"] for a in ("old", "new") for b in ("early", "late")]
+    assert statuses == ["ok", "ok", "wrong", "wrong"]
+
+
+def test_a_plugin_can_borrow_from_another():
+    plugin(mine="normalized(t, p)")
+    write(
+        "other.py",
+        """
+        import innorm
+        from mine import normalized
+        @innorm.provider
+        def other(p):
+            return lambda t: setattr(t, "y", normalized(t, p))
+        """,
+    )
+    found, _ = rows(1, f"check {SMALL} --plugin other.py")
+    assert found["mine"][0]["status"] == "ok" and "t.y[...] =" in found["other"][0]["reason"]
+
+
 def test_the_gate_takes_a_source_file_from_each_revision():
     git = ("git", "-c", "user.name=test", "-c", "user.email=test@localhost")
     plugin(mine="normalized(t, p)")

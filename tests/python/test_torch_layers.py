@@ -68,7 +68,8 @@ def test_every_dtype_rank_and_layout_agrees():
     for case in itertools.product(shapes, TOLERANCES, DEVICES, layouts):
         inputs = inputs_of(*case)
         y = assert_agree(fused, unfused, inputs)
-        assert (y.dtype, y.stride()) == (inputs[0].dtype, inputs[0].stride())
+        assert y.dtype == inputs[0].dtype
+        assert y.stride() == inputs[0].stride() if y.dim() in (4, 5) else y.is_contiguous()
         assert_agree(
             lambda x, w, b, _: ours.instance_norm(x, weight=w, bias=b, eps=0.1),
             lambda x, w, b, _: functional.instance_norm(x, weight=w, bias=b, eps=0.1),
@@ -100,6 +101,18 @@ def test_slices_and_expanded_gradients_are_laid_out():
     expected = unfused(x[:, :6, ::2], weight[::2], bias[:6], residual[:, 6:, ::2])
     assert y.is_contiguous(memory_format=torch.channels_last)
     assert_close(*(torch.autograd.grad(v.sum(), (x, weight, bias)) for v in (y, expected)))
+
+
+def test_lazy_tensors_and_a_changed_residual_are_right():
+    x, weight, bias, residual = inputs_of((2, 6, 5))
+    assert_close(
+        fused(torch._neg_view(x), weight, bias, residual), fused(-x, weight, bias, residual)
+    )
+    assert not torch.autograd.grad(ours.group_norm(x, 2).sgn().sum(), x)[0].any()
+    changed = residual * 2
+    y = ours.group_norm(x, 2, residual=changed)
+    changed.relu_()
+    assert_close(torch.autograd.grad(y.sum(), residual)[0], torch.full_like(x, 2))
 
 
 def test_the_operators_pass_opcheck():
@@ -136,7 +149,11 @@ def test_a_second_derivative_is_right():
 
         return of
 
-    assert_agree(penalty(fused), penalty(unfused), inputs_of((2, 6, 5, 7), layout=channels_last))
+    inputs = inputs_of((2, 6, 5, 7), layout=channels_last)
+    with torch.autograd.graph.save_on_cpu():
+        assert_agree(penalty(fused), penalty(unfused), inputs)
+    twice = [penalty(lambda x, w, b, f=f: f(x, w, b, x)) for f in (fused, unfused)]
+    assert_agree(*twice, inputs[:3])
 
 
 def test_transforms_go_to_pytorchs_own():
@@ -147,6 +164,12 @@ def test_transforms_go_to_pytorchs_own():
         lambda f: torch.func.grad(lambda v: f(v).sum())(x),
     ):
         assert_close(transform(lambda v: fused(v, *rest)), transform(lambda v: unfused(v, *rest)))
+
+    def tangent(norm):
+        return torch.func.jvp(lambda v: norm(v, 3), (x,), (x.cos(),))
+
+    compiled = torch.compile(tangent, backend="aot_eager")
+    assert_close(compiled(ours.group_norm), tangent(functional.group_norm))
     with torch.autograd.forward_ad.dual_level():
         y = fused(torch.autograd.forward_ad.make_dual(x, x), *rest)
         assert torch.autograd.forward_ad.unpack_dual(y).tangent is not None

@@ -66,6 +66,9 @@ def test_an_activation_is_fused_only_where_that_is_sure():
     assert type(model[2][3]) is nn.ReLU and type(model[5][0]) is OwnNorm
     assert "activation=leaky_relu" in repr(model[1][0])
     assert type(ours.convert(nn.InstanceNorm3d(2))) is ours.InstanceNorm3d
+    assert type(ours.convert(make_model(), fuse=False)[1][1]) is nn.LeakyReLU
+    lazy = ours.convert(nn.LazyInstanceNorm1d(track_running_stats=False))
+    assert lazy(torch.randn(2, 3, 5)).shape == (2, 3, 5) and type(lazy) is ours.InstanceNorm1d
 
 
 def test_a_config_has_a_models_layers_and_runs():

@@ -51,19 +51,21 @@ _normalize_backward = _register(
     f"(Tensor dy, {_INPUTS}, Tensor statistics, {_KIND}) -> (Tensor, Tensor, Tensor, Tensor)",
 )
 NORMALIZE = torch.ops.innorm.normalize.default
+_PLAIN = (Tensor, torch.nn.Parameter)
 
 
-_PLAIN = frozenset((Tensor, torch.nn.Parameter, type(None)))
-
-
-def is_eager(inputs: Inputs) -> bool:
-    """Whether nothing would miss the operator: no compiler, subclass, fake tensor or mode."""
-    return not (
+def is_eager(tensors: tuple[Tensor | None, ...]) -> bool:
+    """Whether nothing would miss the operator: no compiler, mode, subclass or lazy negation."""
+    if (
         torch.compiler.is_compiling()
-        or not _PLAIN.issuperset(map(type, inputs))
         or torch._C._len_torch_dispatch_stack()
         or torch._C._is_torch_function_mode_enabled()
-    )
+    ):
+        return False
+    for t in tensors:
+        if t is not None and (type(t) not in _PLAIN or t.is_neg()):
+            return False
+    return True
 
 
 def is_transformed() -> bool:
@@ -71,43 +73,46 @@ def is_transformed() -> bool:
     return bool(
         torch._C._are_functorch_transforms_active()
         or torch.autograd.forward_ad._current_level >= 0
-        or torch._C._get_tracing_state()
+        or (not torch.compiler.is_compiling() and torch._C._get_tracing_state())
     )
 
 
 def _differentiable_gradients(dy: Tensor, inputs: Inputs, kind: Kind) -> list[Tensor | None]:
     """For a second derivative, as a gradient penalty takes: PyTorch's own, from the start."""
+    with torch.enable_grad():
+        # Views, since one tensor may be two of the inputs.
+        own: list[Any] = [None if t is None else t.view_as(t).float() for t in inputs]
+        y = functional.group_norm(own[0].contiguous(), kind.groups, own[1], own[2], kind.epsilon)
+        y = finish(y, kind.activation, own[3])
+    wanted = [t for t in own if t is not None and t.requires_grad]
+    found = iter(torch.autograd.grad(y, wanted, dy.float(), create_graph=True) if wanted else ())
+    return [next(found) if t is not None and t.requires_grad else None for t in own]
 
-    def layer(*given: Tensor) -> Tensor:
-        rest = iter(given)
-        x, weight, bias, residual = (None if t is None else next(rest).float() for t in inputs)
-        y = functional.group_norm(x.contiguous(), kind.groups, weight, bias, kind.epsilon)  # type: ignore[union-attr]
-        return finish(y, kind.activation, residual).to(dy.dtype)
 
-    found = iter(torch.func.vjp(layer, *(t for t in inputs if t is not None))[1](dy))
-    return [None if t is None else next(found) for t in inputs]
+def _remember(context: Any, inputs: tuple[Any, ...], statistics: Any, kind: Kind) -> None:
+    """With no activation the residual's gradient is dy, so its values may change meanwhile."""
+    context.kind = kind
+    context.passes_dy = inputs[3] is not None and kind.activation.name == "none"
+    context.save_for_backward(*inputs[:3], None if context.passes_dy else inputs[3], statistics)
 
 
 def _gradients(context: Any, dy: Tensor) -> list[Tensor | None]:
     saved = context.saved_tensors  # checkpointing lets them be unpacked once
-    inputs: Inputs = saved[:4]
-    kind: Kind = context.kind
+    inputs, statistics, kind = saved[:4], saved[4], context.kind
     if torch.is_grad_enabled() or is_transformed():
-        return _differentiable_gradients(dy, inputs, kind)
-    if type(dy) is Tensor and is_eager(inputs):
-        found = list(_passes.backward(dy, inputs, saved[4], kind, EAGER))
+        found = _differentiable_gradients(dy, inputs, kind)
+    elif is_eager((dy, *inputs)) and not dy._is_zerotensor():
+        found = list(_passes.backward(dy, inputs, statistics, kind, EAGER))
     else:
-        found = list(_normalize_backward(dy, *inputs, saved[4], *_flat(kind)))
-    if kind.activation.name == "none":
-        found[3] = dy
-    # Autograd itself converts a gradient to its weight's dtype.
-    return [None if t is None else gradient for t, gradient in zip(inputs, found, strict=True)]
+        made = _normalize_backward(dy, *inputs, statistics, *_flat(kind))
+        found = [None if t is None else gradient for t, gradient in zip(inputs, made, strict=True)]
+    # Autograd itself converts a gradient to its input's dtype.
+    return [*found[:3], dy if context.passes_dy else found[3]]
 
 
-def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
-    ctx.save_for_backward(*inputs[:4], *output[1:])
-    ctx.mark_non_differentiable(*output[1:])
-    ctx.kind = _kind_of(inputs[4:])
+def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+    _remember(ctx, inputs, output[1], _kind_of(inputs[4:]))
+    ctx.mark_non_differentiable(output[1])
 
 
 def _operator_gradients(context: Any, dy: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
@@ -121,8 +126,7 @@ class _Eager(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, kind: Kind, *inputs: Any) -> Tensor:
         y, statistics = _passes.forward(inputs, kind, True, EAGER)
-        context.save_for_backward(*inputs, statistics)
-        context.kind = kind
+        _remember(context, inputs, statistics, kind)
         return y
 
     @staticmethod

@@ -63,11 +63,11 @@ def _keys_of(given: dict[str, Any], y: Tensor) -> dict[str, Any]:
         "shape": "x".join(map(str, (*x.shape[:2], *space))),
         "dtype": DTYPES.get(y.dtype, "fp32"),
         "format": "nhwc" if is_channels_last(x.shape, x.stride()) else "nchw",
-        "epsilon": given.get("eps", 1e-5),
+        "epsilon": float(given.get("eps", 1e-5)),
         "affine": {(True, False): "scale", (False, True): "bias"}.get(weights, all(weights)),
     }
     if given.get("num_groups", x.shape[1]) != x.shape[1]:
-        keys["groups"] = given["num_groups"]
+        keys["groups"] = int(given["num_groups"])
     if given.get("residual") is not None:
         keys["residual"] = True
     if not given.get("use_input_stats", True):
@@ -129,7 +129,10 @@ class _Recorder(TorchFunctionMode):
 def _record(model: nn.Module, inputs: Any, keywords: Any) -> list[_Layer]:
     recorder = _Recorder()
     buffers = [
-        (buffer, buffer.clone()) for buffer in model.buffers() if not nn.parameter.is_lazy(buffer)
+        (module._buffers, name, buffer)
+        for module in model.modules()
+        for name, buffer in module._buffers.items()
+        if buffer is not None and not nn.parameter.is_lazy(buffer)
     ]
     hooks = [
         hook
@@ -138,13 +141,15 @@ def _record(model: nn.Module, inputs: Any, keywords: Any) -> list[_Layer]:
         for hook in recorder.watch(name, module)
     ]
     try:
-        with torch.no_grad(), torch.compiler.set_stance("force_eager"), recorder:
+        for owner, name, buffer in buffers:
+            owner[name] = buffer.clone()
+        with torch.compiler.set_stance("force_eager"), recorder:
             result = model(*inputs, **keywords)
     finally:
         for hook in hooks:
             hook.remove()
-        for buffer, before in buffers:
-            buffer.data.copy_(before)
+        for owner, name, buffer in buffers:
+            owner[name] = buffer
     recorder.note_uses(None, (result,), {}, None)
     return recorder.layers
 
@@ -153,7 +158,8 @@ def config_from(model: nn.Module, *inputs: Any, **keywords: Any) -> dict[str, An
     """Runs a model once, and returns a config of its instance and group norms, for json.dump.
 
     Equal layers make one case, with their count and the first one's name. An activation is part of
-    a case where it alone reads the norm's output. The model's buffers are left as they were.
+    a case where it alone reads the norm's output. float64 becomes fp32.
+    The model's buffers are left as they were.
     """
     cases: dict[str, dict[str, Any]] = {}
     for layer in _record(model, inputs, keywords):

@@ -16,6 +16,14 @@ _OURS = {
     nn.InstanceNorm3d: _modules.InstanceNorm3d,
     nn.GroupNorm: _modules.GroupNorm,
 }
+_LAZY = (nn.LazyInstanceNorm1d, nn.LazyInstanceNorm2d, nn.LazyInstanceNorm3d)
+
+
+def _runs_in_order(module: nn.Module) -> bool:
+    return "forward" not in vars(module) and all(
+        getattr(type(module), name, None) is getattr(nn.Sequential, name)
+        for name in ("forward", "__iter__")
+    )
 
 
 def _is_watched(module: nn.Module) -> bool:
@@ -36,18 +44,21 @@ def _fuse(sequence: nn.Module, uses: collections.Counter[int]) -> None:
             sequence._modules[name] = nn.Identity().train(following.training)
 
 
-def convert(model: _Model) -> _Model:
+def convert(model: _Model, *, fuse: bool = True) -> _Model:
     """Gives a model's instance and group norms these kernels, in place, and returns it.
 
     Each layer keeps its identity, parameters and hooks. Subclasses are left alone. Where a layer
     stands only in a Sequential, the activation after it is fused, and nn.Identity takes its place.
+    A model that reads the value between those two, as by slicing, needs `fuse=False`.
     """
-    modules = list(model.modules())
+    modules: list[Any] = list(model.modules())
     uses = collections.Counter(id(child) for m in modules for child in m._modules.values())
     for module in modules:
         if type(module) in _OURS:
             module.__class__ = _OURS[type(module)]
-    for module in modules:
-        if type(module).forward is nn.Sequential.forward and "forward" not in vars(module):
+        elif type(module) in _LAZY:
+            module.cls_to_become = _OURS[type(module).cls_to_become]
+    for module in modules if fuse else ():
+        if _runs_in_order(module):
             _fuse(module, uses)
     return model

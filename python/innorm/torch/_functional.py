@@ -29,7 +29,7 @@ def _kind_of(
     # A group needs two values or more.
     if groups < 1 or shape[1] % groups or math.prod(shape) <= shape[0] * groups:
         return None
-    return Kind(is_channels_last(shape, strides), groups, eps, activation)
+    return Kind(len(shape) in (4, 5) and is_channels_last(shape, strides), groups, eps, activation)
 
 
 _known_kind_of = functools.lru_cache(MAX_PLANS)(_kind_of)
@@ -39,9 +39,7 @@ def _run(inputs: Inputs, groups: int, eps: float, activation: Activation) -> Ten
     """None if the kernels do not cover it."""
     x, weight, bias, residual = inputs
     eager, shape, dtype, device = is_eager(inputs), x.shape, x.dtype, x.device
-    if x.layout != torch.strided or (
-        (eager or not torch.compiler.is_compiling()) and is_transformed()
-    ):
+    if x.layout != torch.strided or is_transformed():
         return None
     kind_of = _known_kind_of if eager else _kind_of
     kind = kind_of(shape, x.stride(), dtype, device, groups, eps, activation)

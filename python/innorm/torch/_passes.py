@@ -32,11 +32,8 @@ def is_channels_last(shape: Sequence[int], strides: Sequence[int]) -> bool:
 def laid_out(x: Tensor, channels_last: bool) -> Tensor:
     if not channels_last:
         return x.contiguous()
-    if x.dim() == 4:
-        return x.contiguous(memory_format=torch.channels_last)
-    if x.dim() == 5:
-        return x.contiguous(memory_format=torch.channels_last_3d)
-    return x.movedim(1, -1).contiguous().movedim(-1, 1)
+    last = torch.channels_last if x.dim() == 4 else torch.channels_last_3d
+    return x.contiguous(memory_format=last)
 
 
 def _as_floats(weights: Tensor | None) -> Tensor | None:
@@ -63,10 +60,9 @@ def forward(inputs: Inputs, kind: Kind, saves: bool, mode: str) -> tuple[Tensor,
 
 
 def backward(dy: Tensor, inputs: Inputs, statistics: Tensor, kind: Kind, mode: str) -> Inputs:
-    """The gradient of each input. With no activation the residual's is dy, and is not made."""
+    """The gradient of each input."""
     x, weight, bias, residual = inputs
     x = laid_out(x, kind.channels_last)
-    residual = None if kind.activation.name == "none" else residual
     dx = torch.empty_like(x)
     dweight = None if weight is None else x.new_empty(weight.shape, dtype=torch.float32)
     dbias = None if bias is None else x.new_empty(bias.shape, dtype=torch.float32)

@@ -21,7 +21,9 @@ static void *open_library(const char *path, struct error *err) {
     else if (strstr(cause, "cannot open shared object file: No such file"))
         error_set(err, "it needs a library that was not found (%s); set LD_LIBRARY_PATH", cause);
     else
-        error_set(err, "cannot load it as a shared library (%s); build one with -shared -fPIC",
+        error_set(err,
+                  "cannot load it as a shared library (%s); build one with -shared -fPIC, or give "
+                  "a .c, .cu or .py file",
                   cause);
     return NULL;
 }

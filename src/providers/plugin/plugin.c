@@ -1,6 +1,7 @@
 #include "providers/plugin/plugin.h"
 
 #include "providers/plugin/compile.h"
+#include "providers/python/host.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -164,9 +165,15 @@ static bool enlist_broken(const struct plugin *model, const struct error *cause,
     }
 }
 
+static bool is_source(const char *path) {
+    return plugin_is_source(path) || python_is_source(path);
+}
+
 static bool add_surveyed(struct plugin *model, struct error *err) {
-    model->library =
-        plugin_is_source(model->path) ? plugin_compile(model->path, err) : strdup(model->path);
+    /* In a store of files by their hashes, only the link has the name that tells the language. */
+    const char *named =
+        is_source(model->given) && !is_source(model->path) ? model->given : model->path;
+    model->library = plugin_is_source(named) ? plugin_compile(named, err) : strdup(named);
     if (!model->library)
         return false;
     struct survey survey = {.path = model->library};

@@ -26,8 +26,9 @@ static inline int64_t innorm_gcd(int64_t a, int64_t b) {
     return b ? innorm_gcd(b, a % b) : a;
 }
 
+/* Never 0, since it is divided by. */
 static inline int64_t innorm_lcm(int64_t a, int64_t b) {
-    return a / innorm_gcd(a, b) * b;
+    return innorm_max(a / innorm_gcd(a, b) * b, 1);
 }
 
 static inline bool innorm_is_8bit(innorm_dtype dtype) {

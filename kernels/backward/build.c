@@ -48,7 +48,7 @@ static const char *cut_slabs(const struct backward_task *task, struct backward_s
     int64_t stored = innorm_ceil_div(problem->c, block) * block;
     int64_t slab_channels = innorm_min(innorm_lcm(shape.channels, group),
                                        innorm_ceil_div(stored, shape.channels) * shape.channels);
-    int64_t per_sample = innorm_ceil_div(stored, slab_channels);
+    int64_t per_sample = innorm_max(innorm_ceil_div(stored, slab_channels), 1);
     int64_t rows = planar ? innorm_ceil_div(problem->spatial, task->vector) : problem->spatial;
     int64_t team_rows = (int64_t)p->rows * shape.parts;
     bool ragged = planar && problem->spatial % task->vector > 1;

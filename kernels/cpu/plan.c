@@ -88,12 +88,11 @@ static void choose_column_slabs(struct cpu_plan *plan, int bytes) {
     if (plan->fold == 1)
         runs = innorm_max(runs, plan->threads / (p->n * blocks * plan->parts));
     int64_t line = LINE_BYTES / bytes, step = innorm_lcm(line, group);
-    int width = whole_units(innorm_ceil_div(plan->block, runs),
-                            step > line && step <= MAX_WIDTH ? step : line);
+    int width = whole_units(innorm_ceil_div(plan->block, runs), step <= MAX_WIDTH ? step : line);
     plan->width = (int)(runs == 1 ? plan->block : innorm_min(width, plan->block));
     int64_t in_sample = blocks * innorm_ceil_div(plan->block, plan->width);
     plan->slabs = p->n * in_sample;
-    plan->bundle = innorm_lcm(plan->width, group) / plan->width;
+    plan->bundle = innorm_max(innorm_lcm(plan->width, group) / plan->width, 1);
     if (in_sample % plan->bundle)
         plan->bundle = in_sample;
 }

@@ -48,8 +48,10 @@ void suggestion_offer(struct suggestion *nearest, const char *known) {
 }
 
 const char *suggestion_text(struct suggestion *nearest) {
+    if (!nearest->best)
+        return "";
     size_t slips = strlen(nearest->word) / 3;
-    if (!nearest->best || (size_t)nearest->distance > (slips ? slips : 1))
+    if ((size_t)nearest->distance > (slips ? slips : 1))
         return "";
     snprintf(nearest->text, sizeof nearest->text, "; did you mean \"%s\"?", nearest->best);
     return nearest->text;

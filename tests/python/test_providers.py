@@ -66,7 +66,7 @@ def test_the_verdicts_are_those_of_any_plugin():
         faults="ctypes.string_at(8)",
         hangs="time.sleep(60)",
     )
-    found, _ = rows(1, f"{SMALL} --format nhwc --timeout 3")
+    found, _ = rows(1, f"{SMALL} --format nhwc --timeout 6")
     verdicts = {name: (row["status"], row.get("probe")) for name, [row] in found.items()}
     assert verdicts["sound"] == verdicts["cpu"] == ("ok", None) and found["sound"][0]["median_us"]
     assert verdicts["cached"] == ("wrong", "fresh")

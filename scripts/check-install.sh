@@ -10,7 +10,7 @@ trap 'rm -rf "$scratch"' EXIT
 trap 'echo "check-install.sh: line $LINENO failed: $BASH_COMMAND" >&2' ERR
 set -o errtrace
 unset LD_LIBRARY_PATH SUDO_UID
-prefix='/opt/innorm bench' sources=$PWD/examples
+prefix='/opt/innorm bench' sources=$PWD/examples conda_python=$PWD/build/.torch/bin/python3
 export XDG_CACHE_HOME=$scratch/cache
 
 is_empty() {
@@ -61,6 +61,8 @@ takes_sources() {
         "$1/bin/innorm-bench" check --shape 2x8x9 --dtype fp32 --device cpu --plugin "$sources/$plugin" |
             grep 'my-[a-z]*: 1 ok'
     done
+    [ ! -x "$conda_python" ] || [ "$1" = "$scratch/pip" ] || INNORM_PYTHON=$conda_python \
+        "$1/bin/innorm-bench" check --shape 2x8x9 --device cpu --providers torch-eager --strict --quiet
 }
 
 # Into a new environment, from a wheel that is built from that URL.

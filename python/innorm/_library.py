@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import sys
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -29,4 +30,7 @@ chosen: str | None = None
 
 @functools.cache
 def load() -> ctypes.CDLL:
+    # A process has one libstdc++, and a conda environment's packages need their own, newer one.
+    for own in Path(sys.base_prefix, "lib").glob("libstdc++.so.6"):
+        ctypes.CDLL(str(own))
     return ctypes.CDLL(chosen or str(locate()[0]))

@@ -3,11 +3,44 @@
 
 #define MAX_COUNT (1 << 30) /* of slabs, instances or a thread's steps */
 
-enum { WARP = 32, TERMS_BYTES = 16, QUAD_BYTES = 16 };
+enum { WARP = 32, TERMS_BYTES = 16, POOL_BYTES = 8, QUAD_BYTES = 16 };
+enum { CLASSIC_VECTOR = 4, MOST_STAGGER_CYCLES = 4500 };
 
-const void *backward_kernel(const struct backward_task *task, int held) {
-    struct backward_key key = {backward_is_planar(task), task->vector == 1, task->kind, held};
-    return task->kernels.find(task->problem.dtype, key);
+const void *backward_kernel(const struct backward_task *task, int held, bool resident) {
+    const innorm_problem *p = &task->problem;
+    bool planar = backward_is_planar(task);
+    struct backward_key key = {
+        .planar = planar,
+        .scalar = task->vector == 1,
+        .resident = resident,
+        .irregular = planar ? p->spatial % task->vector : p->c % innorm_block_channels(p),
+        .kind = task->kind,
+        .held = held,
+    };
+    return task->kernels.find(p->dtype, key);
+}
+
+/* A planar tensor's instances need not begin on vectors, as long as it ends on one. */
+static int vector_of(const struct backward_task *task) {
+    const innorm_problem *p = &task->problem;
+    int vector = task->kernels.classic_lanes ? CLASSIC_VECTOR : 16 / innorm_dtype_bytes(p->dtype);
+    int64_t run = backward_is_planar(task) ? innorm_stored_elements(p) : innorm_block_channels(p);
+    return run % vector || (backward_is_planar(task) && p->spatial < vector) ? 1 : vector;
+}
+
+static enum backward_class class_of(const innorm_problem *p) {
+    if (p->flags & INNORM_PRE_BIAS || p->activation == INNORM_SIGMOID ||
+        p->activation == INNORM_GELU)
+        return BACKWARD_GENERAL;
+    return p->activation == INNORM_IDENTITY ? BACKWARD_BARE : BACKWARD_ACTIVE;
+}
+
+void backward_prepare(struct backward_task *task, bool plain, bool scalar) {
+    task->vector = scalar ? 1 : vector_of(task);
+    task->kind = class_of(&task->problem);
+    if (!plain || task->vector == 1 ||
+        (!backward_kernel(task, 4, false) && !backward_kernel(task, 8, false)))
+        task->kind = BACKWARD_GENERAL;
 }
 
 static int floor_log2(int64_t n) {
@@ -23,16 +56,18 @@ static int members_shift(struct backward_shape shape, int64_t terms) {
 static const char *place_threads(const struct backward_task *task, struct backward_shape shape,
                                  struct backward_parameters *p) {
     int classic = task->kernels.classic_lanes, across = classic ? classic : shape.threads, lanes;
+    if (shape.channels > shape.threads)
+        return "a block needs a thread for each of its channels";
     if (backward_is_planar(task)) {
-        if (shape.channels > across || (classic && classic % shape.channels))
+        if (classic && classic % shape.channels)
             return "a block has too many channels";
         lanes = 1 << floor_log2(across / shape.channels);
         p->rows = (uint32_t)(classic ? shape.threads / shape.channels : lanes);
         p->entries = classic ? lanes : (int)innorm_ceil_div(lanes, WARP);
     } else {
         lanes = shape.channels / task->vector;
-        if (shape.channels % task->vector || lanes > across || (classic && lanes != classic))
-            return "a block's channels are whole vectors, one to a thread at most";
+        if (shape.channels % task->vector || (classic && lanes != classic))
+            return "a block's channels are whole vectors";
         p->rows = (uint32_t)(shape.threads / lanes);
         p->entries = classic ? 1 : (int)p->rows;
     }
@@ -54,10 +89,14 @@ static const char *cut_slabs(const struct backward_task *task, struct backward_s
     bool ragged = planar && problem->spatial % task->vector > 1;
     if (problem->n * stored > MAX_COUNT || rows / team_rows > MAX_COUNT)
         return "the problem has too many instances, or too few blocks for each";
+    int64_t stride =
+        team_rows * (planar ? task->vector : block) * innorm_dtype_bytes(problem->dtype);
+    if (stride > UINT32_MAX && rows > team_rows)
+        return "a thread's vectors would lie further apart than 32 bits count";
     p->spatial = problem->spatial;
     p->block_channels = block;
     p->sample_elements = stored * problem->spatial;
-    p->stride = team_rows * (planar ? task->vector : block);
+    p->stride = (uint32_t)stride;
     p->steps = (int)(rows / team_rows);
     p->long_rows = (uint32_t)(rows % team_rows);
     p->batches = (int)innorm_ceil_div(innorm_ceil_div(rows + ragged, team_rows), shape.held);
@@ -71,7 +110,11 @@ static const char *cut_slabs(const struct backward_task *task, struct backward_s
     p->parts = fastdiv_by((uint32_t)shape.parts);
     p->width = fastdiv_by((uint32_t)shape.channels);
     p->blocked = problem->format == INNORM_CHW32;
-    p->members_shift = members_shift(shape, innorm_max(innorm_max(p->entries, shape.parts), group));
+    p->spans = (uint32_t)(slab_channels / shape.channels);
+    p->direct = planar && !task->kernels.classic_lanes && group == 1 && shape.parts == 1;
+    p->members_shift =
+        p->direct ? 0
+                  : members_shift(shape, innorm_max(innorm_max(p->entries, shape.parts), group));
     p->sample_members_shift = members_shift(shape, problem->n);
     p->op.inverse_count = (float)(1 / (double)(group * problem->spatial));
     return NULL;
@@ -92,9 +135,8 @@ static int lay_out_shared(const struct backward_task *task, struct backward_shap
                           int64_t team, struct backward_parameters *p) {
     int64_t total = total_bytes(task), used = (int64_t)shape.channels * TERMS_BYTES;
     int64_t classic = task->kernels.classic_lanes;
-    p->scales_offset = take(&used, p->slab_channels * (int64_t)sizeof(float));
-    p->own_offset = take(&used, shape.channels * total);
-    p->totals_offset = team > 1 ? take(&used, p->slab_channels * total) : p->own_offset;
+    p->gains_offset = take(&used, p->spans > 1 ? p->slab_channels * (int64_t)sizeof(float) : 0);
+    p->pool_offset = take(&used, p->slab_channels * (int64_t)POOL_BYTES);
     p->entries_offset =
         take(&used, classic ? classic * task->vector * total + (int64_t)shape.threads * QUAD_BYTES
                     : backward_is_planar(task) ? shape.threads * total
@@ -107,8 +149,9 @@ static int lay_out_shared(const struct backward_task *task, struct backward_shap
 static void keep_batches(const struct backward_task *task, struct backward_launch *launch) {
     const struct gpu_properties *gpu = &task->gpu;
     struct gpu_grid *grid = &launch->grid;
-    int batch_bytes = 2 * launch->shape.held * grid->threads * task->vector *
-                      innorm_dtype_bytes(task->problem.dtype);
+    int bytes = innorm_dtype_bytes(task->problem.dtype);
+    int batch_bytes = launch->shape.held * grid->threads * task->vector *
+                      (bytes + (task->kind == BACKWARD_BARE ? bytes : (int)sizeof(float)));
     int64_t room =
         innorm_min(gpu->shared_per_block, gpu->shared_per_multiprocessor / launch->blocks_per_sm -
                                               gpu->shared_reserved_per_block);
@@ -122,23 +165,25 @@ static void keep_batches(const struct backward_task *task, struct backward_launc
     grid->shared_bytes += launch->parameters.kept * batch_bytes;
 }
 
-const char *backward_build(const struct backward_task *task, struct backward_shape shape,
-                           struct backward_launch *launch) {
-    *launch =
-        (struct backward_launch){.shape = shape, .parameters.op = operation_of(&task->problem)};
+static const char *build(const struct backward_task *task, struct backward_shape shape,
+                         bool resident, struct backward_launch *launch) {
+    *launch = (struct backward_launch){
+        .shape = shape, .resident = resident, .parameters.op = operation_of(&task->problem)};
     struct backward_parameters *p = &launch->parameters;
     struct gpu_grid *grid = &launch->grid;
     if (shape.threads <= 0 || shape.threads % WARP || shape.channels <= 0 || shape.parts <= 0)
         return "threads is a multiple of 32, and channels and parts are 1 or more";
-    grid->kernel = backward_kernel(task, shape.held);
-    if (!grid->kernel)
-        return "no kernel holds that many such vectors";
+    grid->kernel = backward_kernel(task, shape.held, resident);
     const char *fault = place_threads(task, shape, p);
+    if (!fault && !grid->kernel)
+        return "no kernel holds that many such vectors";
     fault = fault ? fault : cut_slabs(task, shape, p);
     if (fault)
         return fault;
+    if (resident && (p->batches > 1 || p->spans > 1))
+        return "the slab is not resident";
 
-    int64_t team = (int64_t)(p->slab_channels / (uint32_t)shape.channels) * shape.parts;
+    int64_t team = (int64_t)p->spans * shape.parts;
     grid->cooperative = team > 1 && shape.cooperative;
     grid->clustered = p->clustered = team > 1 && !shape.cooperative;
     if (grid->clustered && team > task->gpu.largest_cluster)
@@ -148,7 +193,7 @@ const char *backward_build(const struct backward_task *task, struct backward_sha
     if (grid->shared_bytes <= task->gpu.shared_per_block)
         launch->blocks_per_sm = task->occupancy(grid->kernel, grid->threads, grid->shared_bytes);
     int64_t capacity = (int64_t)launch->blocks_per_sm * task->gpu.multiprocessors;
-    if (team > capacity)
+    if (team * (resident && grid->cooperative ? p->slabs : 1) > capacity)
         return "a slab's blocks do not fit the GPU at once";
     keep_batches(task, launch);
 
@@ -163,8 +208,19 @@ const char *backward_build(const struct backward_task *task, struct backward_sha
         return "the GPU cannot hold such a cluster";
     launch->board_bytes =
         grid->cooperative ? (size_t)(2 * blocks * shape.channels * total_bytes(task)) : 0;
-    p->op.keeps_output =
-        innorm_stored_elements(&task->problem) * innorm_dtype_bytes(task->problem.dtype) <=
-        task->gpu.l2_bytes / 3;
+    int64_t bytes =
+        innorm_stored_elements(&task->problem) * innorm_dtype_bytes(task->problem.dtype);
+    int64_t first_wave = innorm_min(blocks, launch->capacity) / team;
+    p->op.keeps_output = bytes <= task->gpu.l2_bytes / 3;
+    p->stagger = stagger_of(
+        first_wave, 2 * (double)bytes * (double)first_wave / p->slabs / task->gpu.multiprocessors,
+        MOST_STAGGER_CYCLES);
+    p->prefetch = rounds > 1 ? (p->steps + 2) / 3 : 0;
+    grid->early = task->starts_early;
     return NULL;
+}
+
+const char *backward_build(const struct backward_task *task, struct backward_shape shape,
+                           struct backward_launch *launch) {
+    return build(task, shape, true, launch) ? build(task, shape, false, launch) : NULL;
 }

@@ -6,33 +6,15 @@
     "no launch shape fits: the backward pass takes up to 2^30 instances, and a group's sums must " \
     "fit a block's shared memory"
 
-enum { CLASSIC_VECTOR = 4, MAX_CLUSTER = 16 };
-
-/* A planar tensor's instances need not begin on vectors, as long as it ends on one. */
-static int vector_of(const struct backward_task *task) {
-    const innorm_problem *p = &task->problem;
-    int vector = task->kernels.classic_lanes ? CLASSIC_VECTOR : 16 / innorm_dtype_bytes(p->dtype);
-    int64_t run = backward_is_planar(task) ? innorm_stored_elements(p) : innorm_block_channels(p);
-    return run % vector ? 1 : vector;
-}
-
-static enum backward_class class_of(const innorm_problem *p) {
-    if (p->flags & INNORM_PRE_BIAS || p->activation == INNORM_SIGMOID ||
-        p->activation == INNORM_GELU)
-        return BACKWARD_GENERAL;
-    return p->activation == INNORM_IDENTITY ? BACKWARD_BARE : BACKWARD_ACTIVE;
-}
+enum { MAX_CLUSTER = 16 };
 
 /* Chooses the task's kernels, and loads them. */
 static innorm_status open_task(struct backward_task *task, enum backward_call call, bool scalar,
                                innorm_message *why) {
-    task->vector = scalar ? 1 : vector_of(task);
-    task->kind = class_of(&task->problem);
-    if (call != BACKWARD_PLAIN || task->vector == 1 || !backward_kernel(task, 4))
-        task->kind = BACKWARD_GENERAL;
+    backward_prepare(task, call == BACKWARD_PLAIN, scalar);
     task->gpu.largest_cluster = MAX_CLUSTER;
-    for (int held = 4; held <= 8; held *= 2) {
-        const void *kernel = backward_kernel(task, held);
+    for (int form = 0; form < 4; form++) {
+        const void *kernel = backward_kernel(task, form / 2 ? 8 : 4, form % 2);
         int registers;
         if (!kernel)
             continue;
@@ -43,6 +25,7 @@ static innorm_status open_task(struct backward_task *task, enum backward_call ca
             task->gpu.largest_cluster,
             gpu_largest_cluster(kernel, BACKWARD_MAX_THREADS, task->gpu.shared_per_block));
     }
+    task->starts_early = !task->kernels.classic_lanes && gpu_starts_early(&task->gpu);
     return INNORM_OK;
 }
 

@@ -1,7 +1,7 @@
 /* The shapes that are worth an estimate. */
 #include "backward/plan.h"
 
-enum { MAX_CHANNELS = 1024, LEAST_THREADS = 64 };
+enum { LEAST_THREADS = 64 };
 
 struct search {
     const struct backward_task *task;
@@ -36,26 +36,36 @@ static void offer(const struct search *search, struct backward_shape shape, int6
     }
 }
 
-/* For each number of teams at once, the most parts; and for each of batches, the fewest. */
-static void offer_parts(const struct search *search, struct backward_shape shape) {
-    const struct backward_task *task = search->task;
-    struct backward_launch whole;
-    shape.parts = 1;
-    shape.cooperative = true;
-    if (backward_build(task, shape, &whole))
-        return;
-    int64_t batches = whole.parameters.batches;
-    int64_t capacity =
-        (int64_t)whole.blocks_per_sm * task->gpu.multiprocessors / innorm_max(whole.grid.height, 1);
-    int64_t most = innorm_min(innorm_min(capacity, whole.parameters.steps + 1), 4 * batches);
+/* For each number of teams at once, the most parts; and for each of batches, the fewest. `whole`
+ * has one part, on the kernel that loops. */
+static void offer_parts(const struct search *search, const struct backward_launch *whole,
+                        int held) {
+    const struct backward_parameters *p = &whole->parameters;
+    struct backward_shape shape = whole->shape;
+    shape.held = held;
+    int64_t steps = p->steps + (p->long_rows > 0), batches = innorm_ceil_div(steps, held);
+    int64_t capacity = (int64_t)whole->blocks_per_sm * search->task->gpu.multiprocessors / p->spans;
+    int64_t most = innorm_min(innorm_min(capacity, p->steps + 1), 4 * batches);
     for (int64_t parts = 1; parts <= most; parts++) {
         int64_t teams = capacity / parts, each = innorm_ceil_div(batches, parts);
         bool fewest = parts == 1 || (each <= 4 && each < innorm_ceil_div(batches, parts - 1));
-        bool fills = capacity / (parts + 1) < teams && teams <= whole.parameters.slabs &&
-                     (teams <= 8 || teams == whole.parameters.slabs || is_power_of_two(teams));
-        if (fewest || fills || parts == 2 * batches)
+        bool fills = capacity / (parts + 1) < teams && teams <= p->slabs &&
+                     (teams <= 8 || teams == p->slabs || is_power_of_two(teams));
+        bool rounded = each == 1 && parts < 2 * batches && is_power_of_two(parts);
+        if (fewest || fills || rounded || parts == 2 * batches)
             offer(search, shape, parts);
     }
+}
+
+static void offer_blocks(const struct search *search, int threads, int channels) {
+    struct backward_shape shape = {threads, channels, 8, 1, true};
+    struct backward_launch whole;
+    if (!backward_kernel(search->task, shape.held, false))
+        shape.held = 4;
+    if (backward_build(search->task, shape, &whole))
+        return;
+    for (int held = 4; held <= shape.held; held *= 2)
+        offer_parts(search, &whole, held);
 }
 
 /* A planar block of `tuned` has just the threads that its instances' lanes need. */
@@ -70,12 +80,8 @@ static int threads_within(const struct backward_task *task, int channels, int mo
 
 void backward_candidates(const struct backward_task *task, backward_visitor *visit, void *context) {
     const struct search search = {task, visit, context};
-    for (int channels = 1; channels <= MAX_CHANNELS; channels++)
+    for (int channels = 1; channels <= BACKWARD_MAX_THREADS; channels++)
         for (int most = LEAST_THREADS; most <= BACKWARD_MAX_THREADS && suits_groups(task, channels);
              most *= 2)
-            for (int held = 4; held <= 8; held *= 2)
-                offer_parts(&search,
-                            (struct backward_shape){.threads = threads_within(task, channels, most),
-                                                    .channels = channels,
-                                                    .held = held});
+            offer_blocks(&search, threads_within(task, channels, most), channels);
 }

@@ -1,7 +1,8 @@
-/* What a block does for each of its channels, between summing and writing. */
+/* What a block does for each of its channels, before summing and between summing and writing. */
 #pragma once
 
 #include "backward/samples.cuh"
+#include "backward/team.cuh"
 
 namespace backward {
 
@@ -18,113 +19,159 @@ struct __align__(16) Terms {
     };
 };
 
-template <class Total> class Channels {
+__device__ __forceinline__ Terms *terms_table() {
+    return in_shared<Terms>(0);
+}
+
+/* Of the whole slab's channels, where that is wider than a block. */
+__device__ __forceinline__ float *gains_table(const backward_parameters &p) {
+    return in_shared<float>(p.gains_offset);
+}
+
+/* What the forward pass knew of one channel of the slab, on its way to the tables. */
+class Recalled {
   public:
-    __device__ __forceinline__ Channels(const backward_parameters &parameters, Share own_share)
-        : p(parameters), share(own_share), members{p.members_shift} {}
+    __device__ __forceinline__ Recalled(const backward_parameters &parameters, Share own_share,
+                                        uint32_t slab_column)
+        : p(parameters), share(own_share), in_slab(slab_column) {}
 
-    __device__ __forceinline__ Terms *terms() const {
-        return in_shared<Terms>(0);
+    __device__ __forceinline__ void load() {
+        if (in_slab >= p.slab_channels)
+            return;
+        const uint32_t channel = min(share.slab_channel + in_slab, p.channels - 1);
+        const uint32_t instance = share.sample * p.channels + channel;
+        const uint32_t group = fast_quotient(instance, p.group_channels);
+        mean = p.op.mean[group];
+        rstd = p.op.rstd[group];
+        weights = channel_affine(p.op, p.op.sample_weights ? instance : channel);
+        shift = p.op.pre_bias ? p.op.pre_bias[instance] : 0.0f;
     }
 
-    /* The block's sums, and the team's of the whole slab. They are one array if there is no team.
-     */
-    __device__ __forceinline__ Total *own() const {
-        return in_shared<Total>(p.own_offset);
-    }
-
-    __device__ __forceinline__ Total *totals() const {
-        return in_shared<Total>(p.totals_offset);
-    }
-
-    /* Fills in the terms of the forward pass. A barrier must follow. */
-    __device__ __forceinline__ void recall() const {
-#pragma unroll 1
-        for (uint32_t column = threadIdx.x; column < p.slab_channels; column += blockDim.x) {
-            uint32_t channel = min(share.slab_channel + column, p.channels - 1);
-            Indices at = indices_of(p.op, share.sample, channel, p.channels);
-            Affine weights = channel_affine(p.op, at.weight);
-            uint32_t group = fast_quotient(uint32_t(at.instance), p.group_channels);
-            float centre = p.op.mean[group] - (p.op.pre_bias ? p.op.pre_bias[at.instance] : 0.0f);
-            float rstd = p.op.rstd[group], gain = weights.gain * rstd;
-            scales()[column] = weights.gain;
-            if (column - share.column < p.width.divisor)
-                terms()[column - share.column] = {
-                    gain, fmaf(-centre, gain, weights.offset), {centre}, {rstd}};
-        }
-    }
-
-    /* Adds the entries of a run of steps to the block's sums, in which HX is then of h * x^. */
-    template <class Entry> __device__ __forceinline__ void add_run(bool first, Entry entry) const {
-        members.each_column<true>(p.width.divisor, [&](int column, bool exists) {
-            Total total = {};
-#pragma unroll 4
-            for (int k = members.own(); k < (exists ? p.entries : 0); k += members.count())
-                total += entry(column, k);
-            total = members.sum(total);
-            if (!exists || members.own() > 0)
-                return;
-            Terms t = terms()[column];
-            total.at[Total::HX] = fmaf(-t.centre, total.at[Total::H], total.at[Total::HX]) * t.rstd;
-            if (!first)
-                total += own()[column];
-            own()[column] = total;
-        });
-    }
-
-    /* From the slab's totals to the terms of dx. A barrier must follow. */
-    __device__ __forceinline__ void conclude(const Samples &samples) const {
-        /* A lone channel's total was written by its own first member. */
-        if (p.group_channels.divisor > 1)
-            __syncthreads();
-        members.each_column<true>(p.width.divisor, [&](int column, bool exists) {
-            bool live = exists && share.channel() + column < p.channels;
-            Sums<1> group = members.sum(live ? pool(share.column + column) : Sums<1>{});
-            if (live && members.own() == 0)
-                conclude_channel(column, group.at[group.H] * p.op.inverse_count,
-                                 group.at[group.HX] * p.op.inverse_count, samples);
-        });
+    /* A barrier must follow. */
+    __device__ __forceinline__ void enter() const {
+        const uint32_t in_block = in_slab - share.column;
+        float centre = mean - shift, gain = weights.gain * rstd;
+        if (p.spans > 1 && in_slab < p.slab_channels)
+            gains_table(p)[in_slab] = gain;
+        if (in_block < p.width.divisor)
+            terms_table()[in_block] = {gain, fmaf(-centre, gain, weights.offset), {centre}, {rstd}};
     }
 
   private:
-    __device__ __forceinline__ float *scales() const {
-        return in_shared<float>(p.scales_offset);
+    const backward_parameters &p;
+    Share share;
+    uint32_t in_slab;
+    Affine weights = {};
+    float mean = 0, rstd = 0, shift = 0;
+};
+
+/* One column, in the hands of its members, which all get the same sums. */
+template <class Total> class Column {
+  public:
+    /* Lanes past the last column go along with it, for the sake of the shuffles. */
+    __device__ __forceinline__ Column(const backward_parameters &parameters, Share own_share,
+                                      uint32_t own_column, bool first_member)
+        : p(parameters), share(own_share), members{p.members_shift},
+          column(min(own_column, p.width.divisor - 1)), exists(column == own_column),
+          leads(exists && first_member) {}
+
+    /* Adds the entries of a run of steps to the total, in which HX is then of h * x^. */
+    template <class Layout> __device__ __forceinline__ void add_run(const Total *entries) {
+        const Terms t = terms_table()[column];
+        constexpr int AT_ONCE = Layout::PLANAR ? 4 : 8;
+        Total run = add_up<AT_ONCE>(entries + Layout::first_entry(p, column), Layout::entry_step(p),
+                                    p.entries);
+        run.at[Total::HX] = fmaf(-t.centre, run.at[Total::H], run.at[Total::HX]) * t.rstd;
+        total += run;
     }
 
-    /* This member's share of the sums of g and of g * x^ over a column's group. */
-    __device__ __forceinline__ Sums<1> pool(uint32_t column) const {
-        const uint32_t first = column - fast_remainder(column, p.group_channels);
-        Sums<1> sum = {};
-#pragma unroll 2
-        for (uint32_t i = members.own(); i < p.group_channels.divisor; i += members.count()) {
-            Total total = totals()[first + i];
-            sum += {{scales()[first + i] * total.at[Total::H],
-                     scales()[first + i] * total.at[Total::HX]}};
+    __device__ __forceinline__ void post(const Team<Total> &team) const {
+        team.post(column, exists, total);
+    }
+
+    /* From the block's total to the team's. */
+    __device__ __forceinline__ void gather(const Team<Total> &team) {
+        total = team.gather(share.column + column);
+    }
+
+    /* Passes on the channel's share of dscale and dbias, and of its group's sums. */
+    __device__ __forceinline__ void publish(const Samples &samples) const {
+        if (is_live() && leads && share.part == 0)
+            samples.post(share.channel() + column, total);
+        if (leads && p.group_channels.divisor > 1 && p.spans == 1)
+            pool()[column] = weighted(total, terms_table()[column].gain);
+    }
+
+    /* The whole block calls this, where the slab is wider. */
+    __device__ __forceinline__ void pool_slab(const Team<Total> &team) const {
+        members.each_column<true>(p.slab_channels, [&](uint32_t slab_column, bool in_slab) {
+            Total its = team.gather(min(slab_column, p.slab_channels - 1));
+            if (in_slab && members.own() == 0)
+                pool()[slab_column] = weighted(its, gains_table(p)[slab_column]);
+        });
+    }
+
+    /* The terms of dx. With groups, a barrier must come between the pooling and this. */
+    __device__ __forceinline__ Terms conclude() const {
+        const Terms t = terms_table()[column];
+        Sums<1> group = weighted(total, t.gain);
+        if (p.group_channels.divisor > 1) {
+            uint32_t in_slab = share.column + column;
+            group = add_up<4>(pool() + (in_slab - fast_remainder(in_slab, p.group_channels)), 1,
+                              is_live() ? p.group_channels.divisor : 0);
         }
-        return sum;
-    }
-
-    __device__ __forceinline__ void conclude_channel(int column, float mean_g, float mean_gx,
-                                                     const Samples &samples) const {
-        const Terms t = terms()[column];
-        const float of_x = -(t.rstd * mean_gx) * t.rstd;
-        terms()[column] = {t.gain, t.offset, {of_x}, {fmaf(-of_x, t.centre, -t.rstd * mean_g)}};
-        if (share.part > 0)
-            return;
-        const Indices at = indices_of(p.op, share.sample, share.channel() + column, p.channels);
-        const Total total = totals()[share.column + column];
-        samples.post(at, total);
+        const float mean = group.at[group.H] * p.op.inverse_count;
+        const float of_x = -(group.at[group.HX] * p.op.inverse_count) * t.rstd;
         if constexpr (Total::WORDS > 1) {
             float count = float(p.spatial), distances = fmaf(-count, t.centre, total.at[Total::X]);
-            if (p.dpre_bias)
-                p.dpre_bias[at.instance] = fmaf(t.gain, total.at[Total::H],
-                                                fmaf(of_x, distances, -t.rstd * mean_g * count));
+            if (p.dpre_bias && is_live() && leads && share.part == 0)
+                p.dpre_bias[share.sample * p.channels + share.channel() + column] =
+                    fmaf(t.gain, total.at[Total::H], fmaf(of_x, distances, -mean * count));
         }
+        return {t.gain, t.offset, {of_x}, {fmaf(-of_x, t.centre, -mean)}};
+    }
+
+    /* A barrier must follow. */
+    __device__ __forceinline__ void enter(Terms concluded) const {
+        __syncwarp(); /* the other members have read the old ones */
+        if (leads)
+            terms_table()[column] = concluded;
+    }
+
+  private:
+    __device__ __forceinline__ bool is_live() const {
+        return share.channel() + column < p.channels;
+    }
+
+    __device__ __forceinline__ Sums<1> *pool() const {
+        return in_shared<Sums<1>>(p.pool_offset);
+    }
+
+    static __device__ __forceinline__ Sums<1> weighted(const Total &its, float gain) {
+        return {{gain * its.at[Total::H], gain * its.at[Total::HX]}};
+    }
+
+    /* The members share out `count` terms that lie `step` apart. */
+    template <int AT_ONCE, class Term>
+    __device__ __forceinline__ Term add_up(const Term *first, int step, int count) const {
+        Term sum = {};
+#pragma unroll 1
+        for (int k = members.own(); k < count;) {
+            Term few[AT_ONCE];
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; i++, k += members.count())
+                few[i] = i == 0 || k < count ? first[k * step] : Term{};
+            sum += sum_of(few);
+        }
+        return members.sum(sum);
     }
 
     const backward_parameters &p;
     Share share;
     Members members;
+    uint32_t column;
+    bool exists, leads;
+    Total total = {};
 };
 
 } // namespace backward

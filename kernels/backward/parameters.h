@@ -9,12 +9,12 @@
 
 #include "cuda/fastdiv.h"
 #include "cuda/operation.h"
+#include "cuda/stagger.h"
 
 enum {
     BACKWARD_MAX_THREADS = 512,
-    BACKWARD_SHARES_AT_ONCE = 16, /* that a thread loads; see samples.cuh */
-    BACKWARD_RUN_STEPS =
-        64 /* that a thread adds up in fp32, before its block takes the sums over */
+    BACKWARD_SHARES_AT_ONCE = 8, /* that a thread loads; see samples.cuh */
+    BACKWARD_RUN_STEPS = 64      /* that a thread adds up in fp32 before its block takes over */
 };
 
 /* What a kernel can do, each class more than the last and in more registers. */
@@ -26,34 +26,42 @@ enum backward_class {
 
 struct backward_key {
     bool planar;
-    bool scalar; /* one element to a vector: for any alignment */
+    bool scalar;    /* one element to a vector: for any alignment */
+    bool resident;  /* a block has one batch of one slab, and all its channels: nothing loops */
+    bool irregular; /* planar instances are ragged, or there is padding; others take that too */
     enum backward_class kind;
     int held; /* steps of a batch */
 };
 
+/* What the first loads need comes first, up to op.x: each line of the constant cache costs a wait.
+ * A row is a pixel or, if planar, a vector of an instance. */
 struct backward_parameters {
-    struct operation op; /* y is dx; mean and rstd are read */
     const void *dy;
-    void *dresidual;
-    float *dscale, *dbias, *dpre_bias;
-
-    /* A row is a pixel or, if planar, a vector of an instance. */
-    int64_t spatial, block_channels, sample_elements;
-    int64_t stride;     /* elements from one of a thread's steps to the next */
+    int64_t sample_elements, spatial, block_channels;
+    uint32_t stride;    /* bytes from one of a thread's steps to the next */
     int steps;          /* that every thread has */
     uint32_t long_rows; /* the first rows of a span's blocks, which have one more */
     uint32_t rows;      /* that a block moves in a step */
-    uint32_t samples, channels, stored_channels, slabs, slab_channels;
-    struct fastdiv slabs_per_sample, group_channels, parts, width;
+    uint32_t stored_channels, slab_channels;
+    struct fastdiv slabs_per_sample;
     struct fastdiv lanes; /* adjacent threads that share a pixel or, if planar, an instance */
-    bool blocked;         /* chw32 */
-    bool clustered;       /* a team is a cluster */
-    int batches, kept;    /* the last batch stays in registers, and `kept` more in shared memory */
-    int entries;          /* partial sums that a block has for each channel */
+    struct stagger stagger;
+    bool blocked;        /* chw32 */
+    struct operation op; /* y is dx; mean and rstd are read */
+    void *dresidual;
+    float *dscale, *dbias, *dpre_bias;
+
+    uint32_t samples, channels, slabs, spans;
+    struct fastdiv group_channels, parts, width;
+    bool clustered;    /* a team is a cluster */
+    bool direct;       /* planar, with nothing beyond a block: each thread concludes its own */
+    int prefetch;      /* steps of the next slab to bring into L2 before waiting for the team */
+    int batches, kept; /* the last batch stays in registers, and `kept` more in shared memory */
+    int entries;       /* partial sums that a block has for each channel */
     int members_shift, sample_members_shift; /* see members.cuh */
 
     /* Bytes into shared memory, which begins with the terms of the block's channels. */
-    int scales_offset, own_offset, totals_offset, entries_offset, inbox_offset, kept_offset;
+    int gains_offset, pool_offset, entries_offset, inbox_offset, kept_offset;
 
     uint64_t *boards;   /* see exchange.cuh; NULL without a team, or in a cluster */
     uint64_t *shares;   /* see samples.cuh; NULL where no samples are added up */

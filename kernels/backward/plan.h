@@ -4,6 +4,7 @@
 #define INNORM_BACKWARD_PLAN_H
 
 #include "backward/parameters.h"
+#include "cost/model.h"
 #include "cuda/runtime.h"
 
 #ifdef __cplusplus
@@ -18,6 +19,16 @@ struct backward_kernels {
 
 struct backward_kernels tuned_backward_kernels(void);
 
+/* Whether those have that kernel. */
+static inline bool backward_is_compiled(struct backward_key key) {
+    bool bare = key.kind == BACKWARD_BARE;
+    if (!key.resident)
+        return key.held == (key.scalar || bare ? 8 : 4);
+    if (key.scalar || key.kind == BACKWARD_GENERAL || (key.irregular && !key.planar))
+        return false;
+    return key.held == 4 || (key.held == 8 && bare && !key.irregular);
+}
+
 struct backward_task {
     innorm_problem problem;
     struct gpu_properties gpu;
@@ -26,6 +37,7 @@ struct backward_task {
     int (*clusters_at_once)(const struct gpu_grid *grid);
     enum backward_class kind;
     int vector; /* elements of an access; 1 serves any alignment */
+    bool starts_early;
 };
 
 struct backward_shape {
@@ -36,6 +48,7 @@ struct backward_shape {
 
 struct backward_launch {
     struct backward_shape shape;
+    bool resident; /* as in a key */
     struct gpu_grid grid;
     int blocks_per_sm;
     int64_t capacity; /* blocks that the device holds at once */
@@ -52,7 +65,10 @@ static inline bool backward_adds_samples(const innorm_problem *problem) {
     return innorm_weight_count(problem) < problem->n * problem->c;
 }
 
-const void *backward_kernel(const struct backward_task *task, int held);
+/* Chooses `vector` and `kind`. A plain call has no residual. */
+void backward_prepare(struct backward_task *task, bool plain, bool scalar);
+
+const void *backward_kernel(const struct backward_task *task, int held, bool resident);
 
 /* Returns NULL, or else why that shape cannot run that task. */
 const char *backward_build(const struct backward_task *task, struct backward_shape shape,
@@ -61,8 +77,14 @@ const char *backward_build(const struct backward_task *task, struct backward_sha
 typedef void backward_visitor(const struct backward_launch *launch, void *context);
 void backward_candidates(const struct backward_task *task, backward_visitor *visit, void *context);
 
+/* The result points into both. */
+struct work backward_work(const struct backward_task *task, const struct backward_launch *launch);
+
 /* In microseconds. */
-double backward_cost(const struct backward_task *task, const struct backward_launch *launch);
+static inline double backward_cost(const struct backward_task *task,
+                                   const struct backward_launch *launch) {
+    return cost_of(backward_work(task, launch));
+}
 
 #ifdef __cplusplus
 }

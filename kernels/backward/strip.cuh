@@ -12,8 +12,8 @@ struct Share {
     uint32_t slab_channel; /* the slab's first */
     uint32_t column;       /* the block's first channel, counted within the slab */
 
-    __device__ __forceinline__ Share(const backward_parameters &p, uint32_t slab) {
-        uint32_t span = fast_quotient(blockIdx.y, p.parts);
+    __device__ __forceinline__ Share(const backward_parameters &p, uint32_t slab, bool one_span) {
+        uint32_t span = one_span ? 0 : fast_quotient(blockIdx.y, p.parts);
         sample = fast_quotient(slab, p.slabs_per_sample);
         part = blockIdx.y - span * p.parts.divisor;
         slab_channel = (slab - sample * p.slabs_per_sample.divisor) * p.slab_channels;
@@ -38,8 +38,8 @@ __device__ __forceinline__ uint32_t rarely(uint32_t mask) {
 }
 
 /* A planar instance is read as the aligned vectors that cover it, so the first and last may hold
- * elements of its neighbours. */
-template <int V, bool PLANAR> struct Strip {
+ * elements of its neighbours. It has at least V elements, so no vector has them at both ends. */
+template <int V, bool PLANAR, bool IRREGULAR> struct Strip {
     int64_t start;
     int steps;
     unsigned head = 0, tail = 0; /* a bit for each foreign element of its first and last vectors */
@@ -49,9 +49,11 @@ template <int V, bool PLANAR> struct Strip {
         uint32_t channel = share.channel() + place.column, row = share.part * p.rows + place.row;
         uint32_t long_rows = p.long_rows;
         start = share.sample * p.sample_elements;
-        if constexpr (PLANAR) {
+        if constexpr (PLANAR && !IRREGULAR) {
+            start += channel * p.spatial + row * V;
+        } else if constexpr (PLANAR) {
             start += channel * p.spatial;
-            int phase = int(start % V), end = phase + int((p.spatial - 1) % V) + 1;
+            uint32_t phase = uint32_t(start) % V, end = phase + uint32_t(p.spatial - 1) % V + 1;
             long_rows += end > V;
             start += int64_t(row) * V - phase;
             if (row == 0)
@@ -62,14 +64,14 @@ template <int V, bool PLANAR> struct Strip {
             constexpr uint32_t BLOCK = 32;
             start += row * p.block_channels +
                      (p.blocked ? channel / BLOCK * BLOCK * p.spatial + channel % BLOCK : channel);
-            if (channel + V > p.channels)
+            if (IRREGULAR && channel + V > p.channels)
                 padding = ~0u << (channel < p.channels ? p.channels - channel : 0);
         }
         steps = place.exists && channel < p.stored_channels ? p.steps + (row < long_rows) : 0;
     }
 
     __device__ __forceinline__ unsigned foreign(int step) const {
-        if constexpr (!PLANAR || V == 1)
+        if constexpr (!PLANAR || !IRREGULAR || V == 1)
             return 0;
         return (step == 0 ? head : 0) | (step == steps - 1 ? tail : 0);
     }
@@ -81,7 +83,7 @@ template <int V, bool PLANAR> struct Strip {
         if (padding)
             zero_elements(packed, rarely(padding));
         if (foreign(step))
-            store_elements(to, packed, rarely(foreign(step)));
+            store_end(to, packed, V - __popc(rarely(foreign(step))), foreign(step) & 1);
         else
             store_global(to, packed, kept);
     }

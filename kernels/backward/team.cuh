@@ -14,35 +14,46 @@ template <class Total> class Team {
     static constexpr int WORDS = Total::WORDS;
 
   public:
-    /* The whole block calls this, with a barrier between it and add_up(). A cluster has one round.
-     */
+    /* The whole block calls this, with a barrier between it and post(). Clusters have one round. */
     __device__ __forceinline__ Team(const backward_parameters &parameters, uint32_t round)
         : p(parameters), members{p.members_shift} {
         if (p.boards)
-            exchange = Exchange(p.boards, blockIdx.x, round, blockIdx.y, gridDim.y, row_words());
+            exchange = Exchange(p.boards, blockIdx.x, round, blockIdx.y, gridDim.y, row_words(),
+                                min(threadIdx.x, row_words() - 1));
         if (p.clustered && threadIdx.x == 0)
             mailbox_open(mailbox(), gridDim.y * row_words() * sizeof(uint64_t));
         if (p.clustered)
             cluster_arrive();
     }
 
-    /* The first member of each column has written `own`, and writes `totals`. */
-    __device__ __forceinline__ void add_up(const Total *own, Total *totals) const {
+    /* The whole block calls this before it posts. */
+    __device__ __forceinline__ void join() const {
         if (p.clustered)
             cluster_wait();
+    }
+
+    /* Whole warps call this and gather(), as members of their columns. */
+    __device__ __forceinline__ void post(uint32_t column, bool exists, Total own) const {
+#pragma unroll
+        for (int w = 0; w < WORDS; w++) {
+            uint32_t word = column * WORDS + w;
+            if (exists && !p.clustered && members.own() == 0)
+                exchange.post(blockIdx.y, word, own.word(w));
+#pragma unroll 1
+            for (uint32_t to = members.own(); exists && p.clustered && to < gridDim.y;
+                 to += members.count())
+                mailbox_send(mailbox(), to, inbox(blockIdx.y, word), own.word(w));
+        }
         __syncwarp();
-        members.each_column<true>(p.width.divisor, [&](int column, bool exists) {
-            if (exists)
-                post(column, own[column]);
-        });
-        __syncwarp();
+    }
+
+    __device__ __forceinline__ Total gather(uint32_t slab_column) const {
         if (p.clustered)
             mailbox_wait(mailbox());
-        members.each_column<true>(p.slab_channels, [&](int column, bool exists) {
-            Total total = members.sum(exists ? gather(column) : Total{});
-            if (exists && members.own() == 0)
-                totals[column] = total;
-        });
+        return members.sum(p.clustered ? own_share<4, true>(slab_column)
+                           : p.parts.divisor <= 3u << members.shift
+                               ? own_share<3, false>(slab_column)
+                               : own_share<9, false>(slab_column));
     }
 
   private:
@@ -58,20 +69,9 @@ template <class Total> class Team {
         return mailbox() + 1 + (row * row_words() + word);
     }
 
-    __device__ __forceinline__ void post(int column, Total own) const {
-#pragma unroll
-        for (int w = 0; w < WORDS; w++) {
-            uint32_t word = column * WORDS + w;
-            if (!p.clustered && members.own() == 0)
-                exchange.post(blockIdx.y, word, own.word(w));
-            for (uint32_t to = members.own(); p.clustered && to < gridDim.y; to += members.count())
-                mailbox_send(mailbox(), to, inbox(blockIdx.y, word), own.word(w));
-        }
-    }
-
     /* This member's share of the parts. */
-    __device__ __forceinline__ Total gather(int slab_column) const {
-        constexpr int AT_ONCE = 4;
+    template <int AT_ONCE, bool CLUSTERED>
+    __device__ __forceinline__ Total own_share(uint32_t slab_column) const {
         const uint32_t span = fast_quotient(slab_column, p.width), step = members.count();
         const uint32_t column = slab_column - span * p.width.divisor;
         const uint32_t end = (span + 1) * p.parts.divisor;
@@ -81,7 +81,7 @@ template <class Total> class Team {
 #pragma unroll
             for (int w = 0; w < WORDS; w++) {
                 uint64_t words[AT_ONCE];
-                if (p.clustered) {
+                if constexpr (CLUSTERED) {
 #pragma unroll
                     for (int k = 0; k < AT_ONCE; k++)
                         words[k] =

@@ -12,6 +12,7 @@ template <class Reduce, int ITS_V, bool ITS_PLANAR> struct Gradients {
     static constexpr int V = ITS_V, LANES = Reduce::LANES;
     static constexpr bool PLANAR = ITS_PLANAR;
 
+    template <bool>
     static __device__ __forceinline__ backward::Place place(const backward_parameters &p) {
         uint32_t lane = threadIdx.x % LANES, row = threadIdx.x / LANES;
         if constexpr (PLANAR)
@@ -37,23 +38,28 @@ template <class Reduce, int ITS_V, bool ITS_PLANAR> struct Gradients {
             memcpy(entries + threadIdx.x * COLUMNS, quads, sizeof sums);
     }
 
-    static __device__ __forceinline__ int entry(const backward_parameters &p, int column, int k) {
-        return column * p.entries + k;
+    static __device__ __forceinline__ int first_entry(const backward_parameters &p,
+                                                      uint32_t column) {
+        return column * p.entries;
+    }
+
+    static __device__ __forceinline__ int entry_step(const backward_parameters &) {
+        return 1;
     }
 };
 
 template <class T, class Reduce, bool PLANAR> static const void *find(backward_key key) {
-    using backward::kernel;
+    using backward::Form, backward::kernel;
     using Wide = Gradients<Reduce, CLASSIC_VECTOR, PLANAR>;
     constexpr int HELD = 4;
-    if (key.held != HELD)
+    if (key.held != HELD || key.resident)
         return nullptr;
     if (key.scalar)
-        return kernel<T, Gradients<Reduce, 1, PLANAR>, BACKWARD_GENERAL, HELD>();
+        return kernel<T, Gradients<Reduce, 1, PLANAR>, Form<BACKWARD_GENERAL, HELD>>();
     if (key.kind == BACKWARD_ACTIVE)
         return nullptr;
-    return key.kind == BACKWARD_BARE ? kernel<T, Wide, BACKWARD_BARE, HELD>()
-                                     : kernel<T, Wide, BACKWARD_GENERAL, HELD>();
+    return key.kind == BACKWARD_BARE ? kernel<T, Wide, Form<BACKWARD_BARE, HELD>>()
+                                     : kernel<T, Wide, Form<BACKWARD_GENERAL, HELD>>();
 }
 
 template <class T, class Reduce> static const void *find(backward_key key) {

@@ -17,11 +17,13 @@ class Exchange {
     Exchange() = default;
 
     /* Opens this round's board. Every thread that will post or gather does so, early enough to hide
-     * the load, and with a block barrier between this and the block's first post. */
+     * the load, and with a block barrier between this and the block's first post. Where all read
+     * one column, the compiler may wait for the word at once, to keep it in a uniform register. */
     __device__ __forceinline__ Exchange(uint64_t *workspace, uint32_t team, uint32_t round,
-                                        uint32_t own_row, uint32_t rows, uint32_t columns)
+                                        uint32_t own_row, uint32_t rows, uint32_t columns,
+                                        uint32_t any_column = 0)
         : board(workspace + (size_t)(2 * team + round % 2) * rows * columns), width(columns),
-          stale(high(load_relaxed(board + own_row * width))) {}
+          stale(high(load_relaxed(board + (own_row * width + any_column)))) {}
 
     /* The top bit of `word` is lost. */
     __device__ __forceinline__ void post(uint32_t row, uint32_t column, uint64_t word) const {

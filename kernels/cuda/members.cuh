@@ -53,6 +53,16 @@ struct Members {
     }
 };
 
+/* By pairs, for a short chain. */
+template <class Total, int N> __device__ __forceinline__ Total sum_of(Total (&terms)[N]) {
+#pragma unroll
+    for (int apart = 1; apart < N; apart *= 2)
+#pragma unroll
+        for (int k = 0; k + apart < N; k += 2 * apart)
+            terms[k] += terms[k + apart];
+    return terms[0];
+}
+
 /* A gap after every sixteen entries spares bank conflicts, whether threads go by entry or by
  * vector. */
 __device__ __forceinline__ uint32_t entry_place(uint32_t i) {

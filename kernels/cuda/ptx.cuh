@@ -129,6 +129,19 @@ __device__ __forceinline__ void forget_value(uint32_t &word) {
     asm volatile("" : "+r"(word));
 }
 
+/* Returns once the stream's earlier work has ended, and all that it wrote can be seen. */
+__device__ __forceinline__ void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+__device__ __forceinline__ uint32_t cycles_now() {
+    uint32_t cycles;
+    asm volatile("mov.u32 %0, %%clock;" : "=r"(cycles)::"memory");
+    return cycles;
+}
+
 /* Clusters, from sm_90 on. A mailbox is an mbarrier in shared memory that counts the bytes which
  * the cluster's blocks have sent to this one. It is used once. */
 

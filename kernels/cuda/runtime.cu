@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 
 constexpr int FIRST_WITH_CLUSTERS = 90;
+constexpr int FIRST_TO_CAPTURE_EARLY = 12030; /* the version of CUDA whose graphs can hold that */
 
 static innorm_status status_of(cudaError_t error, const char *step, innorm_message *why) {
     if (error == cudaSuccess)
@@ -63,6 +64,12 @@ int gpu_largest_cluster(const void *kernel, int threads, int shared_bytes) {
     return status_of(error, "clusters", nullptr) == INNORM_OK ? blocks : 1;
 }
 
+bool gpu_starts_early(const gpu_properties *gpu) {
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    return gpu->largest_cluster > 1 && innorm_min(driver, CUDART_VERSION) >= FIRST_TO_CAPTURE_EARLY;
+}
+
 /* The result points to `together`. */
 static cudaLaunchConfig_t config_of(const gpu_grid *grid, cudaLaunchAttribute &together) {
     together.id =
@@ -91,8 +98,12 @@ int gpu_clusters_at_once(const gpu_grid *grid) {
 
 innorm_status gpu_launch(const struct gpu_grid *grid, void *parameters, void *stream,
                          innorm_message *why) {
-    cudaLaunchAttribute together = {};
-    cudaLaunchConfig_t config = config_of(grid, together);
+    cudaLaunchAttribute attributes[2] = {};
+    cudaLaunchConfig_t config = config_of(grid, attributes[0]);
+    if (grid->early) {
+        attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
+    }
     config.stream = static_cast<cudaStream_t>(stream);
     return status_of(cudaLaunchKernelExC(&config, grid->kernel, &parameters), "launch", why);
 }

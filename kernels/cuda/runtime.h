@@ -26,6 +26,7 @@ struct gpu_grid {
     int shared_bytes;
     bool cooperative; /* all blocks resident at once, so that they may wait for one another */
     bool clustered;   /* the blocks of each height are a cluster */
+    bool early;       /* it may start while the last kernel's writes still drain; see start.cuh */
 };
 
 innorm_status gpu_read_properties(struct gpu_properties *gpu, innorm_message *why);
@@ -39,6 +40,9 @@ int gpu_occupancy(const void *kernel, int threads, int shared_bytes);
 
 /* Of a prepared kernel; 1 where the device, or the code that it runs, has no clusters. */
 int gpu_largest_cluster(const void *kernel, int threads, int shared_bytes);
+
+/* Whether a grid may be `early`. The code that has clusters is the code that can wait. */
+bool gpu_starts_early(const struct gpu_properties *gpu);
 
 /* Of a clustered grid of a prepared kernel. */
 int gpu_clusters_at_once(const struct gpu_grid *grid);

@@ -6,21 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
-static struct launch_shape spelt(struct backward_shape shape) {
-    return (struct launch_shape){.path = PATH_BACKWARD,
-                                 .threads = shape.threads,
-                                 .channels = shape.channels,
-                                 .held = shape.held,
-                                 .parts = shape.parts,
-                                 .cooperative = shape.cooperative};
-}
-
 static innorm_status pin(const char *tuning, struct backward_shape *shape, innorm_message *why) {
-    struct launch_shape given = spelt(*shape);
+    struct launch_shape given = shape_of_backward(*shape);
     innorm_status status = shape_parse(tuning, &given, why);
-    *shape = (struct backward_shape){given.threads, given.channels, given.held, given.parts,
-                                     given.cooperative};
-    struct launch_shape taken = spelt(*shape);
+    *shape = backward_of_shape(given);
+    struct launch_shape taken = shape_of_backward(*shape);
     if (status == INNORM_OK && memcmp(&given, &taken, sizeof given) != 0)
         return innorm_fail(why, INNORM_UNSUPPORTED,
                            "%s: the backward pass has path=backward, with threads, channels, held, "
@@ -46,7 +36,7 @@ static innorm_status run(const void *state, const innorm_tensors *tensors, void 
 static void describe(const void *state, const innorm_tensors *tensors, char *text, size_t size) {
     const struct backward_calls *calls = state;
     enum backward_call call = backward_call_of(calls, tensors);
-    struct launch_shape shape = spelt(calls->of[call].launch.shape);
+    struct launch_shape shape = shape_of_backward(calls->of[call].launch.shape);
     char keys[160], grid[192];
     shape_format(&shape, keys, sizeof keys);
     backward_describe(calls, call, grid, sizeof grid);
@@ -62,7 +52,7 @@ struct listener {
 
 static void tell(const struct backward_launch *launch, void *context) {
     const struct listener *listener = context;
-    struct launch_shape shape = spelt(launch->shape);
+    struct launch_shape shape = shape_of_backward(launch->shape);
     char tuning[160];
     shape_format(&shape, tuning, sizeof tuning);
     if (backward_cost(listener->task, launch) <= listener->highest_cost)

@@ -9,9 +9,11 @@ template <int ITS_V> struct Planes {
     static constexpr int V = ITS_V;
     static constexpr bool PLANAR = true;
 
+    template <bool ONE_SPAN>
     static __device__ __forceinline__ Place place(const backward_parameters &p) {
         uint32_t column = threadIdx.x >> p.lanes.shift;
-        return {column, threadIdx.x & (p.lanes.divisor - 1), column < p.width.divisor};
+        return {column, threadIdx.x & (p.lanes.divisor - 1),
+                column < (ONE_SPAN ? p.slab_channels : p.width.divisor)};
     }
 
     template <class Total>
@@ -26,8 +28,13 @@ template <int ITS_V> struct Planes {
             entries[threadIdx.x >> shift] = sums[0];
     }
 
-    static __device__ __forceinline__ int entry(const backward_parameters &p, int column, int k) {
-        return column * p.entries + k;
+    static __device__ __forceinline__ int first_entry(const backward_parameters &p,
+                                                      uint32_t column) {
+        return column * p.entries;
+    }
+
+    static __device__ __forceinline__ int entry_step(const backward_parameters &) {
+        return 1;
     }
 };
 
@@ -36,6 +43,7 @@ template <int ITS_V> struct Columns {
     static constexpr int V = ITS_V;
     static constexpr bool PLANAR = false;
 
+    template <bool ONE_SPAN>
     static __device__ __forceinline__ Place place(const backward_parameters &p) {
         uint32_t row = fast_quotient(threadIdx.x, p.lanes);
         return {(threadIdx.x - row * p.lanes.divisor) * V, row, row < p.rows};
@@ -49,8 +57,13 @@ template <int ITS_V> struct Columns {
             entries[j * pitch() + threadIdx.x] = sums[j];
     }
 
-    static __device__ __forceinline__ int entry(const backward_parameters &p, int column, int k) {
-        return unsigned(column) % V * pitch() + k * p.lanes.divisor + unsigned(column) / V;
+    static __device__ __forceinline__ int first_entry(const backward_parameters &,
+                                                      uint32_t column) {
+        return column % V * pitch() + column / V;
+    }
+
+    static __device__ __forceinline__ int entry_step(const backward_parameters &p) {
+        return p.lanes.divisor;
     }
 
     /* Odd, against bank conflicts. */
@@ -59,18 +72,25 @@ template <int ITS_V> struct Columns {
     }
 };
 
+template <class T, class Layout, bool IRREGULAR> static const void *resident(backward_key key) {
+    if constexpr (!IRREGULAR)
+        if (key.held == 8)
+            return kernel<T, Layout, Form<BACKWARD_BARE, 8, true, false>>();
+    return key.kind == BACKWARD_BARE
+               ? kernel<T, Layout, Form<BACKWARD_BARE, 4, true, IRREGULAR>>()
+               : kernel<T, Layout, Form<BACKWARD_ACTIVE, 4, true, IRREGULAR>>();
+}
+
 template <class T, template <int> class Layout> static const void *find(backward_key key) {
     using Wide = Layout<16 / sizeof(T)>;
-    if (key.scalar)
-        return key.held == 8 ? kernel<T, Layout<1>, BACKWARD_GENERAL, 8>() : nullptr;
-    if (key.kind == BACKWARD_GENERAL)
-        return key.held == 4 ? kernel<T, Wide, BACKWARD_GENERAL, 4>() : nullptr;
-    bool bare = key.kind == BACKWARD_BARE;
-    if (key.held == 4)
-        return bare ? kernel<T, Wide, BACKWARD_BARE, 4>() : kernel<T, Wide, BACKWARD_ACTIVE, 4>();
-    if (key.held == 8)
-        return bare ? kernel<T, Wide, BACKWARD_BARE, 8>() : kernel<T, Wide, BACKWARD_ACTIVE, 8>();
-    return nullptr;
+    if (!backward_is_compiled(key))
+        return nullptr;
+    if (key.resident)
+        return key.irregular ? resident<T, Wide, Wide::PLANAR>(key) : resident<T, Wide, false>(key);
+    return key.scalar                    ? kernel<T, Layout<1>, Form<BACKWARD_GENERAL, 8>>()
+           : key.kind == BACKWARD_BARE   ? kernel<T, Wide, Form<BACKWARD_BARE, 8>>()
+           : key.kind == BACKWARD_ACTIVE ? kernel<T, Wide, Form<BACKWARD_ACTIVE, 4>>()
+                                         : kernel<T, Wide, Form<BACKWARD_GENERAL, 4>>();
 }
 
 template <class T> static const void *find(backward_key key) {

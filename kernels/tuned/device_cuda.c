@@ -73,6 +73,25 @@ static struct operation *operation_in(struct tuned_launch *launch) {
                                             : &launch->parameters.slab.op;
 }
 
+/* A ring of one round gains nothing: its teams do not share multiprocessors. */
+static struct stagger stagger_in(const struct tuned_task *task, const struct tuned_launch *launch) {
+    const innorm_problem *problem = &task->problem;
+    bool ring = launch->shape.path == PATH_RING;
+    int64_t parts = innorm_max(launch->shape.parts, 1), teams = launch->grid.blocks / parts;
+    int64_t turns = ring ? launch->parameters.slab.slabs : teams;
+    int64_t first_wave = innorm_min(teams, launch->capacity / parts);
+    double bytes = (double)innorm_stored_elements(problem) * innorm_dtype_bytes(problem->dtype);
+    bool heavy = task->general || operation_of(problem).activation == ACTIVATION_SILU;
+    double most_cycles = task_is_given(task) || launch->shape.path == PATH_LOOSE ? 0
+                         : ring                             ? (turns > first_wave ? INFINITY : 0)
+                         : heavy                            ? 5000
+                         : launch->key.planar && parts == 1 ? 1400
+                                                            : 2800;
+    return stagger_of(first_wave,
+                      bytes * (double)first_wave / (double)turns / task->gpu.multiprocessors,
+                      most_cycles);
+}
+
 innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *launch,
                           int *registers, innorm_message *why) {
     const innorm_problem *problem = &task->problem;
@@ -80,6 +99,10 @@ innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *la
         launch->shape.path != PATH_RING &&
         innorm_stored_elements(problem) * innorm_dtype_bytes(problem->output_dtype) <=
             task->gpu.l2_bytes / 3;
+    *(launch->shape.path == PATH_BATCH ? &launch->parameters.batch.stagger
+                                       : &launch->parameters.slab.stagger) =
+        stagger_in(task, launch);
+    launch->grid.early = gpu_starts_early(&task->gpu);
     launch->grid.kernel = kernel_of(&task->problem, launch->key);
     return gpu_prepare_kernel(launch->grid.kernel, &task->gpu, registers, why);
 }

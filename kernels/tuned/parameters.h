@@ -16,6 +16,7 @@
 
 #include "cuda/fastdiv.h"
 #include "cuda/operation.h"
+#include "cuda/stagger.h"
 
 enum {
     TUNED_MAX_THREADS = 512,
@@ -36,8 +37,10 @@ struct slab_parameters {
     int steps;          /* vectors that every thread has */
     uint32_t long_rows; /* the team's first rows, which have one more */
     uint32_t slabs;
-    uint32_t first_sample, sample_stride; /* resident: elements to the pixels of a pivot */
-    uint16_t rows;                        /* of a block */
+    struct stagger stagger;
+    uint32_t
+        sample_stride; /* resident: elements to a pivot's first pixel, and from each to the next */
+    uint16_t rows;     /* of a block */
     uint8_t lanes_shift; /* log2 of the threads that merge one channel; planar rounds it up */
     uint8_t edge_mask;   /* V - 1 where a slab is flat and has edges, and otherwise 0 */
     struct operation op;
@@ -96,8 +99,9 @@ struct batch_parameters {
     struct fastdiv weights, spatial;
     int batch, last_batch;
     int results_offset; /* bytes of shared memory that the copy takes */
-    int lanes_shift;    /* log2 of the lanes that sum one instance */
+    struct stagger stagger;
     struct operation op;
+    int lanes_shift; /* log2 of the lanes that sum one instance */
     int64_t instances;
     bool tiny; /* a thread takes whole instances, and several */
 };

@@ -70,6 +70,11 @@ cudaError_t cudaGetDevice(int *device) {
     return cudaSuccess;
 }
 
+cudaError_t cudaDriverGetVersion(int *version) {
+    *version = CUDART_VERSION;
+    return cudaSuccess;
+}
+
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
     const std::map<cudaDeviceAttr, int> values = {
         {cudaDevAttrComputeCapabilityMajor, 9},

@@ -89,6 +89,13 @@ def draw_family(rng: random.Random, megabytes: float) -> Case:
     }
 
 
+def draw_backward(rng: random.Random, megabytes: float) -> Case:
+    """The backward pass of an instance or group norm of about that size."""
+    case = draw_family(rng, megabytes) if rng.random() < 0.35 else draw(rng, "plain", megabytes)
+    case.pop("stats", None)
+    return case | {"pass": "backward"}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("count", type=int)
@@ -96,15 +103,19 @@ def main() -> None:
     parser.add_argument("--megabytes", type=float, nargs=2, default=[4, 200], help="least and most")
     parser.add_argument("--evenly", action="store_true", help="as many of each kind")
     parser.add_argument("--family", action="store_true", help="groups, and given statistics")
+    parser.add_argument("--backward", action="store_true", help="the backward pass")
     options = parser.parse_args()
     rng = random.Random(options.seed)
     kinds = dict.fromkeys(KINDS, 1) if options.evenly else KINDS
-    cases = [
-        draw_family(rng, between(rng, *options.megabytes))
-        if options.family
-        else draw(rng, pick(rng, kinds), between(rng, *options.megabytes))
-        for _ in range(options.count)
-    ]
+
+    def one() -> Case:
+        if options.backward:
+            return draw_backward(rng, between(rng, *options.megabytes))
+        if options.family:
+            return draw_family(rng, between(rng, *options.megabytes))
+        return draw(rng, pick(rng, kinds), between(rng, *options.megabytes))
+
+    cases = [one() for _ in range(options.count)]
     print('{\n  "name": "drawn",\n  "providers": ["tuned"],\n  "cases": [')
     print(",\n".join("    " + json.dumps(case) for case in cases) + "\n  ]\n}")
 

@@ -110,8 +110,8 @@ static void report(FILE *out, weights_t weights, const struct measurements *all,
 static void print_weights(weights_t weights) {
 #define NAME_OF(part, name) #name,
     static const char *const names[] = {COST_TERMS(NAME_OF)};
-    puts("/* Written by `make fit`. A column is a family of cost.h. */\n"
-         "#include \"tuned/plan/cost.h\"\n\n// clang-format off\n"
+    puts("/* Written by `make fit`. A column is a family of model.h. */\n"
+         "#include \"cost/model.h\"\n\n// clang-format off\n"
          "const float COST_WEIGHTS[TERMS][FAMILIES] = {");
     for (int term = 0; term < TERMS; term++) {
         printf("    [TERM_%s]%*s = {", names[term], 18 - (int)strlen(names[term]), "");

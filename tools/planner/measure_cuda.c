@@ -3,6 +3,7 @@
  * prints.
  *
  * Usage: measure MOST CONFIG...     MOST is the number of shapes for each case and path */
+#include "backward/calls.h"
 #include "config/config.h"
 #include "op/inputs.h"
 #include "providers/copy/copy.h"
@@ -10,15 +11,19 @@
 #include "tuned/device.h"
 #include "tuned/plan/candidates.h"
 #include "tuned/plan/cost.h"
+#include "tuned/plan/shape.h"
 
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
 
 enum { MOST_SHAPES = 4096, REPLAYS = 2, FEWEST_LAUNCHES = 3, MOST_LAUNCHES = 400 };
-enum { ROTATION_BYTES = 400 << 20, WORKSPACE_BYTES = 64 << 20, PATTERN = 1 << 20 };
+enum { ROTATION_BYTES = 256 << 20, WORKSPACE_BYTES = 64 << 20, PATTERN = 1 << 20 };
 
 struct shape {
-    struct tuned_launch launch;
+    union {
+        struct tuned_launch forward;
+        struct backward_launch backward;
+    };
     double cost;
 };
 
@@ -27,10 +32,11 @@ static struct {
     cudaEvent_t start, stop;
     char *workspace, *tensors;
     float *weights;
-    size_t pitch; /* from one tensor to the next; a set is x, the residual and y */
+    size_t pitch; /* from one tensor to the next; a set is x, the residual or dy, and y or dx */
     int sets;
     const struct bench_case *of;
     struct tuned_task task;
+    struct backward_calls calls;
     struct shape shapes[MOST_SHAPES];
     int shape_count;
 } rig;
@@ -50,6 +56,20 @@ static innorm_tensors tensors_of(int set) {
     const innorm_problem *p = &rig.of->problem;
     char *first = rig.tensors + 3 * rig.pitch * set;
     const float *given = rig.of->stats == STATS_GIVEN ? rig.weights : NULL;
+    if (rig.of->pass == PASS_BACKWARD)
+        return (innorm_tensors){
+            .x = first,
+            .dy = first + rig.pitch,
+            .dx = first + 2 * rig.pitch,
+            .scale = rig.weights,
+            .bias = rig.weights,
+            .pre_bias = rig.of->pre_bias ? rig.weights : NULL,
+            .mean = rig.weights,
+            .rstd = rig.weights,
+            .dscale = rig.weights + p->n * p->c,
+            .dbias = rig.weights + 2 * p->n * p->c,
+            .workspace = rig.workspace,
+        };
     return (innorm_tensors){
         .x = first + rig.of->offset * innorm_dtype_bytes(p->dtype),
         .residual = rig.of->residual ? first + rig.pitch : NULL,
@@ -79,28 +99,46 @@ static void fill_tensors(void) {
                         2 * filled < bytes ? filled : bytes - filled, cudaMemcpyDefault));
 }
 
+static innorm_status launch_copy(const struct copy_method *copy, int set, innorm_message *why) {
+    const innorm_problem *p = &rig.of->problem;
+    char *first = rig.tensors + 3 * rig.pitch * set;
+    size_t moved = stored_input_bytes(p) * (1 + rig.of->residual) + stored_output_bytes(p);
+    struct copy_call call = {first + 3 * rig.pitch / 2, first, moved / 2, 0, rig.stream, NULL, 0};
+    if (copy->sources == 2)
+        call =
+            (struct copy_call){first + 2 * rig.pitch, first, stored_input_bytes(p), 0, rig.stream,
+                               first + rig.pitch,     0};
+    return copy->run(&call, why);
+}
+
+static innorm_status launch_timed(const struct shape *shape, int set, innorm_message *why) {
+    innorm_tensors t = tensors_of(set);
+    if (rig.of->pass == PASS_FORWARD)
+        return launch_run(shape->forward, &rig.of->problem, &t, rig.workspace, rig.stream, why);
+    rig.calls.of[BACKWARD_PLAIN].launch = shape->backward;
+    return backward_run(&rig.calls, &t, rig.stream, why);
+}
+
+static size_t workspace_of(const struct shape *shape) {
+    return rig.of->pass == PASS_FORWARD
+               ? shape->forward.workspace_bytes
+               : rig.calls.of[BACKWARD_PLAIN].board_offset + shape->backward.board_bytes;
+}
+
 /* Of one launch, or of a copy of as many bytes if that is NULL. As in the tool, an untimed replay
  * keeps the GPU busy while the host queues the timed one. */
-static double time_of(const struct tuned_launch *launch, const struct copy_method *copy) {
+static double time_of(const struct shape *shape, const struct copy_method *copy) {
     cudaGraph_t graph;
     cudaGraphExec_t replay;
     innorm_message why;
-    const innorm_problem *p = &rig.of->problem;
-    size_t moved = stored_input_bytes(p) * (1 + rig.of->residual) + stored_output_bytes(p);
     must(cudaStreamBeginCapture(rig.stream, cudaStreamCaptureModeThreadLocal));
-    for (int set = 0; set < rig.sets; set++) {
-        innorm_tensors t = tensors_of(set);
-        char *first = rig.tensors + 3 * rig.pitch * set;
-        struct copy_call call = {
-            first + 3 * rig.pitch / 2, first, moved / 2, 0, rig.stream, NULL, 0};
-        need((launch ? launch_run(*launch, p, &t, rig.workspace, rig.stream, &why)
-                     : copy->run(&call, &why)) == INNORM_OK,
+    for (int set = 0; set < rig.sets; set++)
+        need((shape ? launch_timed(shape, set, &why) : launch_copy(copy, set, &why)) == INNORM_OK,
              why.text);
-    }
     must(cudaStreamEndCapture(rig.stream, &graph));
     must(cudaGraphInstantiateWithFlags(&replay, graph, 0));
     must(cudaGraphUpload(replay, rig.stream));
-    must(cudaMemsetAsync(rig.workspace, 0, launch ? launch->workspace_bytes : 0, rig.stream));
+    must(cudaMemsetAsync(rig.workspace, 0, shape ? workspace_of(shape) : 0, rig.stream));
     float least_ms = INFINITY, ms;
     for (int i = 0; i < REPLAYS; i++) {
         must(cudaGraphLaunch(replay, rig.stream));
@@ -116,10 +154,19 @@ static double time_of(const struct tuned_launch *launch, const struct copy_metho
     return 1e3 * least_ms / rig.sets;
 }
 
-static void collect(const struct tuned_launch *launch, void *context) {
+static void collect(struct shape shape) {
+    if (rig.shape_count < MOST_SHAPES && workspace_of(&shape) <= WORKSPACE_BYTES)
+        rig.shapes[rig.shape_count++] = shape;
+}
+
+static void collect_forward(const struct tuned_launch *launch, void *context) {
     (void)context;
-    if (rig.shape_count < MOST_SHAPES && launch->workspace_bytes <= WORKSPACE_BYTES)
-        rig.shapes[rig.shape_count++] = (struct shape){*launch, launch_cost(&rig.task, launch)};
+    collect((struct shape){.forward = *launch, .cost = launch_cost(&rig.task, launch)});
+}
+
+static void collect_backward(const struct backward_launch *launch, void *context) {
+    (void)context;
+    collect((struct shape){.backward = *launch, .cost = backward_cost(&rig.calls.task, launch)});
 }
 
 static int by_cost(const void *a, const void *b) {
@@ -127,18 +174,58 @@ static int by_cost(const void *a, const void *b) {
     return (gap > 0) - (gap < 0);
 }
 
+static void print_time(const struct shape *s, struct launch_shape spelt, int blocks_per_sm,
+                       long capacity) {
+    char text[160];
+    shape_format(&spelt, text, sizeof text);
+    printf("%s %d %ld %.2f\n", text, blocks_per_sm, capacity, time_of(s, NULL));
+}
+
+static void measure_forward(long most) {
+    innorm_message why;
+    long taken[PATH_COUNT] = {0};
+    candidates_visit(&rig.task, collect_forward, NULL);
+    qsort(rig.shapes, (size_t)rig.shape_count, sizeof *rig.shapes, by_cost);
+    for (struct shape *s = rig.shapes; s < rig.shapes + rig.shape_count; s++) {
+        int registers;
+        if (taken[s->forward.shape.path]++ >= most)
+            continue;
+        need(launch_load(&rig.task, &s->forward, &registers, &why) == INNORM_OK, why.text);
+        print_time(s, s->forward.shape, s->forward.blocks_per_sm, s->forward.capacity);
+    }
+}
+
+/* Lone blocks, clusters and boards each count as a path. */
+static void measure_backward(long most) {
+    innorm_message why;
+    long taken[3] = {0};
+    need(backward_plan(&rig.calls, &rig.of->problem, tuned_backward_kernels(), NULL, NULL, &why) ==
+             INNORM_OK,
+         why.text);
+    backward_candidates(&rig.calls.task, collect_backward, NULL);
+    qsort(rig.shapes, (size_t)rig.shape_count, sizeof *rig.shapes, by_cost);
+    for (const struct shape *s = rig.shapes; s < rig.shapes + rig.shape_count; s++) {
+        const struct backward_launch *launch = &s->backward;
+        if (taken[launch->grid.clustered + 2 * launch->grid.cooperative]++ < most)
+            print_time(s, shape_of_backward(launch->shape), launch->blocks_per_sm,
+                       launch->capacity);
+    }
+}
+
 static void measure_case(const struct bench_case *c, long most) {
     const innorm_problem *p = &c->problem;
     innorm_message why;
     size_t in = stored_input_bytes(p), out = stored_output_bytes(p);
-    need(innorm_post_op_count(p) == 0 && c->pass == PASS_FORWARD,
-         "it takes forward cases without post-ops");
+    bool backward = c->pass == PASS_BACKWARD;
+    need(innorm_post_op_count(p) == 0 && !(backward && (c->residual || c->offset)),
+         "it takes no post-ops, and in the backward pass no residual or offset");
     rig.of = c;
     rig.pitch = ((in > out ? in : out) + 4 * c->offset + 4095) / 4096 * 4096;
-    rig.sets = (int)innorm_min(innorm_max(ROTATION_BYTES / (int64_t)(in + out), FEWEST_LAUNCHES),
-                               MOST_LAUNCHES);
+    rig.sets = (int)innorm_min(
+        innorm_max(ROTATION_BYTES / (int64_t)(in * (1 + backward) + out), FEWEST_LAUNCHES),
+        MOST_LAUNCHES);
     fill_tensors();
-    must(cudaMalloc((void **)&rig.weights, sizeof(float) * p->n * p->c));
+    must(cudaMalloc((void **)&rig.weights, 3 * sizeof(float) * p->n * p->c));
     must(cudaMemset(rig.weights, 0x3f, sizeof(float) * p->n * p->c));
     need(task_open(&rig.task, p, &why) == INNORM_OK, why.text);
     innorm_tensors first = tensors_of(0);
@@ -151,25 +238,12 @@ static void measure_case(const struct bench_case *c, long most) {
                gpu->largest_cluster);
     double copy_us = INFINITY;
     for (const struct copy_method *copy = copy_methods_cuda; copy->name; copy++)
-        copy_us = copy->sources == 1 ? fmin(copy_us, time_of(NULL, copy)) : copy_us;
+        copy_us = copy->sources == 1 + backward ? fmin(copy_us, time_of(NULL, copy)) : copy_us;
     printf("case %s %lld %lld %lld %d %d %d %d %d %d %.2f %lld %d\n", c->id, (long long)p->n,
            (long long)p->c, (long long)p->spatial, p->dtype, p->output_dtype, p->format,
            p->activation, alignment, c->residual, copy_us, (long long)p->groups, (int)p->flags);
-
     rig.shape_count = 0;
-    candidates_visit(&rig.task, collect, NULL);
-    qsort(rig.shapes, (size_t)rig.shape_count, sizeof *rig.shapes, by_cost);
-    long taken[PATH_COUNT] = {0};
-    for (struct shape *s = rig.shapes; s < rig.shapes + rig.shape_count; s++) {
-        char text[160];
-        int registers;
-        if (taken[s->launch.shape.path]++ >= most)
-            continue;
-        need(launch_load(&rig.task, &s->launch, &registers, &why) == INNORM_OK, why.text);
-        shape_format(&s->launch.shape, text, sizeof text);
-        printf("%s %d %d %.2f\n", text, s->launch.blocks_per_sm, s->launch.capacity,
-               time_of(&s->launch, NULL));
-    }
+    (backward ? measure_backward : measure_forward)(most);
     fflush(stdout);
     must(cudaFree(rig.tensors));
     must(cudaFree(rig.weights));

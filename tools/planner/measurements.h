@@ -8,7 +8,7 @@
 #ifndef TOOLS_PLANNER_MEASUREMENTS_H
 #define TOOLS_PLANNER_MEASUREMENTS_H
 
-#include "tuned/plan/cost.h"
+#include "cost/model.h"
 
 #include <stdio.h>
 

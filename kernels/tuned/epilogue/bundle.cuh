@@ -12,14 +12,28 @@ template <class Slab, class OutType, bool IS_GENERAL> class BundleEpilogue {
     using Out = OutType;
     static constexpr bool GENERAL = IS_GENERAL, SKEWED = false, CHAINED = GENERAL, FAMILY = true;
 
-    /* Fills the table, which the reduction reads too. */
+    /* Fills the table, which the reduction reads too. Where it does not, a thread's first channel
+     * is left to fill_table(), or the sums would wait for its weights. */
     __device__ __forceinline__ BundleEpilogue(const Slab &of, int) : slab(of), p(of.p) {
         if (p.teams) /* the last slab's may still be wanted */
             __syncthreads();
+        int c = threadIdx.x;
+        if (terms_can_wait(p.op)) {
+            if (c < family_of(p).bundle)
+                weights = channel_affine(p.op, slab.indices(c).weight);
+            c += blockDim.x;
+        }
 #pragma unroll 1
-        for (int c = threadIdx.x; c < family_of(p).bundle; c += blockDim.x)
+        for (; c < family_of(p).bundle; c += blockDim.x)
             table()[c] = terms_of<In, Out, GENERAL>(p, slab.indices(c), slab.part == 0);
-        __syncthreads();
+        if (!terms_can_wait(p.op))
+            __syncthreads();
+    }
+
+    /* A barrier must follow. */
+    __device__ __forceinline__ void fill_table() const {
+        if (terms_can_wait(p.op) && (int)threadIdx.x < family_of(p).bundle)
+            table()[threadIdx.x] = terms_of<Out, GENERAL>(p.op, weights);
     }
 
     __device__ __forceinline__ void conclude(Moments m, uint32_t part) {
@@ -85,5 +99,5 @@ template <class Slab, class OutType, bool IS_GENERAL> class BundleEpilogue {
 
     const Slab &slab;
     const slab_parameters &p;
-    Affine group = unchanged();
+    Affine weights = {}, group = unchanged();
 };

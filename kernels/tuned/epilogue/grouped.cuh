@@ -13,17 +13,24 @@ class GroupEpilogue : public ColumnResults<Slab, typename Slab::In, false, true>
     static constexpr int V = Slab::V;
 
   public:
-    /* Fills the tables, which the reduction reads too, after a barrier. */
+    /* Fills the tables, which the reduction reads too, after a barrier. Where it does not, a
+     * thread's first column is left to fill_table(), or the sums would wait for its weights. */
     __device__ __forceinline__ GroupEpilogue(const Slab &of, int) : Results(of) {
-#pragma unroll 1
-        for (int c = threadIdx.x; c < slab.width(); c += blockDim.x) {
-            Terms terms = this->is_live(c)
-                              ? terms_of<In, In, false>(p, slab.indices(c), slab.part == 0)
-                              : Terms{};
-            slab.table(Slab::SCALES)[c] = terms.scale;
-            slab.table(Slab::BIASES)[c] = terms.bias;
-            slab.table(Slab::SHIFTS)[c] = terms.shift;
+        int c = threadIdx.x;
+        if (terms_can_wait(p.op)) {
+            if (this->is_live(c))
+                weights = channel_affine(p.op, slab.indices(c).weight);
+            c += blockDim.x;
         }
+#pragma unroll 1
+        for (; c < slab.width(); c += blockDim.x)
+            enter(c, this->is_live(c) ? terms_of<In, In, false>(p, slab.indices(c), slab.part == 0)
+                                      : Terms{});
+    }
+
+    __device__ __forceinline__ void fill_table() {
+        if (terms_can_wait(p.op) && (int)threadIdx.x < slab.width())
+            enter(threadIdx.x, terms_of<In, false>(p.op, weights));
     }
 
     __device__ __forceinline__ void conclude(int group, Moments m) const {
@@ -52,4 +59,13 @@ class GroupEpilogue : public ColumnResults<Slab, typename Slab::In, false, true>
                 {in_first ? first.gain : second.gain, in_first ? first.offset : second.offset});
         }
     }
+
+  private:
+    __device__ __forceinline__ void enter(int column, Terms terms) const {
+        slab.table(Slab::SCALES)[column] = terms.scale;
+        slab.table(Slab::BIASES)[column] = terms.bias;
+        slab.table(Slab::SHIFTS)[column] = terms.shift;
+    }
+
+    Affine weights = {};
 };

@@ -39,6 +39,20 @@ __device__ __forceinline__ Terms terms_of(const slab_parameters &p, Indices at, 
     return {weights.gain, weights.offset, 0, 0};
 }
 
+/* Whether the terms are only weights, which nothing needs before the statistics are known. */
+__device__ __forceinline__ bool terms_can_wait(const operation &op) {
+    return !op.pre_bias && !op.given_mean;
+}
+
+/* Of such weights, which were loaded long before. */
+template <class Out, bool GENERAL>
+__device__ __forceinline__ Terms terms_of(const operation &op, Affine weights) {
+    forget_value(reinterpret_cast<uint32_t &>(weights.gain));
+    forget_value(reinterpret_cast<uint32_t &>(weights.offset));
+    weights = prescaled<Out, GENERAL>(op, weights);
+    return {weights.gain, weights.offset, 0, 0};
+}
+
 /* For each channel of a slab. */
 template <class T> __device__ __forceinline__ T *channel_table(const slab_parameters &p) {
     return static_cast<T *>(

@@ -5,6 +5,7 @@
  * Without GENERAL, a batch begins on a vector, and its instances are not tiny. */
 #pragma once
 
+#include "cuda/start.cuh"
 #include "tuned/epilogue/write.cuh"
 #include "tuned/reduction/sums.cuh"
 
@@ -126,6 +127,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 
     const In *x = static_cast<const In *>(p.op.x) + start;
     Packed<In, V> held[TUNED_CHUNK] = {};
+    await_start(p.stagger, blockIdx.x);
 #pragma unroll
     for (int k = 0; k < TUNED_CHUNK; k++)
         if (position(k) < end)

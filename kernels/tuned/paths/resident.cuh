@@ -3,15 +3,15 @@
  * loop: several share a multiprocessor and drift apart, so that one reduces while another loads. */
 #pragma once
 
+#include "cuda/start.cuh"
 #include "tuned/epilogue/write.cuh"
 
 /* The block size that leaves a thread enough registers, and no more. Blocks are smaller. */
 template <class Layout, int HELD> constexpr int resident_bound() {
     constexpr int COLUMNS = Layout::COLUMNS;
-    constexpr int FAMILY = !Layout::Epilogue::FAMILY   ? 0
-                           : Layout::Epilogue::CHAINED ? 16
-                           : COLUMNS == 1              ? 12
-                                                       : 0;
+    constexpr int FAMILY = !Layout::Epilogue::FAMILY                  ? 0
+                           : Layout::Epilogue::CHAINED || COLUMNS > 1 ? 16
+                                                                      : 12;
     int needed = FAMILY + 4 * HELD +
                  (Layout::Epilogue::GENERAL || Layout::Epilogue::SKEWED ? 46 + 2 * COLUMNS
                   : COLUMNS > 1                                         ? 36 + COLUMNS
@@ -31,8 +31,9 @@ __global__ void __launch_bounds__(resident_bound<Layout, HELD>())
     using Epilogue = typename Layout::Epilogue;
     Slab slab = Slab::of_grid(p);
     Turn turn = {slab.number, blockIdx.y, 0};
-    typename Layout::Reduction reduction(slab, turn); /* any loads of its own are needed first */
     Walk walk = slab.walk(turn.part);
+    await_start(p.stagger, blockIdx.z * gridDim.x + blockIdx.x);
+    typename Layout::Reduction reduction(slab, turn); /* any loads of its own are needed first */
     Packed<typename Slab::In, Slab::V> held[HELD] = {};
     load_vectors<HELD>(p, p.op.x, walk, 0, held);
 

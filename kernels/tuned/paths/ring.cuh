@@ -7,6 +7,7 @@
  * last first because L2 may still have those, and then with the next slab's. */
 #pragma once
 
+#include "cuda/start.cuh"
 #include "tuned/addressing/ring.cuh"
 #include "tuned/epilogue/write.cuh"
 #include "tuned/reduction/sums.cuh"
@@ -64,6 +65,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 
     Walk walk = Slab(p, turn.team).walk(turn.part);
     Vector held[HELD] = {};
+    await_start(p.stagger, turn.team);
     load_vectors<HELD>(p, p.op.x, walk, 0, held);
     int pushed = 0;
 #pragma unroll 1

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "cuda/start.cuh"
 #include "tuned/epilogue/write.cuh"
 #include "tuned/reduction/sums.cuh"
 
@@ -55,6 +56,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
              column = fast_remainder(slab, p.slabs_per_sheet) * V;
     Walk walk = {sheet * p.sheet_elements + column, p.steps};
     Packed<In, V> held[HELD] = {};
+    await_start(p.stagger, blockIdx.x);
     load_vectors<HELD>(p, p.op.x, walk, 0, held);
 
     int64_t channel =

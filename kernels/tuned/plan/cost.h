@@ -1,73 +1,16 @@
-/* An estimate of a launch's time, good enough to rank the shapes for one task.
- *
- * A launch takes as long as its busiest resource, plus the time that nothing else fills. Each of
- * those parts is a weighted sum of terms, and each family of kernels has its own weights. */
+/* A forward launch, as the cost model sees it. */
 #ifndef INNORM_TUNED_PLAN_COST_H
 #define INNORM_TUNED_PLAN_COST_H
 
+#include "cost/model.h"
 #include "tuned/plan/launch.h"
 
-enum cost_family {
-    FAMILY_BATCH,
-    FAMILY_THREAD,
-    FAMILY_RESIDENT_PLANAR,
-    FAMILY_RESIDENT_NARROW,
-    FAMILY_RESIDENT_COLUMNS,
-    FAMILY_RING_PLANAR,
-    FAMILY_RING_COLUMNS,
-    FAMILY_RESIDENT_BUNDLES,
-    FAMILY_RESIDENT_GROUPS,
-    FAMILY_RING_BUNDLES,
-    FAMILY_RING_GROUPS,
-    FAMILY_GIVEN_PLANAR,
-    FAMILY_GIVEN_COLUMNS,
-    FAMILIES
-};
-
-enum cost_part {
-    PART_MEMORY,
-    PART_MULTIPROCESSOR, /* the busiest one's accesses and instructions */
-    PART_LATENCY,        /* of the turns that follow one another there */
-    PART_EXPOSED,
-    PARTS
-};
-
-/* cost.c says what each one is. */
-// clang-format off
-#define COST_TERMS(X) \
-    X(MEMORY, traffic) X(MEMORY, reread) X(MEMORY, reread_from_memory) X(MEMORY, short_runs) \
-    X(MEMORY, single_sectors) X(MEMORY, split_sectors) X(MEMORY, runs_apart) \
-    X(MEMORY, lone_blocks) \
-    X(MEMORY, idle_share) X(MEMORY, uneven_waves) \
-    X(MULTIPROCESSOR, bytes) X(MULTIPROCESSOR, sector_bytes) X(MULTIPROCESSOR, values) \
-    X(MULTIPROCESSOR, general_values) X(MULTIPROCESSOR, warps) X(MULTIPROCESSOR, warp_columns) \
-    X(MULTIPROCESSOR, irregular_warps) X(MULTIPROCESSOR, blocks) \
-    X(LATENCY, turns) X(LATENCY, whole_turns) X(LATENCY, team_turns) X(LATENCY, turn_values) \
-    X(LATENCY, turn_chunks) \
-    X(EXPOSED, start) X(EXPOSED, general) X(EXPOSED, irregular) X(EXPOSED, own_values) \
-    X(EXPOSED, held) X(EXPOSED, last_values) X(EXPOSED, block_warps) \
-    X(EXPOSED, merged) X(EXPOSED, cluster) X(EXPOSED, cluster_parts) X(EXPOSED, board) \
-    X(EXPOSED, board_parts) X(EXPOSED, board_words) X(EXPOSED, polled) X(EXPOSED, relay) \
-    X(EXPOSED, second_wave) \
-    X(EXPOSED, crowded) X(EXPOSED, later_boards) X(EXPOSED, later_relays) X(EXPOSED, unprefetched) \
-    X(EXPOSED, last_sectors) X(EXPOSED, large_cluster)
-// clang-format on
-
-#define TERM_NAME(part, name) TERM_##name,
-enum cost_term { COST_TERMS(TERM_NAME) TERMS };
-#undef TERM_NAME
-
-/* In microseconds for a term of 1. `make fit` writes them. */
-extern const float COST_WEIGHTS[TERMS][FAMILIES];
-extern const enum cost_part PART_OF_TERM[TERMS];
-
-enum cost_family launch_terms(const struct tuned_task *task, const struct tuned_launch *launch,
-                              double terms[TERMS]);
-
-/* The time that the parts add up to. */
-double cost_of_parts(const double parts[PARTS]);
+/* The result points into both. */
+struct work launch_work(const struct tuned_task *task, const struct tuned_launch *launch);
 
 /* In microseconds. */
-double launch_cost(const struct tuned_task *task, const struct tuned_launch *launch);
+static inline double launch_cost(const struct tuned_task *task, const struct tuned_launch *launch) {
+    return cost_of(launch_work(task, launch));
+}
 
 #endif

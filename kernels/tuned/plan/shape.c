@@ -102,3 +102,17 @@ innorm_status innorm_cuda_tuning_check(const char *tuning, innorm_message *why) 
     struct launch_shape shape = {0};
     return shape_parse(tuning, &shape, why);
 }
+
+struct launch_shape shape_of_backward(struct backward_shape shape) {
+    return (struct launch_shape){.path = PATH_BACKWARD,
+                                 .threads = shape.threads,
+                                 .channels = shape.channels,
+                                 .held = shape.held,
+                                 .parts = shape.parts,
+                                 .cooperative = shape.cooperative};
+}
+
+struct backward_shape backward_of_shape(struct launch_shape shape) {
+    return (struct backward_shape){shape.threads, shape.channels, shape.held, shape.parts,
+                                   shape.cooperative};
+}

@@ -2,6 +2,7 @@
 #ifndef INNORM_TUNED_PLAN_SHAPE_H
 #define INNORM_TUNED_PLAN_SHAPE_H
 
+#include "backward/plan.h"
 #include "tuned/parameters.h"
 
 /* Every field is an int, so that one table reads and writes them. Those that a path does not use
@@ -31,5 +32,8 @@ void shape_format(const struct launch_shape *shape, char *text, size_t size);
 
 /* Overwrites the fields that `text` names. Naming the path first resets all the others. */
 innorm_status shape_parse(const char *text, struct launch_shape *shape, innorm_message *why);
+
+struct launch_shape shape_of_backward(struct backward_shape shape);
+struct backward_shape backward_of_shape(struct launch_shape shape);
 
 #endif

@@ -51,11 +51,9 @@ static const char *tile_rows(const struct tuned_task *task, const struct launch_
 
 /* An odd number of pixels apart, which few patterns in an image follow. */
 static void place_samples(const struct tuned_task *task, struct slab_parameters *p) {
-    int64_t spatial = task->problem.spatial, apart = spatial / TUNED_PIVOT_SAMPLES;
+    int64_t apart = (task->problem.spatial - 1) / TUNED_PIVOT_SAMPLES;
     apart -= apart > 0 && apart % 2 == 0;
     p->sample_stride = (uint32_t)(apart * task->block_channels);
-    p->first_sample =
-        (uint32_t)((spatial - 1 - (TUNED_PIVOT_SAMPLES - 1) * apart) / 2 * task->block_channels);
 }
 
 static const char *fill_slab(const struct tuned_task *task, const struct launch_shape *shape,

@@ -21,7 +21,7 @@ template <class Slab> class ColumnTotals {
         if (!PIVOTED<In> || (int)threadIdx.x >= slab.width())
             return;
         const In *first = static_cast<const In *>(p.op.x) + slab.first_element() +
-                          (p.first_sample + min((int)threadIdx.x, slab.stored() - 1));
+                          (p.sample_stride + min((int)threadIdx.x, slab.stored() - 1));
 #pragma unroll
         for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++)
             samples[k] = load_packed<1>(first + (size_t)k * p.sample_stride);

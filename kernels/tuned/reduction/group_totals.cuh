@@ -23,12 +23,10 @@ template <class Slab> class GroupTotals {
             return;
         const int size = slab.group_channels(),
                   first = min(pivot_group() * size, slab.stored() - size);
-        const In *x = static_cast<const In *>(p.op.x) + slab.first_element() + p.first_sample;
+        const In *x = static_cast<const In *>(p.op.x) + slab.first_element() + p.sample_stride;
 #pragma unroll
-        for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++) {
-            int column = first + sampled_channel(k);
-            samples[k] = load_packed<1>(x + ((size_t)k * p.sample_stride + column));
-        }
+        for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++)
+            samples[k] = load_packed<1>(x + (k * p.sample_stride + first + sampled_channel(k)));
     }
 
     __device__ __forceinline__ int concluded_column() const {
@@ -39,7 +37,11 @@ template <class Slab> class GroupTotals {
     template <int HELD, class Epilogue>
     __device__ __forceinline__ void reduce(Packed<In, V> (&held)[HELD], int count,
                                            Epilogue &epilogue) {
-        team.run([&] { make_pivots(); }, [&] { lay_out_entries(held, count); },
+        team.run([&] { make_pivots(); },
+                 [&] {
+                     lay_out_entries(held, count);
+                     epilogue.fill_table();
+                 },
                  [&](int group) {
                      const Total *first = team.entries() + group * p.entry_pitch;
                      return team.template add_up<4>(slab.vectors(group) * p.rows,
@@ -72,14 +74,17 @@ template <class Slab> class GroupTotals {
         if (p.op.pre_bias)
             __syncthreads();
         if (makes_pivot()) {
-            const int size = slab.group_channels();
+            const float *shifts = slab.table(Slab::SHIFTS) + pivot_group() * slab.group_channels();
+            float shift[TUNED_PIVOT_SAMPLES] = {};
+            if (p.op.pre_bias) {
+#pragma unroll
+                for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++)
+                    shift[k] = shifts[sampled_channel(k)];
+            }
             Packed<float, 1> sums[TUNED_PIVOT_SAMPLES];
 #pragma unroll
-            for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++) {
-                int column = pivot_group() * size + sampled_channel(k);
-                float shift = p.op.pre_bias ? slab.table(Slab::SHIFTS)[column] : 0.0f;
-                sums[k] = {{__float_as_uint(element(samples[k], 0, false) + shift)}};
-            }
+            for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++)
+                sums[k] = {{__float_as_uint(element(samples[k], 0, false) + shift[k])}};
             pivots()[pivot_group()] = pivot_of(sums);
         }
         __syncthreads();
@@ -97,8 +102,10 @@ template <class Slab> class GroupTotals {
     template <int HELD>
     __device__ __forceinline__ void lay_out_entries(Packed<In, V> (&held)[HELD], int count) const {
         const bool straddles = slab.split < V;
-        float pivot[V], first = pivots()[slab.group], second = pivots()[slab.group + straddles];
-        read_table(slab, slab.table(Slab::SHIFTS), pivot);
+        float pivot[V] = {}, first = pivots()[slab.group],
+              second = pivots()[slab.group + straddles];
+        if (p.op.pre_bias)
+            read_table(slab, slab.table(Slab::SHIFTS), pivot);
 #pragma unroll
         for (int j = 0; j < V; j++)
             pivot[j] = (j < slab.split ? first : second) - pivot[j];

@@ -6,15 +6,25 @@
 #include "tuned/reduction/inbox.cuh"
 #include "tuned/reduction/sums.cuh"
 
+/* Merges set(0) to set(count - 1), which is at most 16, into the first lane of each warp. Those
+ * past the count must be empty. */
+template <class Set> __device__ __forceinline__ Moments merge_in_warp(int count, Set set) {
+    const int first = threadIdx.x % 4 * 4;
+    return warp_merge(merge_few<4>([&](int k) { return set(first + k); }), 1, (count + 3) / 4);
+}
+
 /* Every warp merges all the warps' moments for itself, which saves a barrier. */
 __device__ __forceinline__ Moments block_merge(Moments m) {
-    Moments *of_warp = reinterpret_cast<Moments *>(shared_memory() + TUNED_PLANAR_RESULT);
-    static_assert(TUNED_PLANAR_RESULT + sizeof m * TUNED_MAX_THREADS / 32 <= TUNED_PLANAR_SCRATCH);
-    int lane = threadIdx.x % 32, warps = blockDim.x / 32;
-    if (lane == 0)
-        of_warp[threadIdx.x / 32] = m;
+    float4 *of_warp = reinterpret_cast<float4 *>(shared_memory() + 2 * TUNED_PLANAR_RESULT);
+    static_assert(2 * TUNED_PLANAR_RESULT + 16 * TUNED_MAX_THREADS / 32 <= TUNED_PLANAR_SCRATCH);
+    const int warps = blockDim.x / 32;
+    if (threadIdx.x % 32 == 0)
+        of_warp[threadIdx.x / 32] = make_float4(m.count, m.mean, m.m2, 0);
     __syncthreads();
-    return warp_merge(lane < warps ? of_warp[lane] : Moments{}, 1, warps);
+    return merge_in_warp(warps, [&](int warp) {
+        float4 its = warp < warps ? of_warp[warp] : float4{};
+        return Moments{its.x, its.y, its.z};
+    });
 }
 
 /* For a block's first warp. count(part) is the number of that block's values. */
@@ -44,10 +54,11 @@ template <class Slab> class InstanceReduction {
     }
 
     __device__ __forceinline__ void start(const Vector &first) {
-        if constexpr (Slab::BUNDLED)
-            sums.start(shifted(first, 0), false);
-        else
-            sums.start(first, p.op.signed_input);
+        if constexpr (Slab::BUNDLED) {
+            if (p.op.pre_bias)
+                return sums.start(shifted(first, 0), false);
+        }
+        sums.start(first, p.op.signed_input);
     }
 
     /* The chunk that begins at `step` of the thread's `count` vectors. */
@@ -73,6 +84,8 @@ template <class Slab> class InstanceReduction {
 
     /* For the ring path. Only the block's first thread concludes with the true moments. */
     template <class Epilogue> __device__ __forceinline__ void finish(Epilogue &epilogue) {
+        if constexpr (Slab::BUNDLED)
+            epilogue.fill_table();
         Moments m =
             block_merge(warp_merge(with_edges(merge(folded, sums.moments(0, p.op.signed_input)))));
         if (p.parts.divisor > 1 && threadIdx.x < 32)
@@ -92,8 +105,10 @@ template <class Slab> class InstanceReduction {
         for (int step = 0; step < HELD; step += TUNED_CHUNK)
             add(held + step, step, count);
         Moments m = with_edges(sums.moments(0, p.op.signed_input));
-        m = p.rows >= 32 ? warp_merge(m) : warp_merge(m, 1, p.rows);
-        if (p.rows > 32)
+        m = Slab::BUNDLED || p.rows >= 32 ? warp_merge(m) : warp_merge(m, 1, p.rows);
+        if constexpr (Slab::BUNDLED)
+            epilogue.fill_table();
+        if (Slab::BUNDLED || p.rows > 32)
             m = block_merge(m);
         if (p.clustered)
             m = cluster_merge(m);
@@ -116,7 +131,7 @@ template <class Slab> class InstanceReduction {
     __device__ __forceinline__ Moments edge(bool at_end) const {
         float value = element(at_end ? slab.tail : slab.head, 0, p.op.signed_input);
         if constexpr (Slab::BUNDLED)
-            value += channel_table<Terms>(p)[slab.edge_channel(at_end)].shift;
+            value += p.op.pre_bias ? channel_table<Terms>(p)[slab.edge_channel(at_end)].shift : 0;
         return {slab.has_edge(at_end) ? 1.0f : 0.0f, value, 0};
     }
 
@@ -134,15 +149,19 @@ template <class Slab> class InstanceReduction {
 
     __device__ __forceinline__ Moments cluster_merge(Moments m) const {
         Inbox inbox = {p};
-        uint32_t lane = threadIdx.x % 32;
         float2 own = warp_shuffle<Shuffle::indexed>(make_float2(m.mean, m.m2), 0);
         cluster_wait();
         if (threadIdx.x < gridDim.y)
             inbox.send(0, threadIdx.x, turn.part, own);
-        float count = values_of(lane);
+        float counts[4];
+#pragma unroll
+        for (int k = 0; k < 4; k++)
+            counts[k] = values_of(threadIdx.x % 4 * 4 + k);
         const float2 *all = inbox.wait<float2>(0);
-        return warp_merge(lane < gridDim.y ? Moments{count, all[lane].x, all[lane].y} : Moments{},
-                          1, gridDim.y);
+        return merge_in_warp(gridDim.y, [&](uint32_t part) {
+            return part < gridDim.y ? Moments{counts[part % 4], all[part].x, all[part].y}
+                                    : Moments{};
+        });
     }
 
     const Slab &slab;

@@ -26,7 +26,7 @@ template <class Slab> class NarrowTotals {
         if (!PIVOTED<In> || !makes_pivot())
             return;
         const In *first = static_cast<const In *>(p.op.x) + slab.first_element() +
-                          (p.first_sample + min(own_column(), slab.stored() - 1));
+                          (p.sample_stride + min(own_column(), slab.stored() - 1));
 #pragma unroll
         for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++)
             samples[k] = load_packed<1>(first + (size_t)k * p.sample_stride);

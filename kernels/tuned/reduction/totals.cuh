@@ -6,6 +6,7 @@
  * registers, so they are then summed once more, about the mean just found. */
 #pragma once
 
+#include "cuda/members.cuh"
 #include "tuned/reduction/sums.cuh"
 
 template <class In> constexpr bool PIVOTED = sizeof(In) > 1;
@@ -68,16 +69,6 @@ template <class In> struct __align__(8) Totals {
             return false;
     }
 };
-
-/* By pairs, for a short chain. */
-template <class Total, int N> __device__ __forceinline__ Total sum_of(Total (&terms)[N]) {
-#pragma unroll
-    for (int apart = 1; apart < N; apart *= 2)
-#pragma unroll
-        for (int k = 0; k + apart < N; k += 2 * apart)
-            terms[k] += terms[k + apart];
-    return terms[0];
-}
 
 /* The samples' mean. Halving by pairs gives a constant back exactly, however large. */
 template <class In>

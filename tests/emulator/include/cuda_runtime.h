@@ -32,7 +32,8 @@ enum cudaFuncAttribute {
 
 enum cudaLaunchAttributeID {
     cudaLaunchAttributeCooperative = 2,
-    cudaLaunchAttributeClusterDimension
+    cudaLaunchAttributeClusterDimension,
+    cudaLaunchAttributeProgrammaticStreamSerialization
 };
 
 using cudaStream_t = struct CUstream_st *;
@@ -45,7 +46,7 @@ struct cudaFuncAttributes {
 struct cudaLaunchAttribute {
     cudaLaunchAttributeID id;
     union {
-        int cooperative;
+        int cooperative, programmaticStreamSerializationAllowed;
         uint3 clusterDim;
     } val;
 };
@@ -60,6 +61,8 @@ struct cudaLaunchConfig_t {
 
 // With C++ linkage, these cannot clash with a real runtime in the same program.
 cudaError_t cudaGetDevice(int *device);
+constexpr int CUDART_VERSION = 13000;
+cudaError_t cudaDriverGetVersion(int *version);
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device);
 cudaError_t cudaGetLastError();
 const char *cudaGetErrorString(cudaError_t error);

@@ -20,6 +20,10 @@ struct alignas(8) float2 {
     float x, y;
 };
 
+struct alignas(16) float4 {
+    float x, y, z, w;
+};
+
 struct alignas(8) uint2 {
     unsigned x, y;
 };
@@ -30,6 +34,10 @@ struct alignas(16) uint4 {
 
 inline float2 make_float2(float x, float y) {
     return {x, y};
+}
+
+inline float4 make_float4(float x, float y, float z, float w) {
+    return {x, y, z, w};
 }
 
 inline uint2 make_uint2(unsigned x, unsigned y) {

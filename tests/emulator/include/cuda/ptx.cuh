@@ -56,6 +56,14 @@ inline void store_relaxed(uint64_t *to, uint64_t v) {
 
 inline void forget_value(uint32_t &) {}
 
+inline void await_earlier_kernels() {}
+
+// A wait for the clock ends within a few looks at it.
+inline uint32_t cycles_now() {
+    static uint32_t cycles;
+    return cycles += 1000;
+}
+
 // A mailbox holds the bytes that it still waits for.
 inline void mailbox_open(uint64_t *mailbox, uint32_t bytes) {
     *mailbox = bytes;

@@ -13,6 +13,7 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define MUST(call) assert_string_equal(cudaGetErrorName(call), "cudaSuccess")
 
+enum { POISON = 0xff, ALIGNMENT = 256 };
 enum { INPUTS = 3, STREAMS = 2, BUSY_CYCLES = 40000, DEADLOCK_SECONDS = 90 };
 
 /* The pinned shape has two teams, so it takes one round or several on any GPU. The classic planner
@@ -20,14 +21,23 @@ enum { INPUTS = 3, STREAMS = 2, BUSY_CYCLES = 40000, DEADLOCK_SECONDS = 90 };
 static const struct shape {
     const char *extents, *format;
     int lanes, share;
-    const char *groups;
+    const char *more; /* keys of the case */
 } SHAPES[] = {
-    {"1x2x262144", "nchw", 0, 1, "null"},   {"1x5x131072", "nchw", 0, 1, "null"},
-    {"1x32x16384", "nhwc", 4, 1, "null"},   {"3x64x8192", "nhwc", 4, 1, "null"},
-    {"2x67x4001", "nhwc", 8, 1, "null"},    {"2x3x80001", "nhwc", 0, 1, "null"},
-    {"1x80x5000", "nhwc", 5, 1, "null"},    {"1x53x334144", "nchw", 0, 20, "null"},
-    {"30x64x10368", "nhwc", 4, 20, "null"}, {"3x80x4096", "nhwc", 10, 2, "8"},
-    {"1x30x16384", "nchw", 0, 2, "3"},      {"1x70x8192", "chw32", 4, 4, "7"},
+    {"1x2x262144", "nchw", 0, 1, ""},
+    {"1x5x131072", "nchw", 0, 1, ""},
+    {"1x32x16384", "nhwc", 4, 1, ""},
+    {"3x64x8192", "nhwc", 4, 1, ""},
+    {"2x67x4001", "nhwc", 8, 1, ""},
+    {"2x3x80001", "nhwc", 0, 1, ""},
+    {"1x80x5000", "nhwc", 5, 1, ""},
+    {"1x53x334144", "nchw", 0, 20, ""},
+    {"30x64x10368", "nhwc", 4, 20, ""},
+    {"3x80x4096", "nhwc", 10, 2, "'groups': 8,"},
+    {"1x30x16384", "nchw", 0, 2, "'groups': 3,"},
+    {"1x70x8192", "chw32", 4, 4, "'groups': 7,"},
+    {"5x32x4096", "nchw", 0, 2, "'pass': 'backward',"},
+    {"40x64x784", "nhwc", 0, 2, "'pass': 'backward',"},
+    {"3x80x4096", "nhwc", 0, 2, "'pass': 'backward', 'groups': 8, 'activation': 'silu',"},
 };
 
 /* A pin that ends in "=" gets half the multiprocessors. It is left out where
@@ -45,6 +55,11 @@ static const struct kernel {
     {.name = "a ring of 8", .pin = "ring:threads=256:held=8:per_sm=1:parts="},
     {.name = "a cluster", .pin = "resident:threads=512:held=16:parts=8"},
     {.name = "a board", .pin = "resident:threads=256:held=8:cooperative=1:parts=32"},
+    {.name = "a backward cluster", .pin = "backward:threads=128:channels=16:held=4:parts=4"},
+    {.name = "a backward board",
+     .pin = "backward:threads=128:channels=16:held=4:cooperative=1:parts=4"},
+    {.name = "a backward loop",
+     .pin = "backward:threads=512:channels=16:held=8:cooperative=1:parts="},
 };
 
 /* A stream, and all that it writes. */
@@ -58,9 +73,8 @@ struct rig {
     const struct shape *shape;
     const struct kernel *kernel;
     struct host_case *cases[INPUTS];
-    innorm_tensors inputs[INPUTS];
-    void *judged[INPUTS];
-    size_t bytes; /* of a tensor */
+    void *inputs[INPUTS][TENSOR_COUNT], *judged[INPUTS];
+    size_t offsets[TENSOR_COUNT], bytes; /* one buffer holds all that a launch writes */
     classic_plan *classic;
     innorm_plan *tuned;
     struct queue queues[STREAMS];
@@ -73,43 +87,50 @@ struct ordeal {
 
 static int multiprocessors;
 
-static void *on_device(const void *host, size_t bytes) {
+static void *on_device(int fill, size_t bytes) {
     void *data;
     MUST(cudaMalloc(&data, bytes));
-    MUST(host ? cudaMemcpy(data, host, bytes, cudaMemcpyHostToDevice) : cudaMemset(data, 0, bytes));
+    MUST(cudaMemset(data, fill, bytes));
     MUST(cudaDeviceSynchronize());
     return data;
 }
 
+static void open_case(struct rig *rig, int k) {
+    rig->cases[k] = host_case_open("{%s 'shape': '%s', 'format': '%s', 'seed': %d, 'data': '%s'}",
+                                   rig->shape->more, rig->shape->extents, rig->shape->format, k + 1,
+                                   k ? "varied" : "sparse");
+    const struct inputs *in = &rig->cases[k]->inputs;
+    rig->bytes = 0;
+    FOR_EACH_TENSOR (t) {
+        struct tensor_form form = tensor_form(in->of, t);
+        rig->offsets[t] = rig->bytes;
+        if (form.written)
+            rig->bytes += (form.bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        if (!form.read)
+            continue;
+        rig->inputs[k][t] = on_device(0, form.bytes);
+        MUST(cudaMemcpy(rig->inputs[k][t], in->tensor[t], form.bytes, cudaMemcpyHostToDevice));
+    }
+}
+
 static void open_inputs(struct rig *rig) {
     for (int k = 0; k < INPUTS; k++) {
-        rig->cases[k] = host_case_open(
-            "{'shape': '%s', 'format': '%s', 'seed': %d, 'data': '%s', 'groups': %s}",
-            rig->shape->extents, rig->shape->format, k + 1, k ? "varied" : "sparse",
-            rig->shape->groups);
-        const struct inputs *in = &rig->cases[k]->inputs;
-        size_t weights = (size_t)in->problem.c * sizeof(float);
-        rig->bytes = stored_input_bytes(&in->problem);
-        rig->inputs[k] = (innorm_tensors){.size = sizeof(innorm_tensors),
-                                          .x = on_device(in->x, rig->bytes),
-                                          .scale = on_device(in->scale, weights),
-                                          .bias = on_device(in->bias, weights)};
-        rig->judged[k] = on_device(NULL, rig->bytes);
+        open_case(rig, k);
+        rig->judged[k] = on_device(POISON, rig->bytes);
     }
     for (struct queue *q = rig->queues; q < rig->queues + STREAMS; q++) {
         MUST(cudaStreamCreateWithFlags(&q->stream, cudaStreamNonBlocking));
-        q->differs = on_device(NULL, sizeof *q->differs);
+        q->differs = on_device(0, sizeof *q->differs);
         for (int k = 0; k < INPUTS; k++)
-            q->y[k] = on_device(NULL, rig->bytes);
+            q->y[k] = on_device(POISON, rig->bytes);
     }
 }
 
 static void close_inputs(struct rig *rig) {
     for (int k = 0; k < INPUTS; k++) {
-        const innorm_tensors *t = &rig->inputs[k];
-        const void *owned[] = {t->x, t->scale, t->bias, rig->judged[k]};
-        for (size_t i = 0; i < COUNT(owned); i++)
-            MUST(cudaFree((void *)owned[i]));
+        FOR_EACH_TENSOR (t)
+            MUST(cudaFree(rig->inputs[k][t]));
+        MUST(cudaFree(rig->judged[k]));
         host_case_close(rig->cases[k]);
     }
     for (struct queue *q = rig->queues; q < rig->queues + STREAMS; q++) {
@@ -129,12 +150,16 @@ static void expect(const struct rig *rig, bool ok, const char *fault) {
 static bool open_plan(struct rig *rig) {
     const innorm_problem *problem = &rig->cases[0]->inputs.problem;
     const char *pin = rig->kernel->pin;
-    char tuning[128] = "", parts[16] = "";
+    bool backward = rig->cases[0]->inputs.of->pass == PASS_BACKWARD;
+    char tuning[128] = "", parts[16] = "", lanes[32] = "";
+    if (pin && backward != (strstr(pin, "backward") == pin))
+        return false;
+    if (!backward)
+        snprintf(lanes, sizeof lanes, ":pixel_vectors=%d", rig->shape->lanes);
     if (pin && pin[strlen(pin) - 1] == '=')
         snprintf(parts, sizeof parts, "%d", multiprocessors / 2);
     if (pin)
-        snprintf(tuning, sizeof tuning, "path=%s%s:pixel_vectors=%d", pin, parts,
-                 rig->shape->lanes);
+        snprintf(tuning, sizeof tuning, "path=%s%s%s", pin, parts, lanes);
     innorm_options options = {
         .size = sizeof options, .device = INNORM_CUDA, .tuning = pin ? tuning : NULL};
     innorm_message why;
@@ -147,7 +172,7 @@ static bool open_plan(struct rig *rig) {
     size_t bytes =
         rig->classic ? classic_workspace_size(rig->classic) : innorm_workspace_size(rig->tuned);
     for (struct queue *q = rig->queues; q < rig->queues + STREAMS; q++)
-        q->workspace = bytes ? on_device(NULL, bytes) : NULL;
+        q->workspace = bytes ? on_device(0, bytes) : NULL;
     return true;
 }
 
@@ -162,10 +187,12 @@ static void close_plan(struct rig *rig) {
     rig->tuned = NULL;
 }
 
-static void launch(const struct rig *rig, const struct queue *q, int input, void *y) {
-    innorm_tensors tensors = rig->inputs[input];
-    tensors.y = y;
-    tensors.workspace = q->workspace;
+static void launch(const struct rig *rig, const struct queue *q, int input, char *outputs) {
+    innorm_tensors tensors = {.size = sizeof tensors, .workspace = q->workspace};
+    FOR_EACH_TENSOR (t)
+        tensor_bind(&tensors, t,
+                    tensor_form(rig->cases[input]->inputs.of, t).written ? outputs + rig->offsets[t]
+                                                                         : rig->inputs[input][t]);
     innorm_message why;
     innorm_status status = rig->classic ? classic_run(rig->classic, &tensors, q->stream, &why)
                                         : innorm_run(rig->tuned, &tensors, q->stream, &why);
@@ -173,13 +200,20 @@ static void launch(const struct rig *rig, const struct queue *q, int input, void
 }
 
 static void judge_first_outputs(const struct rig *rig) {
+    char *host = test_malloc(rig->bytes);
     for (int k = 0; k < INPUTS; k++) {
         launch(rig, rig->queues, k, rig->judged[k]);
         MUST(cudaDeviceSynchronize());
-        MUST(cudaMemcpy(rig->cases[k]->y, rig->judged[k], rig->bytes, cudaMemcpyDeviceToHost));
-        struct verdict verdict = host_case_judge(rig->cases[k]);
+        MUST(cudaMemcpy(host, rig->judged[k], rig->bytes, cudaMemcpyDeviceToHost));
+        struct output output = {.tolerance = 128};
+        FOR_EACH_TENSOR (t)
+            if (tensor_form(rig->cases[k]->inputs.of, t).written)
+                output.tensor[t] = host + rig->offsets[t];
+        struct verdict verdict;
+        judge_output(&rig->cases[k]->reference, &output, &verdict);
         expect(rig, verdict.ok, verdict.reason);
     }
+    test_free(host);
 }
 
 /* The launches go back to back, and each stream begins with another input. */

@@ -15,6 +15,7 @@ from innorm import torch as ours  # isort: skip
 from innorm.torch import _plans  # isort: skip
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+torch.backends.cudnn.enabled = False  # it refuses more than five dimensions
 TOLERANCES = {torch.float32: 2e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
 
 

@@ -6,6 +6,8 @@ cd "$(dirname "$0")/.." || exit
 
 INNORM_BENCH=$(realpath "${INNORM_BENCH:-innorm-bench}")
 export INNORM_BENCH CMOCKA_MESSAGE_OUTPUT=TAP
+# Programs that share the cores would spend most of their time spinning at OpenMP's barriers.
+[ "${TEST_JOBS:-1}" -eq 1 ] || export OMP_WAIT_POLICY=passive
 
 programs=("$@")
 if [ $# -eq 0 ]; then

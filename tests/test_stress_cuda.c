@@ -27,6 +27,7 @@ static const struct shape {
     {"1x5x131072", "nchw", 0, 1, ""},
     {"1x32x16384", "nhwc", 4, 1, ""},
     {"3x64x8192", "nhwc", 4, 1, ""},
+    {"40x64x784", "nhwc", 0, 2, "'pass': 'backward',"},
     {"2x67x4001", "nhwc", 8, 1, ""},
     {"2x3x80001", "nhwc", 0, 1, ""},
     {"1x80x5000", "nhwc", 5, 1, ""},
@@ -36,7 +37,7 @@ static const struct shape {
     {"1x30x16384", "nchw", 0, 2, "'groups': 3,"},
     {"1x70x8192", "chw32", 4, 4, "'groups': 7,"},
     {"5x32x4096", "nchw", 0, 2, "'pass': 'backward',"},
-    {"40x64x784", "nhwc", 0, 2, "'pass': 'backward',"},
+    {"40x64x49", "nchw", 0, 2, "'pass': 'backward',"},
     {"3x80x4096", "nhwc", 0, 2, "'pass': 'backward', 'groups': 8, 'activation': 'silu',"},
 };
 
@@ -283,7 +284,7 @@ static void two_streams_share_a_plan(void **state) {
 /* Loading kernels, and other processes, move the free memory too: one steady attempt is enough. */
 static void no_device_memory_leaks(void **state) {
     (void)state;
-    enum { ATTEMPTS = 4, SMALL_SHAPES = 4 };
+    enum { ATTEMPTS = 4, SMALL_SHAPES = 5 };
     skip_without_gpu();
     size_t before = 1, after = 0, total = 0;
     for (int attempt = 0; attempt < ATTEMPTS && after < before; attempt++) {

@@ -6,13 +6,13 @@
 enum { WARP = 32, TERMS_BYTES = 16, POOL_BYTES = 8, QUAD_BYTES = 16 };
 enum { CLASSIC_VECTOR = 4, MOST_STAGGER_CYCLES = 4500 };
 
-const void *backward_kernel(const struct backward_task *task, int held, bool resident) {
+const void *backward_kernel(const struct backward_task *task, int held, enum backward_form form) {
     const innorm_problem *p = &task->problem;
     bool planar = backward_is_planar(task);
     struct backward_key key = {
         .planar = planar,
         .scalar = task->vector == 1,
-        .resident = resident,
+        .form = form,
         .irregular = planar ? p->spatial % task->vector : p->c % innorm_block_channels(p),
         .kind = task->kind,
         .held = held,
@@ -39,7 +39,8 @@ void backward_prepare(struct backward_task *task, bool plain, bool scalar) {
     task->vector = scalar ? 1 : vector_of(task);
     task->kind = class_of(&task->problem);
     if (!plain || task->vector == 1 ||
-        (!backward_kernel(task, 4, false) && !backward_kernel(task, 8, false)))
+        (!backward_kernel(task, 4, BACKWARD_LOOPING) &&
+         !backward_kernel(task, 8, BACKWARD_LOOPING)))
         task->kind = BACKWARD_GENERAL;
 }
 
@@ -47,9 +48,9 @@ static int floor_log2(int64_t n) {
     return 63 - __builtin_clzll((unsigned long long)n);
 }
 
-/* The most lanes of a warp that each column can have, and has use for. */
-static int members_shift(struct backward_shape shape, int64_t terms) {
-    int64_t most = innorm_min(innorm_min(WARP, 2 * terms - 1), shape.threads / shape.channels);
+/* Lanes of a warp for each column: as many as are wanted, if the block has them. */
+static int members_shift(struct backward_shape shape, int64_t wanted) {
+    int64_t most = innorm_min(innorm_min(WARP, 2 * wanted - 1), shape.threads / shape.channels);
     return floor_log2(innorm_max(most, 1));
 }
 
@@ -72,6 +73,19 @@ static const char *place_threads(const struct backward_task *task, struct backwa
         p->entries = classic ? 1 : (int)p->rows;
     }
     p->lanes = fastdiv_by((uint32_t)lanes);
+    return NULL;
+}
+
+static const char *place_flat(const struct backward_task *task, struct backward_shape shape,
+                              struct backward_parameters *p) {
+    int64_t spatial = task->problem.spatial, v = task->vector;
+    if (shape.parts > 1 || shape.channels > shape.threads ||
+        spatial > shape.threads * v * shape.held / shape.channels || shape.channels * spatial % v ||
+        task->problem.c * spatial % v)
+        return "the slab is not flat";
+    p->rows = (uint32_t)shape.threads;
+    p->entries = (int)innorm_ceil_div(spatial + v - 1, v);
+    p->pixels = fastdiv_by((uint32_t)spatial);
     return NULL;
 }
 
@@ -111,13 +125,24 @@ static const char *cut_slabs(const struct backward_task *task, struct backward_s
     p->width = fastdiv_by((uint32_t)shape.channels);
     p->blocked = problem->format == INNORM_CHW32;
     p->spans = (uint32_t)(slab_channels / shape.channels);
-    p->direct = planar && !task->kernels.classic_lanes && group == 1 && shape.parts == 1;
-    p->members_shift =
-        p->direct ? 0
-                  : members_shift(shape, innorm_max(innorm_max(p->entries, shape.parts), group));
-    p->sample_members_shift = members_shift(shape, problem->n);
     p->op.inverse_count = (float)(1 / (double)(group * problem->spatial));
     return NULL;
+}
+
+/* A member takes a few terms at once, which is quicker than another round of shuffles. */
+static void choose_members(const struct backward_task *task, struct backward_launch *launch) {
+    const struct backward_shape shape = launch->shape;
+    struct backward_parameters *p = &launch->parameters;
+    bool planar = backward_is_planar(task);
+    int64_t group = innorm_group_channels(&task->problem);
+    int64_t wanted =
+        innorm_max(innorm_ceil_div(p->entries, planar ? 4 : 8),
+                   innorm_max(innorm_ceil_div(shape.parts, 3), innorm_ceil_div(group, 4)));
+    p->direct = planar && launch->form != BACKWARD_FLAT && !task->kernels.classic_lanes &&
+                group == 1 && shape.parts == 1;
+    p->members_shift = p->direct ? 0 : members_shift(shape, wanted);
+    p->sample_members_shift =
+        members_shift(shape, innorm_ceil_div(task->problem.n, BACKWARD_SHARES_AT_ONCE));
 }
 
 static int total_bytes(const struct backward_task *task) {
@@ -131,16 +156,20 @@ static int take(int64_t *used, int64_t bytes) {
 }
 
 /* Returns the bytes before the kept batches. */
-static int lay_out_shared(const struct backward_task *task, struct backward_shape shape,
-                          int64_t team, struct backward_parameters *p) {
-    int64_t total = total_bytes(task), used = (int64_t)shape.channels * TERMS_BYTES;
-    int64_t classic = task->kernels.classic_lanes;
+static int lay_out_shared(const struct backward_task *task, struct backward_launch *launch,
+                          int64_t team) {
+    const struct backward_shape shape = launch->shape;
+    struct backward_parameters *p = &launch->parameters;
+    int64_t total = total_bytes(task), classic = task->kernels.classic_lanes,
+            threads = shape.threads;
+    int64_t used = (int64_t)(shape.channels + shape.channels / BACKWARD_TERMS_ROW) * TERMS_BYTES;
     p->gains_offset = take(&used, p->spans > 1 ? p->slab_channels * (int64_t)sizeof(float) : 0);
     p->pool_offset = take(&used, p->slab_channels * (int64_t)POOL_BYTES);
-    p->entries_offset =
-        take(&used, classic ? classic * task->vector * total + (int64_t)shape.threads * QUAD_BYTES
-                    : backward_is_planar(task) ? shape.threads * total
-                                               : (shape.threads + 1) * total * task->vector);
+    p->entries_offset = take(
+        &used, classic ? classic * task->vector * total + threads * QUAD_BYTES
+               : launch->form == BACKWARD_FLAT ? (threads * shape.held + shape.channels) * total
+               : backward_is_planar(task)      ? threads * total
+                                               : (threads + 1) * total * task->vector);
     p->inbox_offset = take(&used, p->clustered ? 8 + team * shape.channels * total : 0);
     return p->kept_offset = take(&used, 0);
 }
@@ -166,15 +195,16 @@ static void keep_batches(const struct backward_task *task, struct backward_launc
 }
 
 static const char *build(const struct backward_task *task, struct backward_shape shape,
-                         bool resident, struct backward_launch *launch) {
+                         enum backward_form form, struct backward_launch *launch) {
+    bool resident = form != BACKWARD_LOOPING;
     *launch = (struct backward_launch){
-        .shape = shape, .resident = resident, .parameters.op = operation_of(&task->problem)};
+        .shape = shape, .form = form, .parameters.op = operation_of(&task->problem)};
     struct backward_parameters *p = &launch->parameters;
     struct gpu_grid *grid = &launch->grid;
     if (shape.threads <= 0 || shape.threads % WARP || shape.channels <= 0 || shape.parts <= 0)
         return "threads is a multiple of 32, and channels and parts are 1 or more";
-    grid->kernel = backward_kernel(task, shape.held, resident);
-    const char *fault = place_threads(task, shape, p);
+    grid->kernel = backward_kernel(task, shape.held, form);
+    const char *fault = (form == BACKWARD_FLAT ? place_flat : place_threads)(task, shape, p);
     if (!fault && !grid->kernel)
         return "no kernel holds that many such vectors";
     fault = fault ? fault : cut_slabs(task, shape, p);
@@ -182,6 +212,7 @@ static const char *build(const struct backward_task *task, struct backward_shape
         return fault;
     if (resident && (p->batches > 1 || p->spans > 1))
         return "the slab is not resident";
+    choose_members(task, launch);
 
     int64_t team = (int64_t)p->spans * shape.parts;
     grid->cooperative = team > 1 && shape.cooperative;
@@ -189,7 +220,7 @@ static const char *build(const struct backward_task *task, struct backward_shape
     if (grid->clustered && team > task->gpu.largest_cluster)
         return "a cluster cannot have that many blocks";
     grid->threads = shape.threads;
-    grid->shared_bytes = lay_out_shared(task, shape, team, p);
+    grid->shared_bytes = lay_out_shared(task, launch, team);
     if (grid->shared_bytes <= task->gpu.shared_per_block)
         launch->blocks_per_sm = task->occupancy(grid->kernel, grid->threads, grid->shared_bytes);
     int64_t capacity = (int64_t)launch->blocks_per_sm * task->gpu.multiprocessors;
@@ -197,7 +228,8 @@ static const char *build(const struct backward_task *task, struct backward_shape
         return "a slab's blocks do not fit the GPU at once";
     keep_batches(task, launch);
 
-    int64_t rounds = innorm_ceil_div(p->slabs, grid->cooperative ? capacity / team : p->slabs);
+    int64_t rounds =
+        innorm_ceil_div(p->slabs, grid->cooperative ? innorm_max(capacity / team, 1) : p->slabs);
     int64_t blocks = innorm_ceil_div(p->slabs, rounds) * team;
     if (blocks > INT32_MAX)
         return "the grid is too large";
@@ -222,5 +254,8 @@ static const char *build(const struct backward_task *task, struct backward_shape
 
 const char *backward_build(const struct backward_task *task, struct backward_shape shape,
                            struct backward_launch *launch) {
-    return build(task, shape, true, launch) ? build(task, shape, false, launch) : NULL;
+    const char *fault = "";
+    for (enum backward_form form = 0; fault && form < BACKWARD_FORMS; form++)
+        fault = build(task, shape, form, launch);
+    return fault;
 }

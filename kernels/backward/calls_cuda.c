@@ -13,8 +13,8 @@ static innorm_status open_task(struct backward_task *task, enum backward_call ca
                                innorm_message *why) {
     backward_prepare(task, call == BACKWARD_PLAIN, scalar);
     task->gpu.largest_cluster = MAX_CLUSTER;
-    for (int form = 0; form < 4; form++) {
-        const void *kernel = backward_kernel(task, form / 2 ? 8 : 4, form % 2);
+    for (int form = 0; form < 2 * BACKWARD_FORMS; form++) {
+        const void *kernel = backward_kernel(task, form % 2 ? 8 : 4, form / 2);
         int registers;
         if (!kernel)
             continue;

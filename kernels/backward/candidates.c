@@ -60,7 +60,7 @@ static void offer_parts(const struct search *search, const struct backward_launc
 static void offer_blocks(const struct search *search, int threads, int channels) {
     struct backward_shape shape = {threads, channels, 8, 1, true};
     struct backward_launch whole;
-    if (!backward_kernel(search->task, shape.held, false))
+    if (!backward_kernel(search->task, shape.held, BACKWARD_LOOPING))
         shape.held = 4;
     if (backward_build(search->task, shape, &whole))
         return;
@@ -78,10 +78,26 @@ static int threads_within(const struct backward_task *task, int channels, int mo
     return (int)innorm_ceil_div(threads, 32) * 32;
 }
 
+/* The smallest block that holds them, where that is no power of two. */
+static void offer_flat(const struct search *search, int channels) {
+    const struct backward_task *task = search->task;
+    struct backward_shape shape = {.channels = channels, .held = 4, .parts = 1};
+    int64_t threads = 32 * innorm_ceil_div(channels * task->problem.spatial,
+                                           (int64_t)32 * shape.held * task->vector);
+    struct backward_launch launch;
+    shape.threads = (int)innorm_min(threads, BACKWARD_MAX_THREADS);
+    if (!is_power_of_two(shape.threads) && !backward_build(task, shape, &launch) &&
+        launch.form == BACKWARD_FLAT)
+        search->visit(&launch, search->context);
+}
+
 void backward_candidates(const struct backward_task *task, backward_visitor *visit, void *context) {
     const struct search search = {task, visit, context};
-    for (int channels = 1; channels <= BACKWARD_MAX_THREADS; channels++)
-        for (int most = LEAST_THREADS; most <= BACKWARD_MAX_THREADS && suits_groups(task, channels);
-             most *= 2)
+    for (int channels = 1; channels <= BACKWARD_MAX_THREADS; channels++) {
+        if (!suits_groups(task, channels))
+            continue;
+        for (int most = LEAST_THREADS; most <= BACKWARD_MAX_THREADS; most *= 2)
             offer_blocks(&search, threads_within(task, channels, most), channels);
+        offer_flat(&search, channels);
+    }
 }

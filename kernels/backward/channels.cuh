@@ -17,11 +17,21 @@ struct __align__(16) Terms {
         float rstd;
         float constant;
     };
+
+    __device__ __forceinline__ float gradient(float h, float x) const {
+        return fmaf(h, gain, fmaf(x, of_x, constant));
+    }
 };
 
-__device__ __forceinline__ Terms *terms_table() {
-    return in_shared<Terms>(0);
+/* Of one of the block's columns. Those of a vector lie together. */
+__device__ __forceinline__ Terms &terms_of(uint32_t column) {
+    return in_shared<Terms>(0)[column + column / BACKWARD_TERMS_ROW];
 }
+
+/* Where a column's entries lie. */
+struct Entries {
+    uint32_t first, step, count;
+};
 
 /* Of the whole slab's channels, where that is wider than a block. */
 __device__ __forceinline__ float *gains_table(const backward_parameters &p) {
@@ -54,7 +64,7 @@ class Recalled {
         if (p.spans > 1 && in_slab < p.slab_channels)
             gains_table(p)[in_slab] = gain;
         if (in_block < p.width.divisor)
-            terms_table()[in_block] = {gain, fmaf(-centre, gain, weights.offset), {centre}, {rstd}};
+            terms_of(in_block) = {gain, fmaf(-centre, gain, weights.offset), {centre}, {rstd}};
     }
 
   private:
@@ -77,10 +87,10 @@ template <class Total> class Column {
 
     /* Adds the entries of a run of steps to the total, in which HX is then of h * x^. */
     template <class Layout> __device__ __forceinline__ void add_run(const Total *entries) {
-        const Terms t = terms_table()[column];
+        const Terms t = terms_of(column);
         constexpr int AT_ONCE = Layout::PLANAR ? 4 : 8;
-        Total run = add_up<AT_ONCE>(entries + Layout::first_entry(p, column), Layout::entry_step(p),
-                                    p.entries);
+        const Entries own = Layout::entries(p, column);
+        Total run = add_up<AT_ONCE>(entries + own.first, own.step, own.count);
         run.at[Total::HX] = fmaf(-t.centre, run.at[Total::H], run.at[Total::HX]) * t.rstd;
         total += run;
     }
@@ -99,7 +109,7 @@ template <class Total> class Column {
         if (is_live() && leads && share.part == 0)
             samples.post(share.channel() + column, total);
         if (leads && p.group_channels.divisor > 1 && p.spans == 1)
-            pool()[column] = weighted(total, terms_table()[column].gain);
+            pool()[column] = weighted(total, terms_of(column).gain);
     }
 
     /* The whole block calls this, where the slab is wider. */
@@ -113,7 +123,7 @@ template <class Total> class Column {
 
     /* The terms of dx. With groups, a barrier must come between the pooling and this. */
     __device__ __forceinline__ Terms conclude() const {
-        const Terms t = terms_table()[column];
+        const Terms t = terms_of(column);
         Sums<1> group = weighted(total, t.gain);
         if (p.group_channels.divisor > 1) {
             uint32_t in_slab = share.column + column;
@@ -132,10 +142,10 @@ template <class Total> class Column {
     }
 
     /* A barrier must follow. */
-    __device__ __forceinline__ void enter(Terms concluded) const {
+    __device__ __forceinline__ void enter(const Terms &concluded) const {
         __syncwarp(); /* the other members have read the old ones */
         if (leads)
-            terms_table()[column] = concluded;
+            terms_of(column) = concluded;
     }
 
   private:

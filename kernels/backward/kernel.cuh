@@ -6,9 +6,9 @@
  * 3. The thread walks back and writes dx, so that whatever must be read again is read newest first.
  * 4. Of the blocks with a channel's shares of dscale and dbias, the last to start adds them up.
  *
- * A Layout has V and PLANAR, a thread's place(), lay_out(), with which the whole block turns its
- * threads' sums into entries in shared memory, and first_entry() and entry_step(), which find a
- * column's. */
+ * A Layout has V and PLANAR, a thread's place(), the Mover that sums and writes its vectors, and
+ * entries(), which finds a column's in shared memory. For a Thread it also has lay_out(), with
+ * which the whole block turns its threads' sums into those entries. */
 #pragma once
 
 #include "backward/thread.cuh"
@@ -19,7 +19,7 @@ namespace backward {
 template <class T, class Layout, class Form>
 __device__ __forceinline__ void take_slab(const backward_parameters &p, uint32_t slab,
                                           uint32_t round) {
-    using OwnThread = Thread<T, Layout, Form>;
+    using OwnThread = typename Layout::template Mover<T, Form>;
     using Total = typename OwnThread::Total;
     constexpr int RUN = BACKWARD_RUN_STEPS / Form::HELD;
     constexpr bool LOOPS = !Form::RESIDENT, SLOPES = Form::KIND != BACKWARD_BARE;
@@ -30,7 +30,7 @@ __device__ __forceinline__ void take_slab(const backward_parameters &p, uint32_t
     await_start(p.stagger, slab);
     if constexpr (SLOPES) /* loads come back in order, and the sums need these */
         recalled.load();
-    thread.load(0, thread.stays_on_chip(0));
+    thread.load(0);
     if constexpr (!SLOPES)
         recalled.load();
     Samples samples(p, share);
@@ -40,7 +40,7 @@ __device__ __forceinline__ void take_slab(const backward_parameters &p, uint32_t
     const bool has_column = direct || members.warp_has_columns(p.width.divisor);
     Column<Total> column(p, share, direct ? place.column : members.first_column(),
                          direct ? place.row == 0 : members.own() == 0);
-    const Terms *own_terms = terms_table() + (place.exists ? place.column : 0);
+    const Terms *own_terms = &terms_of(place.exists ? place.column : 0);
 #pragma unroll 1
     for (uint32_t c = threadIdx.x + blockDim.x; LOOPS && c < p.slab_channels; c += blockDim.x) {
         Recalled more(p, share, c);
@@ -71,8 +71,9 @@ __device__ __forceinline__ void take_slab(const backward_parameters &p, uint32_t
 
     if (has_column && gridDim.y > 1)
         column.post(team);
-    if (LOOPS && p.prefetch && slab + gridDim.x < p.slabs)
-        OwnThread(p, Share(p, slab + gridDim.x, false), place).prefetch();
+    if constexpr (LOOPS)
+        if (p.prefetch && slab + gridDim.x < p.slabs)
+            OwnThread(p, Share(p, slab + gridDim.x, false), place).prefetch(0, p.prefetch);
     if (has_column) {
         if (gridDim.y > 1)
             column.gather(team);
@@ -102,7 +103,9 @@ template <class T, class Layout, class Form> constexpr int bound() {
     constexpr int WORDS = Packed<T, Layout::V>::WORDS;
     constexpr bool BARE = Form::KIND == BACKWARD_BARE;
     int needed = Form::HELD * (WORDS + (BARE ? WORDS : Layout::V)) + (BARE ? 3 : 5) * COLUMNS +
-                 (Form::RESIDENT ? 26 : 56);
+                 (!Form::RESIDENT   ? 56
+                  : Form::IRREGULAR ? 34
+                                    : 26);
     return needed <= 64   ? 1024
            : needed <= 72 ? 896
            : needed <= 80 ? 768

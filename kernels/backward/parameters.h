@@ -13,6 +13,7 @@
 
 enum {
     BACKWARD_MAX_THREADS = 512,
+    BACKWARD_TERMS_ROW = 8,      /* a gap follows so many in their table, against bank conflicts */
     BACKWARD_SHARES_AT_ONCE = 8, /* that a thread loads; see samples.cuh */
     BACKWARD_RUN_STEPS = 64      /* that a thread adds up in fp32 before its block takes over */
 };
@@ -24,11 +25,18 @@ enum backward_class {
     BACKWARD_GENERAL /* every activation, the residual, and the gradient of pre_bias */
 };
 
+enum backward_form {
+    BACKWARD_FLAT,     /* resident, with short ragged instances; see flat.cuh */
+    BACKWARD_RESIDENT, /* a block has one batch of one slab, and all its channels: nothing loops */
+    BACKWARD_LOOPING,
+    BACKWARD_FORMS
+};
+
 struct backward_key {
     bool planar;
     bool scalar;    /* one element to a vector: for any alignment */
-    bool resident;  /* a block has one batch of one slab, and all its channels: nothing loops */
     bool irregular; /* planar instances are ragged, or there is padding; others take that too */
+    enum backward_form form;
     enum backward_class kind;
     int held; /* steps of a batch */
 };
@@ -53,11 +61,12 @@ struct backward_parameters {
 
     uint32_t samples, channels, slabs, spans;
     struct fastdiv group_channels, parts, width;
-    bool clustered;    /* a team is a cluster */
-    bool direct;       /* planar, with nothing beyond a block: each thread concludes its own */
-    int prefetch;      /* steps of the next slab to bring into L2 before waiting for the team */
-    int batches, kept; /* the last batch stays in registers, and `kept` more in shared memory */
-    int entries;       /* partial sums that a block has for each channel */
+    struct fastdiv pixels; /* flat */
+    bool clustered;        /* a team is a cluster */
+    bool direct;           /* planar, with nothing beyond a block: each thread concludes its own */
+    int prefetch;          /* steps of the next slab to bring into L2 before waiting for the team */
+    int batches, kept;     /* the last batch stays in registers, and `kept` more in shared memory */
+    int entries;           /* partial sums that a block has for each channel, at most */
     int members_shift, sample_members_shift; /* see members.cuh */
 
     /* Bytes into shared memory, which begins with the terms of the block's channels. */

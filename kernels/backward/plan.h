@@ -22,7 +22,9 @@ struct backward_kernels tuned_backward_kernels(void);
 /* Whether those have that kernel. */
 static inline bool backward_is_compiled(struct backward_key key) {
     bool bare = key.kind == BACKWARD_BARE;
-    if (!key.resident)
+    if (key.form == BACKWARD_FLAT && !(key.planar && key.irregular))
+        return false;
+    if (key.form == BACKWARD_LOOPING)
         return key.held == (key.scalar || bare ? 8 : 4);
     if (key.scalar || key.kind == BACKWARD_GENERAL || (key.irregular && !key.planar))
         return false;
@@ -48,7 +50,7 @@ struct backward_shape {
 
 struct backward_launch {
     struct backward_shape shape;
-    bool resident; /* as in a key */
+    enum backward_form form;
     struct gpu_grid grid;
     int blocks_per_sm;
     int64_t capacity; /* blocks that the device holds at once */
@@ -68,9 +70,9 @@ static inline bool backward_adds_samples(const innorm_problem *problem) {
 /* Chooses `vector` and `kind`. A plain call has no residual. */
 void backward_prepare(struct backward_task *task, bool plain, bool scalar);
 
-const void *backward_kernel(const struct backward_task *task, int held, bool resident);
+const void *backward_kernel(const struct backward_task *task, int held, enum backward_form form);
 
-/* Returns NULL, or else why that shape cannot run that task. */
+/* In the first form that it fits. Returns NULL, or else why that shape cannot run that task. */
 const char *backward_build(const struct backward_task *task, struct backward_shape shape,
                            struct backward_launch *launch);
 

@@ -65,13 +65,14 @@ class Samples {
 
     __device__ __forceinline__ Sums<1> collect(uint32_t channel, Members members) const {
         constexpr int AT_ONCE = BACKWARD_SHARES_AT_ONCE;
-        const uint32_t step = p.channels << members.shift, end = p.samples * p.channels;
+        const uint32_t step = p.channels << members.shift;
         double dbias = 0, dscale = 0;
 #pragma unroll 1
-        for (uint64_t first = members.own() * uint64_t(p.channels) + channel; first < end;
-             first += uint64_t(AT_ONCE) * step) {
-            auto share_of = [&](int k) { return p.shares + first + uint64_t(k) * step; };
-            auto exists = [&](int k) { return share_of(k) < p.shares + end; };
+        for (uint32_t first = members.own(); first < p.samples; first += AT_ONCE << members.shift) {
+            auto share_of = [&](int k) {
+                return p.shares + (first * p.channels + channel + k * step);
+            };
+            auto exists = [&](int k) { return first + (k << members.shift) < p.samples; };
             uint64_t words[AT_ONCE], arrived;
             do {
                 arrived = POSTED;

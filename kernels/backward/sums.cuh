@@ -37,7 +37,7 @@ template <int ITS_WORDS> struct __align__(8) Sums {
 };
 
 template <class T> __device__ __forceinline__ T *in_shared(int offset) {
-    return reinterpret_cast<T *>(shared_memory() + offset);
+    return static_cast<T *>(static_cast<void *>(shared_memory() + offset));
 }
 
 } // namespace backward

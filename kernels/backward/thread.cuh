@@ -15,6 +15,13 @@ struct Form {
     static constexpr bool RESIDENT = IS_RESIDENT, IRREGULAR = IS_IRREGULAR;
 };
 
+/* In one multiply-add. */
+template <class T>
+__device__ __forceinline__ T *stepped(const backward_parameters &p, const T *from, uint32_t steps) {
+    char *bytes = const_cast<char *>(reinterpret_cast<const char *>(from));
+    return reinterpret_cast<T *>(bytes + uint64_t(p.stride) * steps);
+}
+
 template <class T, class Layout, class Form> class Thread {
     static constexpr int HELD = Form::HELD;
     static constexpr int V = Layout::V, COLUMNS = Layout::PLANAR ? 1 : V;
@@ -31,28 +38,25 @@ template <class T, class Layout, class Form> class Thread {
         : p(parameters), strip(p, share, place) {}
 
     /* dy lands in the first words of h. */
-    __device__ __forceinline__ void load(int batch, bool for_the_last_time) {
+    __device__ __forceinline__ void load(int batch, bool writing = false) {
+        const bool for_the_last_time = writing || stays_on_chip(batch);
         const T *from_x = at(p.op.x, batch * HELD), *from_dy = at(p.dy, batch * HELD);
         const int count = strip.steps - batch * HELD;
 #pragma unroll
         for (int k = 0; k < HELD; k++)
             if (k < count) {
-                x[k] = load_global<V>(stepped(from_x, k), !for_the_last_time);
-                Vector dy = load_global<V>(stepped(from_dy, k), !for_the_last_time);
+                x[k] = load_global<V>(stepped(p, from_x, k), !for_the_last_time);
+                Vector dy = load_global<V>(stepped(p, from_dy, k), !for_the_last_time);
                 memcpy(h + k, &dy, sizeof dy);
             }
     }
 
-    __device__ __forceinline__ void prefetch() const {
+    __device__ __forceinline__ void prefetch(int first, int steps) const {
 #pragma unroll 1
-        for (int step = 0; step < min(strip.steps, p.prefetch); step++) {
+        for (int step = first; step < min(strip.steps, first + steps); step++) {
             prefetch_l2(at(p.op.x, step));
             prefetch_l2(at(p.dy, step));
         }
-    }
-
-    __device__ __forceinline__ bool stays_on_chip(int batch) const {
-        return Form::RESIDENT || batch >= p.batches - 1 - p.kept;
     }
 
     /* Those of its own columns. */
@@ -68,7 +72,10 @@ template <class T, class Layout, class Form> class Thread {
 #pragma unroll 1
         for (int batch = first;;) {
             if (batch > 0)
-                load(batch, stays_on_chip(batch));
+                load(batch);
+            /* Or memory would idle while the slopes are worked out. */
+            if (!BARE && !Form::RESIDENT)
+                prefetch((batch + 1) * HELD, HELD);
             each_step(batch, [&](int step, int k) { add(step, k, sums); });
             if (Form::RESIDENT)
                 break;
@@ -96,6 +103,10 @@ template <class T, class Layout, class Form> class Thread {
     }
 
   private:
+    __device__ __forceinline__ bool stays_on_chip(int batch) const {
+        return Form::RESIDENT || batch >= p.batches - 1 - p.kept;
+    }
+
     template <class F> __device__ __forceinline__ void each_step(int batch, F f) {
 #pragma unroll
         for (int k = 0; k < HELD; k++) {
@@ -128,14 +139,8 @@ template <class T, class Layout, class Form> class Thread {
         }
     }
 
-    /* In one multiply-add. */
-    __device__ __forceinline__ T *stepped(const T *from, uint32_t steps) const {
-        char *bytes = const_cast<char *>(reinterpret_cast<const char *>(from));
-        return reinterpret_cast<T *>(bytes + uint64_t(p.stride) * steps);
-    }
-
     __device__ __forceinline__ T *at(const void *tensor, int step) const {
-        return stepped(static_cast<const T *>(tensor) + strip.start, step);
+        return stepped(p, static_cast<const T *>(tensor) + strip.start, step);
     }
 
     /* From the dy that was loaded. */
@@ -189,10 +194,8 @@ template <class T, class Layout, class Form> class Thread {
         if (GENERAL && p.dresidual)
             strip.store(at(p.dresidual, step), step, values, false);
 #pragma unroll
-        for (int j = 0; j < V; j++) {
-            const Terms &t = terms[j % COLUMNS];
-            values[j] = fmaf(values[j], t.gain, fmaf(element(x[k], j, false), t.of_x, t.constant));
-        }
+        for (int j = 0; j < V; j++)
+            values[j] = terms[j % COLUMNS].gradient(values[j], element(x[k], j, false));
         strip.store(at(p.op.y, step), step, values, p.op.keeps_output);
     }
 

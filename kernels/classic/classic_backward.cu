@@ -11,6 +11,7 @@ namespace classic {
 template <class Reduce, int ITS_V, bool ITS_PLANAR> struct Gradients {
     static constexpr int V = ITS_V, LANES = Reduce::LANES;
     static constexpr bool PLANAR = ITS_PLANAR;
+    template <class T, class Form> using Mover = backward::Thread<T, Gradients, Form>;
 
     template <bool>
     static __device__ __forceinline__ backward::Place place(const backward_parameters &p) {
@@ -38,13 +39,9 @@ template <class Reduce, int ITS_V, bool ITS_PLANAR> struct Gradients {
             memcpy(entries + threadIdx.x * COLUMNS, quads, sizeof sums);
     }
 
-    static __device__ __forceinline__ int first_entry(const backward_parameters &p,
-                                                      uint32_t column) {
-        return column * p.entries;
-    }
-
-    static __device__ __forceinline__ int entry_step(const backward_parameters &) {
-        return 1;
+    static __device__ __forceinline__ backward::Entries entries(const backward_parameters &p,
+                                                                uint32_t column) {
+        return {column * p.entries, 1, uint32_t(p.entries)};
     }
 };
 
@@ -52,7 +49,7 @@ template <class T, class Reduce, bool PLANAR> static const void *find(backward_k
     using backward::Form, backward::kernel;
     using Wide = Gradients<Reduce, CLASSIC_VECTOR, PLANAR>;
     constexpr int HELD = 4;
-    if (key.held != HELD || key.resident)
+    if (key.held != HELD || key.form != BACKWARD_LOOPING)
         return nullptr;
     if (key.scalar)
         return kernel<T, Gradients<Reduce, 1, PLANAR>, Form<BACKWARD_GENERAL, HELD>>();

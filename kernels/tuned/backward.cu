@@ -1,4 +1,5 @@
 /* The layouts of `tuned`'s backward pass, and the kernels that are compiled with them. */
+#include "backward/flat.cuh"
 #include "backward/kernel.cuh"
 #include "backward/plan.h"
 
@@ -8,6 +9,7 @@ namespace backward {
 template <int ITS_V> struct Planes {
     static constexpr int V = ITS_V;
     static constexpr bool PLANAR = true;
+    template <class T, class Form> using Mover = Thread<T, Planes, Form>;
 
     template <bool ONE_SPAN>
     static __device__ __forceinline__ Place place(const backward_parameters &p) {
@@ -28,13 +30,9 @@ template <int ITS_V> struct Planes {
             entries[threadIdx.x >> shift] = sums[0];
     }
 
-    static __device__ __forceinline__ int first_entry(const backward_parameters &p,
+    static __device__ __forceinline__ Entries entries(const backward_parameters &p,
                                                       uint32_t column) {
-        return column * p.entries;
-    }
-
-    static __device__ __forceinline__ int entry_step(const backward_parameters &) {
-        return 1;
+        return {column * p.entries, 1, uint32_t(p.entries)};
     }
 };
 
@@ -42,6 +40,7 @@ template <int ITS_V> struct Planes {
 template <int ITS_V> struct Columns {
     static constexpr int V = ITS_V;
     static constexpr bool PLANAR = false;
+    template <class T, class Form> using Mover = Thread<T, Columns, Form>;
 
     template <bool ONE_SPAN>
     static __device__ __forceinline__ Place place(const backward_parameters &p) {
@@ -57,13 +56,9 @@ template <int ITS_V> struct Columns {
             entries[j * pitch() + threadIdx.x] = sums[j];
     }
 
-    static __device__ __forceinline__ int first_entry(const backward_parameters &,
+    static __device__ __forceinline__ Entries entries(const backward_parameters &p,
                                                       uint32_t column) {
-        return column % V * pitch() + column / V;
-    }
-
-    static __device__ __forceinline__ int entry_step(const backward_parameters &p) {
-        return p.lanes.divisor;
+        return {column % V * pitch() + column / V, p.lanes.divisor, uint32_t(p.entries)};
     }
 
     /* Odd, against bank conflicts. */
@@ -85,7 +80,9 @@ template <class T, template <int> class Layout> static const void *find(backward
     using Wide = Layout<16 / sizeof(T)>;
     if (!backward_is_compiled(key))
         return nullptr;
-    if (key.resident)
+    if (key.form == BACKWARD_FLAT)
+        return resident<T, Flat<Wide::V>, true>(key);
+    if (key.form == BACKWARD_RESIDENT)
         return key.irregular ? resident<T, Wide, Wide::PLANAR>(key) : resident<T, Wide, false>(key);
     return key.scalar                    ? kernel<T, Layout<1>, Form<BACKWARD_GENERAL, 8>>()
            : key.kind == BACKWARD_BARE   ? kernel<T, Wide, Form<BACKWARD_BARE, 8>>()

@@ -23,11 +23,18 @@ enum {
     TUNED_CHUNK = 4,     /* vectors that a thread fetches, sums and writes together */
     TUNED_MAX_HELD = 16, /* vectors in a thread's registers */
     TUNED_MAX_CLUSTER = 16,
-    TUNED_PIVOT_SAMPLES = 8,       /* see reduction/totals.cuh */
+    TUNED_PIVOT_SAMPLES = 8, /* see reduction/totals.cuh */
+    TUNED_GROUP_ENTRIES = 8, /* that a thread adds up at once; see reduction/group_totals.cuh */
     TUNED_MAX_BYTE_SUMS = 1 << 16, /* values of an 8-bit instance whose squares 32 bits hold */
+    TUNED_NARROW_RESULTS = 384,    /* bytes of shared memory for a narrow slab's results */
+    TUNED_NARROW_TABLES = 640,     /* and for its pivots too */
     TUNED_PLANAR_SCRATCH = 512,    /* bytes of shared memory */
     TUNED_PLANAR_RESULT = 8        /* the first of those, which hold the gain and offset */
 };
+
+/* Values from one row of a table to the next; see addressing/table.cuh. */
+#define TUNED_TABLE_PITCH(vector, bytes, overlaps)                                                 \
+    ((overlaps) ? 2 * (vector) + 1 : (vector) * (bytes) > 16 ? (vector) + 16 / (bytes) : (vector))
 
 /* What the first loads need comes first, up to op.x: that fills one line of the constant cache. */
 struct slab_parameters {
@@ -38,11 +45,10 @@ struct slab_parameters {
     uint32_t long_rows; /* the team's first rows, which have one more */
     uint32_t slabs;
     struct stagger stagger;
-    uint32_t
-        sample_stride; /* resident: elements to a pivot's first pixel, and from each to the next */
-    uint16_t rows;     /* of a block */
-    uint8_t lanes_shift; /* log2 of the threads that merge one channel; planar rounds it up */
-    uint8_t edge_mask;   /* V - 1 where a slab is flat and has edges, and otherwise 0 */
+    uint32_t sample_stride; /* resident: elements before and between a pivot's pixels */
+    uint16_t rows;          /* of a block */
+    uint8_t lanes_shift;    /* log2 of the threads that merge one channel; planar rounds it up */
+    uint8_t edge_mask;      /* V - 1 where a slab is flat and has edges, and otherwise 0 */
     struct operation op;
     int skew_mask; /* V - 1 unless it is flat */
     bool flat;
@@ -62,7 +68,7 @@ struct slab_parameters {
     int entry_pitch;  /* from one of those to the next */
     uint64_t *boards; /* see exchange.cuh */
 
-    int table_places;                  /* that a table's columns fill; see interleaved.cuh */
+    int table_places;                  /* that a table's columns fill; see table.cuh */
     int pivots_offset, entries_offset; /* bytes into shared memory */
 
     /* Only for a cluster; see inbox.cuh. */

@@ -107,6 +107,7 @@ static void odd_shapes(void **state) {
         try_formats(shapes[i], i % 2 ? "'dtype': 'fp32'" : "'in_place': true", COUNT(FORMATS));
     try_formats("600x8x2", "'dtype': 'fp32', 'dy_mean': 3", 2);
     try_formats("2x144x196", "'dtype': 'bf16'", 2);
+    try_formats("3x104x49", "'activation': 'leaky_relu', 'in_place': true", 1);
     try_formats("2x40x37", "'offset': 3, 'residual': true, 'activation': 'relu'", COUNT(FORMATS));
 }
 

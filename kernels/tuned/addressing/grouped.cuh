@@ -34,9 +34,8 @@ template <class In, int V> struct GroupedSlab : InterleavedSlab<In, V, false, fa
     /* Three tables of the columns lie one after another. */
     enum Table { SCALES, BIASES, SHIFTS };
 
-    __device__ __forceinline__ float *table(Table which) const {
-        return static_cast<float *>(__builtin_assume_aligned(
-            shared_memory() + family_of(p).table_offset + sizeof(float) * which * this->width(),
-            16));
+    __device__ __forceinline__ ColumnTable<GroupedSlab, float> table(Table which) const {
+        constexpr uint32_t ROW = sizeof(float) * TUNED_TABLE_PITCH(V, sizeof(float), false);
+        return {*this, family_of(p).table_offset + which * ROW * p.row_vectors.divisor};
     }
 };

@@ -6,7 +6,7 @@
  * where the parameters give the width. */
 #pragma once
 
-#include "tuned/addressing/walk.cuh"
+#include "tuned/addressing/table.cuh"
 
 template <class InType, int VECTOR, bool IS_IRREGULAR, bool PADDED, int FIXED_WIDTH = 0>
 struct InterleavedSlab {
@@ -89,20 +89,9 @@ struct InterleavedSlab {
                 busy ? p.steps + (in_team < edges.long_rows) : 0};
     }
 
-    /* A table has a value for each column, and element j of this thread's vectors finds its own at
-     * own_place() + j. Foreign elements find anything, so V places lie ahead of an irregular slab's
-     * table; and a flat slab's runs on past its last column, and begins again. */
-    static constexpr int TABLE_MARGIN = IRREGULAR ? V : 0;
-
+    /* Element j of this thread's vectors finds its value in a ColumnTable at own_place() + j. */
     __device__ __forceinline__ int own_place() const {
         return IRREGULAR && p.flat ? fast_remainder(threadIdx.x * V + edges.head, p.width) : in_row;
-    }
-
-    template <class T> __device__ __forceinline__ void enter(T *table, int column, T value) const {
-        table[column] = value;
-#pragma unroll 1
-        while (IRREGULAR && (column += width()) < p.table_places)
-            table[column] = value;
     }
 
     /* The channel of element j of this thread's vectors. Any other element gets one that exists. */
@@ -186,16 +175,3 @@ struct InterleavedSlab {
             f(i);
     }
 };
-
-/* The values for the elements of this thread's vectors, from a table that is aligned to 16 bytes.
- */
-template <class Slab, class T>
-__device__ __forceinline__ void read_table(const Slab &slab, const T *table, T (&own)[Slab::V]) {
-    constexpr int AT_ONCE = Slab::IRREGULAR ? 1 : 16 / sizeof(T);
-    const T *first = table + slab.own_place();
-#pragma unroll
-    for (int j = 0; j < Slab::V; j += AT_ONCE) {
-        Packed<T, AT_ONCE> some = load_packed<AT_ONCE>(first + j);
-        memcpy(own + j, &some, sizeof some);
-    }
-}

@@ -52,13 +52,12 @@ template <class Slab, class OutType, bool IS_GENERAL, bool IS_FAMILY> class Colu
 
   protected:
     /* At the start of shared memory; the reduction's scratch follows. */
-    static __device__ __forceinline__ Affine *results() {
-        return static_cast<Affine *>(__builtin_assume_aligned(shared_memory(), 16)) +
-               Slab::TABLE_MARGIN;
+    __device__ __forceinline__ ColumnTable<Slab, Affine> results() const {
+        return {slab, 0};
     }
 
     __device__ __forceinline__ void read_results() {
-        read_table(slab, results(), own_results);
+        results().read(own_results);
         padded = GENERAL ? slab.padding() : 0;
         foreign_bits = slab.foreign();
         /* SiLU's values share a reciprocal, so whatever is foreign must always round alike. */
@@ -102,7 +101,7 @@ class ColumnEpilogue : public ColumnResults<Slab, Out, GENERAL, false> {
             result =
                 normalizer(p.op, m, prescaled<Out, GENERAL>(p.op, own), part == 0, at.instance);
         }
-        slab.enter(this->results(), column, result);
+        this->results().enter(column, result);
     }
 
     /* Where the reduction ends without a barrier. */

@@ -35,7 +35,7 @@ class GroupEpilogue : public ColumnResults<Slab, typename Slab::In, false, true>
 
     __device__ __forceinline__ void conclude(int group, Moments m) const {
         int first = group * slab.group_channels();
-        this->results()[group] = normalizer<true>(
+        of_groups()[group] = normalizer<true>(
             p.op, m, unchanged(), this->is_live(first) && slab.part == 0,
             fast_quotient(slab.indices(first).instance, family_of(p).group_channels));
     }
@@ -45,13 +45,14 @@ class GroupEpilogue : public ColumnResults<Slab, typename Slab::In, false, true>
         if (p.op.given_mean) {
             __syncthreads();
         } else {
-            first = this->results()[slab.group];
-            second = this->results()[slab.group + (slab.split < V)];
+            first = of_groups()[slab.group];
+            second = of_groups()[slab.group + (slab.split < V)];
         }
-        float scale[V], bias[V], shift[V];
-        read_table(slab, slab.table(Slab::SCALES), scale);
-        read_table(slab, slab.table(Slab::BIASES), bias);
-        read_table(slab, slab.table(Slab::SHIFTS), shift);
+        float scale[V], bias[V], shift[V] = {};
+        slab.table(Slab::SCALES).read(scale);
+        slab.table(Slab::BIASES).read(bias);
+        if (p.op.pre_bias)
+            slab.table(Slab::SHIFTS).read(shift);
 #pragma unroll
         for (int j = 0; j < V; j++) {
             bool in_first = j < slab.split;
@@ -61,10 +62,14 @@ class GroupEpilogue : public ColumnResults<Slab, typename Slab::In, false, true>
     }
 
   private:
+    static __device__ __forceinline__ Affine *of_groups() {
+        return reinterpret_cast<Affine *>(shared_memory());
+    }
+
     __device__ __forceinline__ void enter(int column, Terms terms) const {
-        slab.table(Slab::SCALES)[column] = terms.scale;
-        slab.table(Slab::BIASES)[column] = terms.bias;
-        slab.table(Slab::SHIFTS)[column] = terms.shift;
+        slab.table(Slab::SCALES).enter(column, terms.scale);
+        slab.table(Slab::BIASES).enter(column, terms.bias);
+        slab.table(Slab::SHIFTS).enter(column, terms.shift);
     }
 
     Affine weights = {};

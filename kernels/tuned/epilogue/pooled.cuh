@@ -36,8 +36,8 @@ class PooledEpilogue : public ColumnResults<Slab, Out, GENERAL, true> {
         int settled = p.op.given_mean ? 0 : slab.live();
 #pragma unroll 1
         for (int c = max(settled, 0) + threadIdx.x; c < slab.width(); c += blockDim.x)
-            slab.enter(this->results(), c,
-                       this->is_live(c) ? terms(c, slab.part == 0).after(unchanged()) : Affine{});
+            this->results().enter(c, this->is_live(c) ? terms(c, slab.part == 0).after(unchanged())
+                                                      : Affine{});
         if (!p.op.given_mean)
             pool();
         __syncthreads();
@@ -77,8 +77,7 @@ class PooledEpilogue : public ColumnResults<Slab, Out, GENERAL, true> {
 #pragma unroll 1
             for (int c = first + members.own(); c < end; c += members.count()) {
                 const Column &own = columns()[c];
-                slab.enter(this->results(), c,
-                           Terms{own.scale, own.bias, own.shift, 0}.after(whole));
+                this->results().enter(c, Terms{own.scale, own.bias, own.shift, 0}.after(whole));
             }
         });
     }

@@ -97,10 +97,16 @@ int family_lay_out_groups(const struct tuned_task *task, struct tuned_launch *la
     int groups = family->slab_groups;
     int most_vectors = (int)innorm_ceil_div(size + v - innorm_gcd(size, v), v);
     count_whole_groups(task, p);
-    p->lanes_shift = floor_log2(innorm_min(launch->shape.threads / groups, 32));
+    /* No more lanes than have work, since each doubling costs two more rounds of shuffles. */
+    int64_t lanes =
+        innorm_max(innorm_ceil_div((int64_t)most_vectors * p->rows, TUNED_GROUP_ENTRIES),
+                   innorm_ceil_div(p->parts.divisor, 3));
+    p->lanes_shift =
+        floor_log2(innorm_min(innorm_min(launch->shape.threads / groups, 2 * lanes - 1), 32));
     p->pivots_offset = 8 * groups;
     family->table_offset = aligned_to_16(p->pivots_offset + 4 * groups);
-    p->entries_offset = family->table_offset + 3 * 4 * (int)p->width.divisor + 8;
+    p->entries_offset = family->table_offset +
+                        3 * 4 * (int)(p->row_vectors.divisor * TUNED_TABLE_PITCH(v, 4, false)) + 8;
     p->entry_pitch = most_vectors * p->rows | 1; /* or the groups would share banks */
     return p->entries_offset + (task_is_given(task) ? 0 : 8 * groups * p->entry_pitch);
 }

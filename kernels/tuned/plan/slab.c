@@ -113,11 +113,12 @@ static const char *fill_slab(const struct tuned_task *task, const struct launch_
 static int lay_out_columns(const struct tuned_task *task, struct tuned_launch *launch) {
     struct slab_parameters *p = &launch->parameters.slab;
     int v = task->vector, entries = v * launch->shape.threads;
-    int places =
-        round_up(v + (int)innorm_max(p->table_places, (int64_t)p->row_vectors.divisor * v), 4);
-    p->pivots_offset = 8 * places;
-    p->entries_offset =
-        p->pivots_offset + (launch->shape.path == PATH_RESIDENT) * 4 * places + 8 * 2 * v;
+    bool overlaps = v > 1 && (launch->key.general || launch->key.irregular);
+    int rows =
+        overlaps + (int)innorm_max(innorm_ceil_div(p->table_places, v), p->row_vectors.divisor);
+    int pivots = launch->shape.path == PATH_RESIDENT ? rows * TUNED_TABLE_PITCH(v, 4, overlaps) : 0;
+    p->pivots_offset = round_up(8 * rows * TUNED_TABLE_PITCH(v, 8, overlaps), 16);
+    p->entries_offset = round_up(p->pivots_offset + 4 * pivots, 16) + 8 * 2 * v;
     return p->entries_offset + 8 * (entries + entries / 16);
 }
 
@@ -142,7 +143,7 @@ static const char *size_resident(const struct tuned_task *task, struct tuned_lau
         return "the device has no cluster or grid that large";
     place_samples(task, p);
     /* The results, pivots and totals of narrow_totals.cuh. */
-    int narrow = 12 * launch->key.width + 8 * shape->threads * (1 + shape->cooperative);
+    int narrow = TUNED_NARROW_TABLES + 8 * shape->threads * (1 + shape->cooperative);
     p->inbox_offset = task_is_planar(task) ? TUNED_PLANAR_SCRATCH
                       : launch->key.width  ? narrow
                       : by_columns         ? lay_out_columns(task, launch)

@@ -41,10 +41,8 @@ template <class Slab> class ColumnTotals {
     }
 
   private:
-    __device__ __forceinline__ float *pivots() const {
-        return static_cast<float *>(
-                   __builtin_assume_aligned(shared_memory() + p.pivots_offset, 16)) +
-               Slab::TABLE_MARGIN;
+    __device__ __forceinline__ ColumnTable<Slab, float> pivots() const {
+        return ColumnTable<Slab, float>(slab, p.pivots_offset);
     }
 
     __device__ __forceinline__ Total *entries() const {
@@ -60,7 +58,7 @@ template <class Slab> class ColumnTotals {
         if (!PIVOTED<In>)
             return;
         if ((int)threadIdx.x < slab.width())
-            slab.enter(pivots(), threadIdx.x, pivot_of(samples));
+            pivots().enter(threadIdx.x, pivot_of(samples));
         __syncthreads();
     }
 
@@ -68,7 +66,7 @@ template <class Slab> class ColumnTotals {
     __device__ __forceinline__ void lay_out_entries(Packed<In, V> (&held)[HELD], int count) const {
         float pivot[V] = {};
         if (PIVOTED<In>)
-            read_table(slab, pivots(), pivot);
+            pivots().read(pivot);
         Total own[V] = {};
         thread_add(held, count, pivot, p.op.signed_input, own);
 #pragma unroll
@@ -94,7 +92,7 @@ template <class Slab> class ColumnTotals {
         Moments m = totals.moments(p, PIVOTED<In> ? pivots()[column] : 0);
         epilogue.conclude(column, m, part);
         if (PIVOTED<In>)
-            slab.enter(pivots(), column, m.mean);
+            pivots().enter(column, m.mean);
         return epilogue.is_live(column) && totals.had_poor_pivot(p);
     }
 

@@ -2,8 +2,8 @@
  * a pivot, so their totals simply add, and a block passes on one word for each group.
  *
  *  1. While the slab is on its way, a thread for each group makes its pivot.
- *  2. A thread sums its vectors into an entry for each of their one or two groups, and lays those
- * out in shared memory, a group's together.
+ *  2. A thread sums its vectors into an entry for each of their one or two groups, and lays
+ *     those out in shared memory, a group's together.
  *  3. Each group's entries are added up, over the block and then the team. */
 #pragma once
 
@@ -44,8 +44,8 @@ template <class Slab> class GroupTotals {
                  },
                  [&](int group) {
                      const Total *first = team.entries() + group * p.entry_pitch;
-                     return team.template add_up<4>(slab.vectors(group) * p.rows,
-                                                    [&](int k) { return first + k; });
+                     return team.template add_up<TUNED_GROUP_ENTRIES>(
+                         slab.vectors(group) * p.rows, [&](int k) { return first + k; });
                  },
                  [&](int group, Total totals) {
                      Moments m = totals.moments(p, pivots()[group]);
@@ -74,12 +74,12 @@ template <class Slab> class GroupTotals {
         if (p.op.pre_bias)
             __syncthreads();
         if (makes_pivot()) {
-            const float *shifts = slab.table(Slab::SHIFTS) + pivot_group() * slab.group_channels();
+            const int first = pivot_group() * slab.group_channels();
             float shift[TUNED_PIVOT_SAMPLES] = {};
             if (p.op.pre_bias) {
 #pragma unroll
                 for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++)
-                    shift[k] = shifts[sampled_channel(k)];
+                    shift[k] = slab.table(Slab::SHIFTS)[first + sampled_channel(k)];
             }
             Packed<float, 1> sums[TUNED_PIVOT_SAMPLES];
 #pragma unroll
@@ -105,7 +105,7 @@ template <class Slab> class GroupTotals {
         float pivot[V] = {}, first = pivots()[slab.group],
               second = pivots()[slab.group + straddles];
         if (p.op.pre_bias)
-            read_table(slab, slab.table(Slab::SHIFTS), pivot);
+            slab.table(Slab::SHIFTS).read(pivot);
 #pragma unroll
         for (int j = 0; j < V; j++)
             pivot[j] = (j < slab.split ? first : second) - pivot[j];

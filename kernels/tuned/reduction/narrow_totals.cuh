@@ -18,6 +18,10 @@ template <class Slab> class NarrowTotals {
     using Total = Totals<In>;
     static constexpr int V = Slab::V, WIDTH = Slab::WIDTH;
     static_assert(WIDTH == 16 || WIDTH == 32);
+    static_assert(WIDTH / V * ColumnTable<Slab, Affine>::PITCH * sizeof(Affine) <=
+                  TUNED_NARROW_RESULTS);
+    static_assert(WIDTH / V * ColumnTable<Slab, float>::PITCH * sizeof(float) <=
+                  TUNED_NARROW_TABLES - TUNED_NARROW_RESULTS);
 
   public:
     /* Starts to load the samples of the pivots. */
@@ -87,18 +91,17 @@ template <class Slab> class NarrowTotals {
     }
 
     /* Shared memory: the epilogue's results, the pivots, a total for each thread, and the inbox. */
-    static __device__ __forceinline__ float *pivots() {
-        return static_cast<float *>(
-            __builtin_assume_aligned(shared_memory() + sizeof(Affine) * WIDTH, 16));
+    __device__ __forceinline__ ColumnTable<Slab, float> pivots() const {
+        return {slab, TUNED_NARROW_RESULTS};
     }
 
     static __device__ __forceinline__ Total *warp_totals() {
-        return reinterpret_cast<Total *>(pivots() + WIDTH);
+        return reinterpret_cast<Total *>(shared_memory() + TUNED_NARROW_TABLES);
     }
 
     __device__ __forceinline__ void make_pivots() {
         if (makes_pivot())
-            pivots()[own_column()] = pivot_of(samples);
+            pivots().enter(own_column(), pivot_of(samples));
         __syncthreads();
     }
 
@@ -109,7 +112,7 @@ template <class Slab> class NarrowTotals {
         int column = slab.in_row;
         float pivot[V] = {};
         if (PIVOTED<In>)
-            read_table(slab, pivots(), pivot);
+            pivots().read(pivot);
         Total own[V] = {};
         thread_add(held, count, pivot, p.op.signed_input, own);
 #pragma unroll
@@ -188,7 +191,7 @@ template <class Slab> class NarrowTotals {
         Moments m = totals.moments(p, PIVOTED<In> ? pivots()[threadIdx.x] : 0);
         epilogue.conclude(threadIdx.x, m, turn.part);
         if (PIVOTED<In>)
-            pivots()[threadIdx.x] = m.mean;
+            pivots().enter(threadIdx.x, m.mean);
         return epilogue.is_live(threadIdx.x) && totals.had_poor_pivot(p);
     }
 

@@ -2,7 +2,7 @@
 MEASUREMENTS ?= results/h100/planner.txt.xz
 PLANNER      := $(BUILD)/tools/planner
 # Shapes of each path, for each case: those that the present weights rate best.
-MEASURED_SHAPES ?= 24
+MEASURED_SHAPES ?= 16
 MEASURED_CASES  := $(addprefix configs/,resnet.json unet3d.json generative.json cliffs.json) \
                    $(PLANNER)/models.json $(PLANNER)/kinds.json $(PLANNER)/family.json \
                    $(PLANNER)/backward.json

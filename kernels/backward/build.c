@@ -138,6 +138,8 @@ static void choose_members(const struct backward_task *task, struct backward_lau
     int64_t wanted =
         innorm_max(innorm_ceil_div(p->entries, planar ? 4 : 8),
                    innorm_max(innorm_ceil_div(shape.parts, 3), innorm_ceil_div(group, 4)));
+    if (shape.cooperative && shape.parts > 1)
+        wanted = innorm_min(wanted, gpu_board_members(shape.channels));
     p->direct = planar && launch->form != BACKWARD_FLAT && !task->kernels.classic_lanes &&
                 group == 1 && shape.parts == 1;
     p->members_shift = p->direct ? 0 : members_shift(shape, wanted);

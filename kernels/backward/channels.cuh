@@ -76,7 +76,7 @@ class Recalled {
 };
 
 /* One column, in the hands of its members, which all get the same sums. */
-template <class Total> class Column {
+template <class Total, class Team> class Column {
   public:
     /* Lanes past the last column go along with it, for the sake of the shuffles. */
     __device__ __forceinline__ Column(const backward_parameters &parameters, Share own_share,
@@ -95,12 +95,12 @@ template <class Total> class Column {
         total += run;
     }
 
-    __device__ __forceinline__ void post(const Team<Total> &team) const {
+    __device__ __forceinline__ void post(const Team &team) const {
         team.post(column, exists, total);
     }
 
     /* From the block's total to the team's. */
-    __device__ __forceinline__ void gather(const Team<Total> &team) {
+    __device__ __forceinline__ void gather(const Team &team) {
         total = team.gather(share.column + column);
     }
 
@@ -113,7 +113,7 @@ template <class Total> class Column {
     }
 
     /* The whole block calls this, where the slab is wider. */
-    __device__ __forceinline__ void pool_slab(const Team<Total> &team) const {
+    __device__ __forceinline__ void pool_slab(const Team &team) const {
         members.each_column<true>(p.slab_channels, [&](uint32_t slab_column, bool in_slab) {
             Total its = team.gather(min(slab_column, p.slab_channels - 1));
             if (in_slab && members.own() == 0)

@@ -21,6 +21,7 @@ __device__ __forceinline__ void take_slab(const backward_parameters &p, uint32_t
                                           uint32_t round) {
     using OwnThread = typename Layout::template Mover<T, Form>;
     using Total = typename OwnThread::Total;
+    using OwnTeam = Team<Total, Layout::PLANAR && Form::RESIDENT>;
     constexpr int RUN = BACKWARD_RUN_STEPS / Form::HELD;
     constexpr bool LOOPS = !Form::RESIDENT, SLOPES = Form::KIND != BACKWARD_BARE;
     const Share share(p, slab, !LOOPS);
@@ -34,12 +35,12 @@ __device__ __forceinline__ void take_slab(const backward_parameters &p, uint32_t
     if constexpr (!SLOPES)
         recalled.load();
     Samples samples(p, share);
-    const Team<Total> team(p, round);
+    const OwnTeam team(p, round);
     const Members members = {p.members_shift};
     const bool direct = Layout::PLANAR && p.direct;
     const bool has_column = direct || members.warp_has_columns(p.width.divisor);
-    Column<Total> column(p, share, direct ? place.column : members.first_column(),
-                         direct ? place.row == 0 : members.own() == 0);
+    Column<Total, OwnTeam> column(p, share, direct ? place.column : members.first_column(),
+                                  direct ? place.row == 0 : members.own() == 0);
     const Terms *own_terms = &terms_of(place.exists ? place.column : 0);
 #pragma unroll 1
     for (uint32_t c = threadIdx.x + blockDim.x; LOOPS && c < p.slab_channels; c += blockDim.x) {
@@ -102,10 +103,9 @@ template <class T, class Layout, class Form> constexpr int bound() {
     constexpr int COLUMNS = Layout::PLANAR ? 1 : Layout::V;
     constexpr int WORDS = Packed<T, Layout::V>::WORDS;
     constexpr bool BARE = Form::KIND == BACKWARD_BARE;
-    int needed = Form::HELD * (WORDS + (BARE ? WORDS : Layout::V)) + (BARE ? 3 : 5) * COLUMNS +
-                 (!Form::RESIDENT   ? 56
-                  : Form::IRREGULAR ? 34
-                                    : 26);
+    constexpr int OTHERS = Form::RESIDENT ? (Form::IRREGULAR || !BARE ? 34 : 26) : 56;
+    int needed =
+        Form::HELD * (WORDS + (BARE ? WORDS : Layout::V)) + (BARE ? 3 : 5) * COLUMNS + OTHERS;
     return needed <= 64   ? 1024
            : needed <= 72 ? 896
            : needed <= 80 ? 768

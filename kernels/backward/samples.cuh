@@ -20,7 +20,7 @@ class Samples {
     __device__ __forceinline__ Samples(const backward_parameters &parameters, Share own_share)
         : p(parameters), share(own_share) {
         if (p.shares && threadIdx.x == 0 && share.part == 0 && share.channel() < p.channels)
-            earlier = atomicAdd(p.counters + share.channel(), 1u);
+            earlier = atomicInc(p.counters + share.channel(), p.samples - 1);
     }
 
     /* A barrier of the block. It comes before the team's exchange, so a block is counted before any
@@ -42,8 +42,6 @@ class Samples {
     __device__ __forceinline__ void finish() const {
         if (!last)
             return;
-        if (threadIdx.x == 0)
-            p.counters[share.channel()] = 0;
         const Members members = {p.sample_members_shift};
         const int width = min(p.width.divisor, p.channels - share.channel());
         __syncwarp();

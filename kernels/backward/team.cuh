@@ -10,7 +10,8 @@
 
 namespace backward {
 
-template <class Total> class Team {
+/* With FEW_AT_ONCE it polls less of a board at a time, in fewer registers. */
+template <class Total, bool FEW_AT_ONCE> class Team {
     static constexpr int WORDS = Total::WORDS;
 
   public:
@@ -51,7 +52,7 @@ template <class Total> class Team {
         if (p.clustered)
             mailbox_wait(mailbox());
         return members.sum(p.clustered ? own_share<4, true>(slab_column)
-                           : p.parts.divisor <= 3u << members.shift
+                           : FEW_AT_ONCE || p.parts.divisor <= 3u << members.shift
                                ? own_share<3, false>(slab_column)
                                : own_share<9, false>(slab_column));
     }

@@ -41,6 +41,12 @@ int gpu_occupancy(const void *kernel, int threads, int shared_bytes);
 /* Of a prepared kernel; 1 where the device, or the code that it runs, has no clusters. */
 int gpu_largest_cluster(const void *kernel, int threads, int shared_bytes);
 
+/* The most lanes of a warp that should share the reading of each of a board's columns. L2 serves a
+ * line to one warp at a time, so a warp had better take whole sectors, of four columns. */
+static inline int gpu_board_members(int columns) {
+    return columns > 2 ? 8 : 32 / columns;
+}
+
 /* Whether a grid may be `early`. The code that has clusters is the code that can wait. */
 bool gpu_starts_early(const struct gpu_properties *gpu);
 

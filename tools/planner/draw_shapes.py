@@ -49,10 +49,14 @@ def draw(rng: random.Random, kind: str, megabytes: float) -> Case:
             c = rng.choice([3, c + 1, c + 2, c + 3, round(between(rng, 5, 2100))])
         if kind == "few":
             n, extents = n * rng.choice([8, 32, 128]), rng.choice([[2], [2, 2], [3, 3], [2, 2, 2]])
+        if kind == "short":
+            n, extents = n * 8, [rng.randint(5, 19)] * 2
         if 1 <= n * c * math.prod(extents) * BYTES[dtype] / 1e6 / megabytes < 1.5:
             break
     case: Case = {"shape": "x".join(map(str, [n, c, *extents])), "dtype": dtype}
     case["format"] = pick(rng, FORMATS | {"chw32": 10} if kind == "int8" else FORMATS)
+    if kind == "short":
+        case["format"] = "nchw"
     activation = "gelu" if kind == "gelu" else pick(rng, ACTIVATIONS)
     if activation != "none":
         case["activation"] = activation
@@ -91,7 +95,8 @@ def draw_family(rng: random.Random, megabytes: float) -> Case:
 
 def draw_backward(rng: random.Random, megabytes: float) -> Case:
     """The backward pass of an instance or group norm of about that size."""
-    case = draw_family(rng, megabytes) if rng.random() < 0.35 else draw(rng, "plain", megabytes)
+    kind = pick(rng, {"groups": 7, "plain": 11, "short": 2})
+    case = draw_family(rng, megabytes) if kind == "groups" else draw(rng, kind, megabytes)
     case.pop("stats", None)
     return case | {"pass": "backward"}
 

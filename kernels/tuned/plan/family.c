@@ -101,6 +101,8 @@ int family_lay_out_groups(const struct tuned_task *task, struct tuned_launch *la
     int64_t lanes =
         innorm_max(innorm_ceil_div((int64_t)most_vectors * p->rows, TUNED_GROUP_ENTRIES),
                    innorm_ceil_div(p->parts.divisor, 3));
+    if (launch->shape.cooperative)
+        lanes = innorm_min(lanes, gpu_board_members(groups));
     p->lanes_shift =
         floor_log2(innorm_min(innorm_min(launch->shape.threads / groups, 2 * lanes - 1), 32));
     p->pivots_offset = 8 * groups;

@@ -116,6 +116,10 @@ template <class T, class U> T atomicAdd(T *address, U value) {
     return atomicExch(address, *address + value);
 }
 
+inline unsigned atomicInc(unsigned *address, unsigned most) {
+    return atomicExch(address, *address >= most ? 0 : *address + 1);
+}
+
 template <class T> T __ldcs(const T *from) {
     return *from;
 }

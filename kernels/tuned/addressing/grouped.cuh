@@ -1,6 +1,7 @@
 /* A regular interleaved slab of whole groups, none of whose vectors touches more than two. */
 #pragma once
 
+#include "cuda/shuffle.cuh"
 #include "tuned/addressing/interleaved.cuh"
 
 template <class In, int V> struct GroupedSlab : InterleavedSlab<In, V, false, false> {
@@ -16,6 +17,18 @@ template <class In, int V> struct GroupedSlab : InterleavedSlab<In, V, false, fa
 
     static __device__ __forceinline__ GroupedSlab of_grid(const slab_parameters &p) {
         return GroupedSlab(Interleaved::of_grid(p));
+    }
+
+    /* While the slab is on its way. ptxas would spare a register by dividing again at each use,
+     * when the block is waiting for the result; it cannot do that with what came from a shuffle. */
+    // cppcheck-suppress duplInheritedMember
+    __device__ __forceinline__ void enter_part(uint32_t own_part) {
+        uint32_t both =
+            warp_shuffle<Shuffle::indexed>(group << 16 | this->in_row, threadIdx.x % 32);
+        Interleaved::enter_part(own_part);
+        group = both >> 16;
+        this->in_row = both & 0xffff;
+        split = (group + 1) * group_channels() - this->in_row;
     }
 
     __device__ __forceinline__ int group_channels() const {

@@ -69,14 +69,6 @@ __device__ __forceinline__ void load_vectors(const slab_parameters &p, const voi
             to[k] = load_global<V>(walk.at(p, static_cast<const In *>(tensor), step + k));
 }
 
-template <class In>
-__device__ __forceinline__ void prefetch_vectors(const slab_parameters &p, const void *tensor,
-                                                 Walk walk, int count) {
-#pragma unroll 1
-    for (int step = 0; step < count; step++)
-        prefetch_l2(walk.at(p, static_cast<const In *>(tensor), step));
-}
-
 /* Left packed, so that nothing waits for the load until the value is needed. */
 template <class In>
 __device__ __forceinline__ Packed<In, 1> read_element(const operation &op, int64_t index) {

@@ -13,24 +13,37 @@ class GroupEpilogue : public ColumnResults<Slab, typename Slab::In, false, true>
     static constexpr int V = Slab::V;
 
   public:
-    /* Fills the tables, which the reduction reads too, after a barrier. Where it does not, a
-     * thread's first column is left to fill_table(), or the sums would wait for its weights. */
+    /* Fills the tables. Where there are sums, a thread's first column is left to fill_shifts() and
+     * fill_table(), or all that comes between would wait for its terms. */
     __device__ __forceinline__ GroupEpilogue(const Slab &of, int) : Results(of) {
         int c = threadIdx.x;
-        if (terms_can_wait(p.op)) {
-            if (this->is_live(c))
-                weights = channel_affine(p.op, slab.indices(c).weight);
+        if (!p.op.given_mean) {
+            if (this->is_live(c)) {
+                Indices at = slab.indices(c);
+                shift = p.op.pre_bias ? p.op.pre_bias[at.instance] : 0;
+                weights = channel_affine(p.op, at.weight);
+            }
             c += blockDim.x;
         }
 #pragma unroll 1
-        for (; c < slab.width(); c += blockDim.x)
-            enter(c, this->is_live(c) ? terms_of<In, In, false>(p, slab.indices(c), slab.part == 0)
-                                      : Terms{});
+        for (; c < slab.width(); c += blockDim.x) {
+            Terms terms = this->is_live(c)
+                              ? terms_of<In, In, false>(p, slab.indices(c), slab.part == 0)
+                              : Terms{};
+            enter_weights(c, terms);
+            slab.table(Slab::SHIFTS).enter(c, terms.shift);
+        }
     }
 
-    __device__ __forceinline__ void fill_table() {
-        if (terms_can_wait(p.op) && (int)threadIdx.x < slab.width())
-            enter(threadIdx.x, terms_of<In, false>(p.op, weights));
+    /* For the sums, after a barrier. */
+    __device__ __forceinline__ void fill_shifts() const {
+        if (p.op.pre_bias && (int)threadIdx.x < slab.width())
+            slab.table(Slab::SHIFTS).enter(threadIdx.x, shift);
+    }
+
+    __device__ __forceinline__ void fill_table() const {
+        if ((int)threadIdx.x < slab.width())
+            enter_weights(threadIdx.x, terms_of<In, false>(p.op, weights));
     }
 
     __device__ __forceinline__ void conclude(int group, Moments m) const {
@@ -48,15 +61,15 @@ class GroupEpilogue : public ColumnResults<Slab, typename Slab::In, false, true>
             first = of_groups()[slab.group];
             second = of_groups()[slab.group + (slab.split < V)];
         }
-        float scale[V], bias[V], shift[V] = {};
+        float scale[V], bias[V], shifts[V] = {};
         slab.table(Slab::SCALES).read(scale);
         slab.table(Slab::BIASES).read(bias);
         if (p.op.pre_bias)
-            slab.table(Slab::SHIFTS).read(shift);
+            slab.table(Slab::SHIFTS).read(shifts);
 #pragma unroll
         for (int j = 0; j < V; j++) {
             bool in_first = j < slab.split;
-            this->own_results[j] = Terms{scale[j], bias[j], shift[j], 0}.after(
+            this->own_results[j] = Terms{scale[j], bias[j], shifts[j], 0}.after(
                 {in_first ? first.gain : second.gain, in_first ? first.offset : second.offset});
         }
     }
@@ -66,11 +79,11 @@ class GroupEpilogue : public ColumnResults<Slab, typename Slab::In, false, true>
         return reinterpret_cast<Affine *>(shared_memory());
     }
 
-    __device__ __forceinline__ void enter(int column, Terms terms) const {
+    __device__ __forceinline__ void enter_weights(int column, Terms terms) const {
         slab.table(Slab::SCALES).enter(column, terms.scale);
         slab.table(Slab::BIASES).enter(column, terms.bias);
-        slab.table(Slab::SHIFTS).enter(column, terms.shift);
     }
 
     Affine weights = {};
+    float shift = 0;
 };

@@ -41,8 +41,6 @@ __global__ void __launch_bounds__(resident_bound<Layout, HELD>())
     if constexpr (Epilogue::FAMILY)
         slab.enter_part(turn.part);
     Epilogue epilogue(slab, reduction.concluded_column());
-    if (Epilogue::GENERAL && p.op.residual) /* memory would idle during the reduction */
-        prefetch_vectors<typename Slab::In>(p, p.op.residual, walk, walk.count);
     if (!Epilogue::FAMILY || !p.op.given_mean)
         reduction.reduce(held, walk.count, epilogue);
     epilogue.take();

@@ -73,8 +73,9 @@ static const char *fill_columns(const struct tuned_task *task, struct tuned_laun
     int64_t lanes =
         innorm_min(innorm_min(launch->shape.threads / family->slab_groups, 2 * size - 1), 32);
     family->group_shift = floor_log2(innorm_max(lanes, 1));
-    if (key_sums_groups(launch->key) && family->slab_groups > launch->shape.threads)
-        return "the resident path needs a thread for each group of a slab";
+    if (key_sums_groups(launch->key) &&
+        family->slab_groups * TUNED_PIVOT_SAMPLES > launch->shape.threads)
+        return "the resident path needs eight threads for each group of a slab";
     return NULL;
 }
 

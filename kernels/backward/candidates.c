@@ -91,13 +91,27 @@ static void offer_flat(const struct search *search, int channels) {
         search->visit(&launch, search->context);
 }
 
+/* With a warp less than a power of two, shared memory has room for a second batch of x and h. That
+ * pays only where the room is used, and the chip is full. */
+static void visit_if_roomy(const struct backward_launch *launch, void *context) {
+    const struct search *search = context;
+    const struct backward_parameters *p = &launch->parameters;
+    if (p->kept >= 2 && p->kept == p->batches - 1 && launch->grid.blocks > launch->capacity * 7 / 8)
+        search->visit(launch, search->context);
+}
+
 void backward_candidates(const struct backward_task *task, backward_visitor *visit, void *context) {
-    const struct search search = {task, visit, context};
+    struct search search = {task, visit, context};
+    const struct search roomy = {task, visit_if_roomy, &search};
+    bool keeps_wide_batches =
+        task->kind != BACKWARD_BARE && !backward_is_planar(task) && !task->kernels.classic_lanes;
     for (int channels = 1; channels <= BACKWARD_MAX_THREADS; channels++) {
         if (!suits_groups(task, channels))
             continue;
         for (int most = LEAST_THREADS; most <= BACKWARD_MAX_THREADS; most *= 2)
             offer_blocks(&search, threads_within(task, channels, most), channels);
+        for (int most = 256; most <= BACKWARD_MAX_THREADS && keeps_wide_batches; most *= 2)
+            offer_blocks(&roomy, most - 32, channels);
         offer_flat(&search, channels);
     }
 }

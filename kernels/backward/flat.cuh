@@ -18,10 +18,10 @@ template <class T, int V, class Form> class FlatThread {
 
     __device__ __forceinline__ FlatThread(const backward_parameters &parameters, Share share, Place)
         : p(parameters),
-          start(share.sample * p.sample_elements + share.channel() * p.spatial + threadIdx.x * V),
+          origin(share.sample * p.sample_elements + share.channel() * p.spatial + threadIdx.x * V),
           elements(min(p.slab_channels, p.channels - share.channel()) * uint32_t(p.spatial)) {}
 
-    __device__ __forceinline__ void load(int) {
+    __device__ __forceinline__ void start() {
 #pragma unroll
         for (int k = 0; k < HELD; k++)
             if (position(k) < elements) {
@@ -67,7 +67,7 @@ template <class T, int V, class Form> class FlatThread {
     }
 
     __device__ __forceinline__ T *at(const void *tensor, int k) const {
-        return stepped(p, static_cast<const T *>(tensor) + start, k);
+        return stepped(p, static_cast<const T *>(tensor) + origin, k);
     }
 
     /* The first `split` elements of vector k are of `column`. */
@@ -109,7 +109,7 @@ template <class T, int V, class Form> class FlatThread {
     }
 
     const backward_parameters &p;
-    int64_t start;
+    int64_t origin;
     uint32_t elements; /* of the block */
     Packed<T, V> x[HELD] = {}, dy[HELD] = {};
     float h[HELD][V] = {};

@@ -31,7 +31,7 @@ __device__ __forceinline__ void take_slab(const backward_parameters &p, uint32_t
     await_start(p.stagger, slab);
     if constexpr (SLOPES) /* loads come back in order, and the sums need these */
         recalled.load();
-    thread.load(0);
+    thread.start();
     if constexpr (!SLOPES)
         recalled.load();
     Samples samples(p, share);

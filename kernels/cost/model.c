@@ -49,6 +49,8 @@ static void memory_terms(const struct work *w, const struct spread *s, double *t
     terms[TERM_short_runs] = unhidden * 64 / s->run_bytes * s->scattered;
     terms[TERM_single_sectors] = unhidden * fmax(64 / s->run_bytes - 1, 0) * s->scattered;
     terms[TERM_split_sectors] = traffic * w->split_sectors;
+    if (w->pixel_bytes > 0 && fmod(w->run_bytes, 128) > 0)
+        terms[TERM_split_lines] = traffic * 64 / w->run_bytes;
     /* The other runs of a pixel are read at another time. */
     if (s->at_once < w->pixel_blocks)
         terms[TERM_runs_apart] = traffic * 64 / s->run_bytes;

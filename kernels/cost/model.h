@@ -41,8 +41,8 @@ enum cost_part {
 // clang-format off
 #define COST_TERMS(X) \
     X(MEMORY, traffic) X(MEMORY, reread) X(MEMORY, reread_from_memory) X(MEMORY, short_runs) \
-    X(MEMORY, single_sectors) X(MEMORY, split_sectors) X(MEMORY, runs_apart) \
-    X(MEMORY, lone_blocks) \
+    X(MEMORY, single_sectors) X(MEMORY, split_sectors) X(MEMORY, split_lines) \
+    X(MEMORY, runs_apart) X(MEMORY, lone_blocks) \
     X(MEMORY, idle_share) X(MEMORY, uneven_waves) \
     X(MULTIPROCESSOR, bytes) X(MULTIPROCESSOR, sector_bytes) X(MULTIPROCESSOR, values) \
     X(MULTIPROCESSOR, general_values) X(MULTIPROCESSOR, warps) X(MULTIPROCESSOR, warp_columns) \

@@ -68,9 +68,14 @@ def seconds(work: Callable[[], Any], device: torch.device) -> float:
 def norm_seconds(job: Job, model: nn.Module, compiled: bool) -> float:
     """Each norm layer alone, on the tensor that it meets in the model."""
     times = []
+    known: dict[str, float] = {}
 
     def measure(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
         x = inputs[0].detach().requires_grad_(job.trains)
+        kind = f"{layer} {x.shape} {x.stride()} {x.dtype}"
+        if kind in known:
+            times.append(known[kind])
+            return
         torch.compiler.reset()
         run = torch.compile(layer.forward, dynamic=False) if compiled else layer.forward
 
@@ -79,7 +84,7 @@ def norm_seconds(job: Job, model: nn.Module, compiled: bool) -> float:
             if job.trains:
                 torch.autograd.grad(y, [x, *layer.parameters()], y.detach())
 
-        times.append(seconds(work, x.device))
+        times.append(known.setdefault(kind, seconds(work, x.device)))
 
     hooks = [m.register_forward_pre_hook(measure) for m in model.modules() if isinstance(m, NORMS)]
     step(job, model)

@@ -1,4 +1,5 @@
-/* Seeded random cases through the real runner. INNORM_RANDOM_CASES sets how many. */
+/* Seeded random cases through the real runner. INNORM_RANDOM_CASES sets how many, and an argument
+ * names the one test to run. */
 #include "problem.h"
 #include "support/runs.h"
 
@@ -184,13 +185,25 @@ static void checked_on_the_cpu(void **state) {
                    case_count());
 }
 
-static void checked_on_the_gpu(void **state) {
-    (void)state;
+static void check_on_the_gpu(enum scope scope, const char *providers) {
     skip_without_gpu();
-    struct run_options options = {.device = {DEVICE_CUDA, 0}, .check_only = true};
-    run_random(INSTANCE_NORM, OUR_GPU_PROVIDERS, options, case_count());
-    run_random(FAMILY, "tuned", options, case_count());
-    run_random(BACKWARD, "tuned", options, case_count());
+    run_random(scope, providers,
+               (struct run_options){.device = {DEVICE_CUDA, 0}, .check_only = true}, case_count());
+}
+
+static void instance_norms_on_the_gpu(void **state) {
+    (void)state;
+    check_on_the_gpu(INSTANCE_NORM, OUR_GPU_PROVIDERS);
+}
+
+static void the_family_on_the_gpu(void **state) {
+    (void)state;
+    check_on_the_gpu(FAMILY, "tuned");
+}
+
+static void gradients_on_the_gpu(void **state) {
+    (void)state;
+    check_on_the_gpu(BACKWARD, "tuned");
 }
 
 /* Timing adds graph capture, thousands of launches on one workspace, and the second check. */
@@ -202,10 +215,12 @@ static void timed_on_the_gpu(void **state) {
     run_random(FAMILY, "tuned", options, TIMED_CASES);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(checked_on_the_cpu),
-        cmocka_unit_test(checked_on_the_gpu),
+        cmocka_unit_test(checked_on_the_cpu),    cmocka_unit_test(instance_norms_on_the_gpu),
+        cmocka_unit_test(the_family_on_the_gpu), cmocka_unit_test(gradients_on_the_gpu),
         cmocka_unit_test(timed_on_the_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

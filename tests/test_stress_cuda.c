@@ -36,6 +36,7 @@ static const struct shape {
     {"3x80x4096", "nhwc", 10, 2, "'groups': 8,"},
     {"1x30x16384", "nchw", 0, 2, "'groups': 3,"},
     {"1x70x8192", "chw32", 4, 4, "'groups': 7,"},
+    {"20x64x4096", "nhwc", 0, 20, "'pass': 'backward', 'activation': 'silu',"},
     {"5x32x4096", "nchw", 0, 2, "'pass': 'backward',"},
     {"40x64x49", "nchw", 0, 2, "'pass': 'backward',"},
     {"3x80x4096", "nhwc", 0, 2, "'pass': 'backward', 'groups': 8, 'activation': 'silu',"},
@@ -58,7 +59,7 @@ static const struct kernel {
     {.name = "a board", .pin = "resident:threads=256:held=8:cooperative=1:parts=32"},
     {.name = "a backward cluster", .pin = "backward:threads=128:channels=16:held=4:parts=4"},
     {.name = "a backward board",
-     .pin = "backward:threads=128:channels=16:held=4:cooperative=1:parts=4"},
+     .pin = "backward:threads=128:channels=16:held=4:cooperative=1:parts=8"},
     {.name = "a backward loop",
      .pin = "backward:threads=512:channels=16:held=8:cooperative=1:parts="},
 };

@@ -208,7 +208,7 @@ static const char *build(const struct backward_task *task, struct backward_shape
     grid->kernel = backward_kernel(task, shape.held, form);
     const char *fault = (form == BACKWARD_FLAT ? place_flat : place_threads)(task, shape, p);
     if (!fault && !grid->kernel)
-        return "no kernel holds that many such vectors";
+        return "no kernel holds that many vectors of such a slab; held is 4 or 8";
     fault = fault ? fault : cut_slabs(task, shape, p);
     if (fault)
         return fault;

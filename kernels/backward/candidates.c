@@ -37,7 +37,7 @@ static void offer(const struct search *search, struct backward_shape shape, int6
 }
 
 /* For each number of teams at once, the most parts; and for each of batches, the fewest. `whole`
- * has one part, on the kernel that loops. */
+ * has one part, and is cooperative. */
 static void offer_parts(const struct search *search, const struct backward_launch *whole,
                         int held) {
     const struct backward_parameters *p = &whole->parameters;

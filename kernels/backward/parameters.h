@@ -15,7 +15,7 @@ enum {
     BACKWARD_MAX_THREADS = 512,
     BACKWARD_TERMS_ROW = 8,      /* a gap follows so many in their table, against bank conflicts */
     BACKWARD_SHARES_AT_ONCE = 8, /* that a thread loads; see samples.cuh */
-    BACKWARD_RUN_STEPS = 64      /* that a thread adds up in fp32 before its block takes over */
+    BACKWARD_RUN_STEPS = 64 /* about as many are added up in fp32 before the block takes over */
 };
 
 /* What a kernel can do, each class more than the last and in more registers. */

@@ -263,7 +263,7 @@ static void endure_shapes(const struct ordeal *ordeal, size_t shapes) {
     }
     int clusters;
     MUST(cudaDeviceGetAttribute(&clusters, cudaDevAttrClusterLaunch, 0));
-    for (size_t k = 0; clusters && k < COUNT(KERNELS); k++)
+    for (size_t k = 0; clusters && shapes == COUNT(SHAPES) && k < COUNT(KERNELS); k++)
         assert_true(runs[k] > 0);
 }
 

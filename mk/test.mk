@@ -15,8 +15,8 @@ $(foreach s,$(TEST_SOURCES),$(eval $(BUILD)/$(basename $s): $(call objects_of,$s
 $(CMOCKA_PROGRAMS): $(BUILD)/libsupport.a $(ARCHIVES) $(SETTINGS)/link
 	$(call say,LINK) $(LINK) $(filter %.o,$^) $(filter %.a,$^) -lcmocka $(LIBRARIES) -o $@
 
-# It starts first, so that the others run beside it.
-LONGEST := %/test_random_cases
+# They start first, so that the others run beside them.
+LONGEST := %/test_random_cases %/test_torch.sh %/test_numpy.sh
 
 .PHONY: test test-programs
 test-programs: $(PROGRAM) $(TEST_PROGRAMS)

@@ -45,7 +45,8 @@ static int64_t batch_rows(const struct classic_variant *variant, int threads) {
 static int folded_row(const struct classic_variant *variant, int64_t sheet_elements, int pixel) {
     int width = CLASSIC_VECTOR * variant->lanes, unit = pixel;
     int64_t rows = batch_rows(variant, fewest_threads(variant));
-    if (pixel == 1 && sheet_elements <= rows / 2)
+    bool ragged = sheet_elements % CLASSIC_VECTOR;
+    if (pixel == 1 && sheet_elements <= (ragged ? 3 * rows / 4 : rows / 2))
         return 1;
     while (unit % CLASSIC_VECTOR)
         unit += pixel;

@@ -9,13 +9,14 @@ tools=("$@")
 
 # The planner gives small shapes to one block, so pins add teams: one whose ring holds a slab, one
 # whose ring is too small, and one that takes several slabs, with and without a relay; and on
-# the resident path, clusters and boards of planar, narrow, flat and skewed slabs.
+# the resident path, clusters, boards and relays of planar, narrow, flat and skewed slabs.
 ring=tuned:path=ring:held=4
-providers=16x2,8x4,tree16,tree8,scatter8,tuned,$ring:threads=128:parts=3:per_sm=1
+providers=16x2,8x4,tree16,tree8,scatter8,tuned,tuned:path=thread:threads=64:held=4
+providers+=,$ring:threads=128:parts=3:per_sm=1
 providers+=,$ring:threads=64:parts=2:per_sm=24,$ring:threads=64:pixel_vectors=2:parts=2:per_sm=24
 providers+=,$ring:threads=64:parts=50:per_sm=1:prefetch=2,$ring:threads=64:parts=50:per_sm=1:relay=1
 resident=tuned:path=resident:threads=128:held=8
-for team in parts=3 parts=5:cooperative=1; do
+for team in parts=3 parts=5:cooperative=1 parts=5:cooperative=1:relay=1; do
     providers+=,$resident:$team,$resident:pixel_vectors=4:$team,$resident:pixel_vectors=8:$team
 done
 # The backward pass, in a cluster and on a board, resident and looping.

@@ -83,7 +83,8 @@ static void expect_fit(const struct tuned_launch *launch, void *context) {
     if (grid->cooperative) {
         assert_in_range(grid->blocks, 1, fit * task->gpu.multiprocessors);
         size_t words = launch->shape.path == PATH_LOOSE ? 1 : (size_t)launch_totals(launch);
-        assert_true(launch->workspace_bytes >= 16 * words * grid->blocks);
+        assert_true(launch->workspace_bytes >= (p->relayed ? 8 : 16) * words * grid->blocks);
+        assert_true(!p->relayed || (size_t)p->relayed * p->parts.divisor >= words);
     }
 }
 
@@ -106,6 +107,13 @@ static void mark_thread(const struct tuned_task *task, const struct tuned_launch
                         int64_t slab, unsigned char *seen, int64_t total) {
     const struct slab_parameters *p = &launch->parameters.slab;
     int64_t v = launch->key.scalar ? 1 : task->vector, per_sheet = p->slabs_per_sheet.divisor;
+    if (launch->key.planar) {
+        assert_true(slab <
+                    (int64_t)launch->grid.blocks * launch->grid.threads * launch->shape.held);
+        int64_t quad = TUNED_QUAD * task->sheet_elements;
+        mark(seen, total, slab * quad, quad);
+        return;
+    }
     assert_true(p->steps <= launch->shape.held &&
                 slab < (int64_t)launch->grid.blocks * launch->grid.threads);
     for (int64_t step = 0; step < p->steps; step++)

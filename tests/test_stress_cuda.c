@@ -57,6 +57,8 @@ static const struct kernel {
     {.name = "a ring of 8", .pin = "ring:threads=256:held=8:per_sm=1:parts="},
     {.name = "a cluster", .pin = "resident:threads=512:held=16:parts=8"},
     {.name = "a board", .pin = "resident:threads=256:held=8:cooperative=1:parts=32"},
+    {.name = "a resident relay",
+     .pin = "resident:threads=256:held=8:cooperative=1:relay=1:parts=32"},
     {.name = "a backward cluster", .pin = "backward:threads=128:channels=16:held=4:parts=4"},
     {.name = "a backward board",
      .pin = "backward:threads=128:channels=16:held=4:cooperative=1:parts=8"},

@@ -67,7 +67,7 @@ template <class T, int V, class Form> class FlatThread {
     }
 
     __device__ __forceinline__ T *at(const void *tensor, int k) const {
-        return stepped(p, static_cast<const T *>(tensor) + origin, k);
+        return stepped(static_cast<T *>(const_cast<void *>(tensor)) + origin, p.stride, k);
     }
 
     /* The first `split` elements of vector k are of `column`. */

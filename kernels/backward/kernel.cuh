@@ -1,9 +1,9 @@
 /* The backward pass in one launch; parameters.h has the terms.
  *
  * 1. A thread reads its strip of x and dy a batch at a time, and sums h = dy * slope and h * x. The
- *    last batch stays in registers, and those before it in shared memory as far as they fit.
+ *    last batches stay in registers and shared memory, as far as they fit.
  * 2. The block, and then the team, add those up for each channel, and pool them for each group.
- * 3. The thread walks back and writes dx, so that whatever must be read again is read newest first.
+ * 3. The thread writes dx, of those first. Whatever must be read again is read newest first.
  * 4. Of the blocks with a channel's shares of dscale and dbias, the last to start adds them up.
  *
  * A Layout has V and PLANAR, a thread's place(), the Mover that sums and writes its vectors, and

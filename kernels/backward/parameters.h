@@ -65,7 +65,7 @@ struct backward_parameters {
     bool clustered;        /* a team is a cluster */
     bool direct;           /* planar, with nothing beyond a block: each thread concludes its own */
     int prefetch;          /* steps of the next slab to bring into L2 before waiting for the team */
-    int batches, kept;     /* the last batch stays in registers, and `kept` more in shared memory */
+    int batches, kept;     /* one batch stays in registers, and `kept` more in shared memory */
     int entries;           /* partial sums that a block has for each channel, at most */
     int members_shift, sample_members_shift; /* see members.cuh */
 

@@ -15,19 +15,14 @@ struct Form {
     static constexpr bool RESIDENT = IS_RESIDENT, IRREGULAR = IS_IRREGULAR;
 };
 
-/* In one multiply-add. */
-template <class T>
-__device__ __forceinline__ T *stepped(const backward_parameters &p, const T *from, uint32_t steps) {
-    char *bytes = const_cast<char *>(reinterpret_cast<const char *>(from));
-    return reinterpret_cast<T *>(bytes + uint64_t(p.stride) * steps);
-}
-
 template <class T, class Layout, class Form> class Thread {
     static constexpr int HELD = Form::HELD;
     static constexpr int V = Layout::V, COLUMNS = Layout::PLANAR ? 1 : V;
     static constexpr bool BARE = Form::KIND == BACKWARD_BARE,
                           GENERAL = Form::KIND == BACKWARD_GENERAL;
-    /* Slopes take about as long as loads, so batches are copied to the chip meanwhile. */
+    /* Slopes take about as long as loads, so the kept steps are copied to the chip meanwhile, a
+     * batch ahead of the sums. Copies that all went out at once would hold up the warps that issue
+     * them. */
     static constexpr bool STAGES = !BARE && !Form::RESIDENT && V * sizeof(T) == 16;
     using H = std::conditional_t<BARE, T, float>;
     using Vector = Packed<T, V>;
@@ -42,13 +37,7 @@ template <class T, class Layout, class Form> class Thread {
         : p(parameters), strip(p, share, place) {}
 
     __device__ __forceinline__ void start() {
-        if (!is_staged(0))
-            load(0);
-        if constexpr (STAGES) {
-#pragma unroll 1
-            for (int batch = first_kept(); batch < p.batches - 1; batch++)
-                stage(batch);
-        }
+        load(0);
     }
 
     __device__ __forceinline__ void prefetch(int first, int steps) const {
@@ -70,7 +59,7 @@ template <class T, class Layout, class Form> class Thread {
         Total sums[COLUMNS] = {};
 #pragma unroll 1
         for (int batch = first;;) {
-            if (!is_staged(batch))
+            if (!STAGES || batch <= held_batch())
                 sum_batch(batch, sums);
             if (Form::RESIDENT || ++batch >= end)
                 break;
@@ -80,9 +69,9 @@ template <class T, class Layout, class Form> class Thread {
 
     __device__ __forceinline__ void write() {
 #pragma unroll 1
-        for (int batch = Form::RESIDENT ? 0 : p.batches - 1;;) {
+        for (int batch = held_batch();;) {
             each_step(batch, [&](int step, int k) { write_step(step, k); });
-            if (--batch < 0)
+            if (Form::RESIDENT || (batch = written_after(batch)) < 0)
                 break;
             if (is_kept(batch)) {
                 each_slot(batch, [](const auto *slot, auto &piece) { load_into(piece, slot); });
@@ -96,75 +85,78 @@ template <class T, class Layout, class Form> class Thread {
   private:
     /* dy lands in the first words of h. */
     __device__ __forceinline__ void load(int batch, bool writing = false) {
-        const bool for_the_last_time = writing || Form::RESIDENT || batch >= first_kept();
+        const bool for_the_last_time = writing || Form::RESIDENT || batch >= first_on_chip();
         const T *from_x = at(p.op.x, batch * HELD), *from_dy = at(p.dy, batch * HELD);
         const int count = strip.steps - batch * HELD;
 #pragma unroll
         for (int k = 0; k < HELD; k++)
             if (k < count) {
-                x[k] = load_global<V>(stepped(p, from_x, k), !for_the_last_time);
-                Vector dy = load_global<V>(stepped(p, from_dy, k), !for_the_last_time);
+                x[k] = load_global<V>(stepped(from_x, p.stride, k), !for_the_last_time);
+                Vector dy = load_global<V>(stepped(from_dy, p.stride, k), !for_the_last_time);
                 memcpy(h + k, &dy, sizeof dy);
             }
     }
 
-    /* The first is already on its way. While the last is, the staged ones are summed. */
+    /* The first is already on its way. */
     __device__ __forceinline__ void sum_batch(int batch, Total (&sums)[COLUMNS]) {
         if (batch > 0)
             load(batch);
-        if (!BARE && !Form::RESIDENT && !is_staged(batch + 1))
+        if (!BARE && batch < held_batch())
             prefetch((batch + 1) * HELD, HELD);
-        if constexpr (STAGES) {
-            /* Only dy is wanted of h, and this frees the registers of the rest. */
-#pragma unroll
-            for (int i = 0; i < HELD * Weighted::WORDS; i++)
-                if (i % Weighted::WORDS >= Vector::WORDS)
-                    h[i / Weighted::WORDS].word[i % Weighted::WORDS] = 0;
-#pragma unroll 1
-            for (int staged = first_kept(); batch == p.batches - 1 && staged < batch; staged++)
-                sum_staged(staged, sums);
-        }
-        each_step(batch, [&](int step, int k) { add(step, x[k], h[k], sums); });
+        const bool stages = STAGES && batch == held_batch();
+        each_step(batch, [&](int step, int k) {
+            if (stages)
+                stage(step + HELD);
+            add(step, x[k], h[k], sums);
+        });
         if (!STAGES && is_kept(batch))
             each_slot(batch, [](auto *slot, auto &piece) { store_packed(slot, piece); });
-    }
-
-    __device__ __forceinline__ void stage(int batch) const {
-        const uint64_t policy = cache_policy(Eviction::first);
-        each_step(batch, [&](int step, int k) {
-            copy_async<16>(slot_of_x(batch, k), 0, at(p.op.x, step), policy);
-            copy_async<16>(slot_of_h(batch, k, 0), 0, at(p.dy, step), policy);
-        });
-        copy_async_commit();
-    }
-
-    __device__ __forceinline__ void sum_staged(int batch, Total (&sums)[COLUMNS]) const {
-        if (batch < p.batches - 2)
-            copy_async_wait<1>();
-        else
-            copy_async_wait<0>();
 #pragma unroll 1
-        for (int k = 0; k < min(HELD, strip.steps - batch * HELD); k++) {
-            Vector its_x = load_packed<V>(slot_of_x(batch, k));
-            Weighted its_h = {};
-            each_piece(batch, k, its_h, 1,
-                       [](const auto *slot, auto &piece) { load_into(piece, slot); });
-            add(batch * HELD + k, its_x, its_h, sums);
-            each_piece(batch, k, its_h, PIECES,
-                       [](auto *slot, auto &piece) { store_packed(slot, piece); });
+        for (int step = (batch + 1) * HELD; stages && step < strip.steps; step++)
+            sum_staged(step, sums);
+    }
+
+    /* Every call makes one group of copies, even an empty one. */
+    __device__ __forceinline__ void stage(int step) const {
+        if constexpr (STAGES) {
+            const uint64_t policy = cache_policy(Eviction::first);
+            if (step < strip.steps) {
+                copy_async<16>(slot_of_x(step), 0, at(p.op.x, step), policy);
+                copy_async<16>(slot_of_h(step, 0), 0, at(p.dy, step), policy);
+            }
+            copy_async_commit();
         }
     }
 
-    __device__ __forceinline__ int first_kept() const {
+    __device__ __forceinline__ void sum_staged(int step, Total (&sums)[COLUMNS]) const {
+        copy_async_wait<HELD - 1>();
+        Vector its_x = load_packed<V>(slot_of_x(step));
+        Weighted its_h = {};
+        each_piece(step, its_h, 1, [](const auto *slot, auto &piece) { load_into(piece, slot); });
+        stage(step + HELD);
+        add(step, its_x, its_h, sums);
+        each_piece(step, its_h, PIECES, [](auto *slot, auto &piece) { store_packed(slot, piece); });
+    }
+
+    /* The batches before this one are read twice. */
+    __device__ __forceinline__ int first_on_chip() const {
         return p.batches - 1 - p.kept;
     }
 
-    __device__ __forceinline__ bool is_kept(int batch) const {
-        return !Form::RESIDENT && batch >= first_kept() && batch < p.batches - 1;
+    /* The last to be loaded into registers, where it stays. */
+    __device__ __forceinline__ int held_batch() const {
+        return Form::RESIDENT ? 0 : STAGES ? first_on_chip() : p.batches - 1;
     }
 
-    __device__ __forceinline__ bool is_staged(int batch) const {
-        return STAGES && is_kept(batch);
+    __device__ __forceinline__ bool is_kept(int batch) const {
+        return !Form::RESIDENT && batch >= first_on_chip() && batch != held_batch();
+    }
+
+    /* The kept batches follow the held one, and then come the others, newest first. */
+    __device__ __forceinline__ int written_after(int batch) const {
+        if (!STAGES || batch < first_on_chip())
+            return batch - 1;
+        return batch + 1 < p.batches ? batch + 1 : first_on_chip() - 1;
     }
 
     template <class F> __device__ __forceinline__ void each_step(int batch, F f) const {
@@ -182,28 +174,27 @@ template <class T, class Layout, class Form> class Thread {
     }
 
     /* Each thread has its own slots, so they need no barrier. */
-    __device__ __forceinline__ int slots_offset(int batch, int k) const {
-        return p.kept_offset +
-               ((p.batches - 2 - batch) * HELD + k) * int(sizeof(T) + sizeof(H)) * V * blockDim.x;
+    __device__ __forceinline__ int slots_offset(int step) const {
+        const int slot = step - (first_on_chip() + STAGES) * HELD;
+        return p.kept_offset + slot * int(sizeof(T) + sizeof(H)) * V * blockDim.x;
     }
 
-    __device__ __forceinline__ T *slot_of_x(int batch, int k) const {
-        return in_shared<T>(slots_offset(batch, k)) + threadIdx.x * V;
+    __device__ __forceinline__ T *slot_of_x(int step) const {
+        return in_shared<T>(slots_offset(step)) + threadIdx.x * V;
     }
 
-    __device__ __forceinline__ H *slot_of_h(int batch, int k, int piece) const {
-        return in_shared<H>(slots_offset(batch, k) + V * sizeof(T) * blockDim.x) +
+    __device__ __forceinline__ H *slot_of_h(int step, int piece) const {
+        return in_shared<H>(slots_offset(step) + V * sizeof(T) * blockDim.x) +
                (piece * blockDim.x + threadIdx.x) * (V / PIECES);
     }
 
     template <class F>
-    __device__ __forceinline__ void each_piece(int batch, int k, Weighted &whole, int pieces,
-                                               F f) const {
+    __device__ __forceinline__ void each_piece(int step, Weighted &whole, int pieces, F f) const {
 #pragma unroll
         for (int j = 0; j < pieces; j++) {
             Packed<H, V / PIECES> piece;
             memcpy(&piece, whole.word + j * piece.WORDS, sizeof piece);
-            f(slot_of_h(batch, k, j), piece);
+            f(slot_of_h(step, j), piece);
             memcpy(whole.word + j * piece.WORDS, &piece, sizeof piece);
         }
     }
@@ -211,13 +202,13 @@ template <class T, class Layout, class Form> class Thread {
     template <class F> __device__ __forceinline__ void each_slot(int batch, F f) {
 #pragma unroll
         for (int k = 0; k < HELD; k++) {
-            f(slot_of_x(batch, k), x[k]);
-            each_piece(batch, k, h[k], PIECES, f);
+            f(slot_of_x(batch * HELD + k), x[k]);
+            each_piece(batch * HELD + k, h[k], PIECES, f);
         }
     }
 
     __device__ __forceinline__ T *at(const void *tensor, int step) const {
-        return stepped(p, static_cast<const T *>(tensor) + strip.start, step);
+        return stepped(static_cast<T *>(const_cast<void *>(tensor)) + strip.start, p.stride, step);
     }
 
     /* From the dy that was loaded. */

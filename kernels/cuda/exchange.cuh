@@ -7,10 +7,21 @@
  *
  * A team owns two boards of rows x columns words, zero at first, and alternates between them. Each
  * block has a row. In each round all the words are posted, and every block waits for something that
- * every other has posted, so none can get two rounds ahead and overwrite a word still wanted. */
+ * every other has posted, so none can get two rounds ahead and overwrite a word still wanted.
+ *
+ * A board that is only `answered` needs no second one, and no phase: whoever reads a word answers
+ * in its place, with the top bit clear again. */
 #pragma once
 
 #include "cuda/moments.cuh"
+
+__device__ __forceinline__ uint64_t word_of(Moments m) {
+    return (uint64_t)__float_as_uint(m.m2) << 32 | __float_as_uint(m.mean);
+}
+
+__device__ __forceinline__ Moments moments_of(uint64_t word, float count) {
+    return {count, __uint_as_float((uint32_t)word), __uint_as_float((uint32_t)(word >> 32))};
+}
 
 class Exchange {
   public:
@@ -25,13 +36,34 @@ class Exchange {
         : board(workspace + (size_t)(2 * team + round % 2) * rows * columns), width(columns),
           stale(high(load_relaxed(board + (own_row * width + any_column)))) {}
 
+    static __device__ __forceinline__ Exchange answered(uint64_t *workspace, uint32_t team,
+                                                        uint32_t rows, uint32_t columns) {
+        Exchange exchange;
+        exchange.board = workspace + (size_t)team * rows * columns;
+        exchange.width = columns;
+        return exchange;
+    }
+
+    __device__ __forceinline__ void answer(uint32_t row, uint32_t column, uint64_t word) const {
+        store_relaxed(board + (row * width + column), word & ~WORD_PHASE);
+    }
+
+    /* For the thread that posted there. */
+    __device__ __forceinline__ uint64_t await_answer(uint32_t row, uint32_t column) const {
+        uint64_t word;
+        do
+            word = load_relaxed(board + (row * width + column));
+        while (word & WORD_PHASE);
+        return word;
+    }
+
     /* The top bit of `word` is lost. */
     __device__ __forceinline__ void post(uint32_t row, uint32_t column, uint64_t word) const {
         store_relaxed(board + (row * width + column), (word & ~WORD_PHASE) | fresh());
     }
 
     __device__ __forceinline__ void post(uint32_t row, uint32_t column, Moments m) const {
-        post(row, column, (uint64_t)__float_as_uint(m.m2) << 32 | __float_as_uint(m.mean));
+        post(row, column, word_of(m));
     }
 
     /* Waits for BATCH rows, `step` apart; those from `end` on read as zero. All the loads are in
@@ -41,7 +73,8 @@ class Exchange {
                                           uint32_t end, uint64_t (&word)[BATCH],
                                           F meanwhile) const {
         const char *from = reinterpret_cast<const char *>(board + (first * width + column));
-        const uint32_t apart = step * width * (uint32_t)sizeof *board;
+        uint32_t apart = step * width * (uint32_t)sizeof *board;
+        forget_value(apart); /* or each load would work it out again */
         auto load = [&](uint32_t k) {
             return load_relaxed(reinterpret_cast<const uint64_t *>(from + (uint64_t)apart * k));
         };
@@ -81,10 +114,8 @@ class Exchange {
                 for (int k = 0; k < BATCH; k++)
                     counts[k] = first + k * step < end ? count(first + k * step) : 0.0f;
             });
-            total = merge(total, merge_few<BATCH>([&](int k) {
-                              return Moments{counts[k], __uint_as_float((uint32_t)word[k]),
-                                             __uint_as_float(high(word[k]))};
-                          }));
+            total = merge(total,
+                          merge_few<BATCH>([&](int k) { return moments_of(word[k], counts[k]); }));
         }
         return total;
     }

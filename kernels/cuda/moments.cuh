@@ -10,6 +10,23 @@ struct Moments {
     float m2; /* the sum of squared distances from the mean */
 };
 
+/* Of the first `count` values, which is at least half of them. A constant is its own mean. */
+template <int MOST>
+__device__ __forceinline__ Moments moments_of_few(const float (&values)[MOST], int count,
+                                                  float inverse_count) {
+    float sum = 0;
+#pragma unroll
+    for (int k = 1; k < MOST; k++)
+        if (k < MOST / 2 || k < count)
+            sum = k > 1 ? sum + (values[k] - values[0]) : values[k] - values[0];
+    Moments m = {(float)count, fmaf(sum, inverse_count, values[0]), 0};
+#pragma unroll
+    for (int k = 0; k < MOST; k++)
+        if (k < MOST / 2 || k < count)
+            m.m2 = fmaf(values[k] - m.mean, values[k] - m.mean, m.m2);
+    return m;
+}
+
 /* Either side may be empty, if its mean is finite. Sets of one constant merge exactly. */
 __device__ __forceinline__ Moments merge(Moments a, Moments b) {
     float count = a.count + b.count;

@@ -14,6 +14,12 @@ template <class T, int V> struct Packed {
     uint32_t word[WORDS];
 };
 
+/* In one multiply-add. */
+template <class T> __device__ __forceinline__ T *stepped(T *from, uint32_t bytes, uint32_t steps) {
+    using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
+    return reinterpret_cast<T *>(reinterpret_cast<Byte *>(from) + (uint64_t)bytes * steps);
+}
+
 /* One access, from global or shared memory, aligned to the whole vector. */
 template <int V, class T> __device__ __forceinline__ Packed<T, V> load_packed(const T *from) {
     constexpr int BYTES = Packed<T, V>::BYTES;
@@ -110,15 +116,22 @@ __device__ __forceinline__ Packed<T, V / 2> half_of(const Packed<T, V> &p, bool 
     return half;
 }
 
-/* The first `count` elements of an aligned vector, or the last: a store for each bit of `count`,
- * which is below V. */
-template <class T, int V>
-__device__ __forceinline__ void store_end(T *to, const Packed<T, V> &p, int count, bool last) {
+/* The first `count` elements, or the last, of up to MOST aligned vectors that lie `bytes` apart: a
+ * store for each bit of `count`, which is below V. */
+template <int MOST, class T, int V>
+__device__ __forceinline__ void store_ends(T *to, uint32_t bytes, const Packed<T, V> *vectors,
+                                           int how_many, int count, bool last) {
     if constexpr (V > 1) {
-        bool whole = count & V / 2, upper = whole != last;
-        if (whole)
-            store_packed(to + (last ? V / 2 : 0), half_of(p, last));
-        store_end(to + (upper ? V / 2 : 0), half_of(p, upper), count, last);
+        const bool whole = count & V / 2, upper = whole != last;
+        T *piece = to + (last ? V / 2 : 0);
+        Packed<T, V / 2> rest[MOST];
+#pragma unroll
+        for (int k = 0; k < MOST; k++) {
+            if (whole && (k == 0 || k < how_many))
+                store_packed(stepped(piece, bytes, k), half_of(vectors[k], last));
+            rest[k] = half_of(vectors[k], upper);
+        }
+        store_ends<MOST>(to + (upper ? V / 2 : 0), bytes, rest, how_many, count, last);
     }
 }
 

@@ -10,6 +10,7 @@
 #include "tuned/epilogue/pooled.cuh"
 #include "tuned/paths/batch.cuh"
 #include "tuned/paths/loose.cuh"
+#include "tuned/paths/quads.cuh"
 #include "tuned/paths/resident.cuh"
 #include "tuned/paths/ring.cuh"
 #include "tuned/paths/thread.cuh"
@@ -101,6 +102,18 @@ template <class Layout> static const void *ring(int held) {
                        : nullptr;
 }
 
+/* In fp32 the values are as many bytes as the weights, and the batch path does as well. */
+template <class In, class Out> static const void *quads(int pixels) {
+    constexpr int V = VECTOR<In, Out>;
+    if constexpr (V > 4)
+        return pixels == 2   ? address(quads_kernel<In, Out, V, 2, 4>)
+               : pixels == 3 ? address(quads_kernel<In, Out, V, 3, 4>)
+               : pixels == 4 ? address(quads_kernel<In, Out, V, 4, 4>)
+                             : nullptr;
+    else
+        return nullptr;
+}
+
 template <class In, class Out, int V, bool GENERAL> static const void *resident_of(kernel_key key) {
     if constexpr (V == 8 && !GENERAL)
         if (key.halved && !key.irregular)
@@ -130,6 +143,8 @@ template <class In, class Out, bool GENERAL> static const void *vector_kernel(ke
         return nullptr;
     if (key.path == PATH_BATCH)
         return address(batch_kernel<In, Out, V, GENERAL>);
+    if (key.path == PATH_THREAD && key.planar)
+        return key.held == 4 ? quads<In, Out>(key.width) : nullptr;
     if (key.path == PATH_THREAD)
         return key.held == 4    ? address(thread_kernel<In, Out, V, 4>)
                : key.held == 12 ? address(thread_kernel<In, Out, V, 12>)
@@ -143,7 +158,7 @@ template <class In, class Out, bool GENERAL> static const void *vector_kernel(ke
 template <class In, class Out> static const void *scalar_kernel(kernel_key key) {
     if (key.path == PATH_BATCH)
         return address(batch_kernel<In, Out, 1, true>);
-    if (key.path == PATH_THREAD && key.held == 12)
+    if (key.path == PATH_THREAD && key.held == 12 && !key.planar)
         return address(thread_kernel<In, Out, 1, 12>);
     if (key.path != PATH_RING || key.held != 4)
         return nullptr;

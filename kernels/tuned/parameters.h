@@ -23,9 +23,11 @@ enum {
     TUNED_CHUNK = 4,     /* vectors that a thread fetches, sums and writes together */
     TUNED_MAX_HELD = 16, /* vectors in a thread's registers */
     TUNED_MAX_CLUSTER = 16,
+    TUNED_QUAD = 4,          /* instances; see paths/quads.cuh */
+    TUNED_QUAD_PIXELS = 4,   /* the most that one of them has */
     TUNED_PIVOT_SAMPLES = 8, /* see reduction/totals.cuh */
     TUNED_GROUP_ENTRIES = 8, /* that a thread adds up at once; see reduction/group_totals.cuh */
-    TUNED_MAX_BYTE_SUMS = 1 << 16, /* values of an 8-bit instance whose squares 32 bits hold */
+    TUNED_MAX_BYTE_SUMS = 1 << 19, /* values of an 8-bit instance whose totals one word holds */
     TUNED_NARROW_RESULTS = 384,    /* bytes of shared memory for a narrow slab's results */
     TUNED_NARROW_TABLES = 640,     /* and for its pivots too */
     TUNED_PLANAR_SCRATCH = 512,    /* bytes of shared memory */
@@ -75,6 +77,10 @@ struct slab_parameters {
     int inbox_offset; /* bytes into shared memory */
     int inbox_words;  /* of a round */
 
+    /* Only for a relay; see relay.cuh. */
+    int relayed;     /* columns that a block merges for its team; 0 with no relay */
+    int relay_shift; /* log2 of the lanes that merge one */
+
     /* Only for the ring kernel. Its chunks are those beyond what stays in registers. */
     uint32_t teams; /* team t takes slabs t, t + teams, ... */
     int chunks;
@@ -83,7 +89,6 @@ struct slab_parameters {
     int cached;      /* of those read twice, how many L2 is asked to keep */
     int prefetch;    /* vectors of the next slab to bring into L2 before waiting for the team */
     int ring_offset; /* bytes of shared memory before the slots */
-    bool relay;      /* a block merges only some channels of the team, and passes them on */
 };
 
 /* For the kernels that take groups, given statistics and post-ops. There a slab is whole groups. A
@@ -116,7 +121,7 @@ enum tuned_path {
     PATH_BATCH,    /* short planar instances, many to a block */
     PATH_RESIDENT, /* a slab in the registers of a few lanes, a block or a team */
     PATH_RING,   /* a slab of any size, in registers and shared memory, over any number of blocks */
-    PATH_THREAD, /* interleaved instances of a few pixels, each within one thread */
+    PATH_THREAD, /* instances of a few pixels, each within one thread */
     PATH_LOOSE,  /* groups of any size and place, an element at a time */
     PATH_COUNT,
     PATH_BACKWARD = PATH_COUNT /* only a name here; see kernels/backward/ */
@@ -126,7 +131,7 @@ enum tuned_path {
 struct kernel_key {
     enum tuned_path path;
     int held;  /* vectors that a thread keeps in registers */
-    int width; /* resident and interleaved: of a narrow slab; 0 for any other */
+    int width; /* of a narrow slab, or the pixels of a quad's instance; otherwise 0 */
     bool planar;
     bool family;    /* it takes family_parameters */
     bool scalar;    /* one element to a vector: for any alignment */

@@ -64,19 +64,28 @@ static void try_tuned(const struct host_case *h) {
     candidates_visit(&task, try_shape, &sweep);
 }
 
+static void try_pin(const char *pin, struct host_case *h) {
+    innorm_plan *plan = plan_for(h, pin);
+    try_plan(h, plan);
+    innorm_plan_destroy(plan);
+    host_case_close(h);
+}
+
+/* For an input that the test has changed. */
+static void try_pin_anew(const char *pin, struct host_case *h) {
+    struct error err;
+    reference_free(&h->reference);
+    assert_true(reference_make(&h->reference, &h->inputs, &err));
+    try_pin(pin, h);
+}
+
 /* Thread 124 has a vector in the first slab of its block, and none in the second. */
 static void a_nan_stays_out_of_a_blocks_next_slab(void **state) {
     (void)state;
     emulator_reset();
     struct host_case *h = host_case_open("{'shape': '1x12x1001'}");
     dtype_store(INNORM_FP16, h->inputs.x, 995, NAN);
-    struct error err;
-    reference_free(&h->reference);
-    assert_true(reference_make(&h->reference, &h->inputs, &err));
-    innorm_plan *plan = plan_for(h, "path=ring:threads=256:held=4:per_sm=1");
-    try_plan(h, plan);
-    innorm_plan_destroy(plan);
-    host_case_close(h);
+    try_pin_anew("path=ring:threads=256:held=4:per_sm=1", h);
 }
 
 /* Each instance has a large value at another place, so that some are among the pivot's samples. */
@@ -87,6 +96,7 @@ static void a_poor_pivot_is_made_good(void **state) {
         "path=resident:threads=64:pixel_vectors=4:held=16:parts=3",
         "path=resident:threads=96:pixel_vectors=8:held=8:parts=6",
         "path=resident:threads=256:pixel_vectors=8:held=4:parts=5:cooperative=1",
+        "path=resident:threads=256:pixel_vectors=12:held=8:parts=5:cooperative=1:relay=1",
     };
     enum { SIZE = 512 };
     emulator_reset();
@@ -96,13 +106,7 @@ static void a_poor_pivot_is_made_good(void **state) {
             "{'shape': '1x128x%d', 'dtype': 'fp32', 'format': 'nhwc', 'save_stats': true}", SIZE);
         for (int c = 0; c < 128; c++)
             dtype_store(INNORM_FP32, h->inputs.x, host_case_offset(h, 0, c, c), 1e3 * c);
-        struct error err;
-        reference_free(&h->reference);
-        assert_true(reference_make(&h->reference, &h->inputs, &err));
-        innorm_plan *plan = plan_for(h, pins[i]);
-        try_plan(h, plan);
-        innorm_plan_destroy(plan);
-        host_case_close(h);
+        try_pin_anew(pins[i], h);
     }
 }
 
@@ -112,10 +116,52 @@ static void foreign_elements_leave_no_trace(void **state) {
     emulator_reset();
     struct host_case *h = host_case_open("{'shape': '2x19x100', 'dtype': 'fp32', 'format': 'nhwc', "
                                          "'activation': 'silu', 'in_place': true}");
-    innorm_plan *plan = plan_for(h, "path=resident:threads=128:pixel_vectors=4:held=4");
-    try_plan(h, plan);
-    innorm_plan_destroy(plan);
-    host_case_close(h);
+    try_pin("path=resident:threads=128:pixel_vectors=4:held=4", h);
+}
+
+/* Five channels make the weights of some quads wrap round. */
+static void quads_of_tiny_instances(void **state) {
+    (void)state;
+    static const char *const keys[] = {
+        "'dtype': 'int8', 'save_stats': true",
+        "'dtype': 'bf16', 'residual': true, 'activation': 'gelu', 'in_place': true",
+        "'dtype': 'fp16', 'output_dtype': 'uint8', 'affine': 'sample'",
+        "'dtype': 'int8', 'output_dtype': 'fp16', 'affine': false",
+    };
+    emulator_reset();
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+        for (int pixels = 2; pixels <= TUNED_QUAD_PIXELS; pixels++)
+            try_pin("path=thread:threads=64:held=4",
+                    host_case_open("{'shape': '300x5x%d', %s}", pixels, keys[i]));
+}
+
+/* With more columns than blocks, and fewer; flat, and skewed. */
+static void relays(void **state) {
+    (void)state;
+    emulator_reset();
+    emulated_device.sms = 12;
+    static const char *const shapes[] = {"2x3x2001", "1x35x801"};
+    static const char *const pins[] = {
+        "path=resident:threads=128:held=8:parts=6:cooperative=1:relay=1",
+        "path=ring:threads=128:held=4:parts=7:per_sm=1:relay=1"};
+    for (size_t i = 0; i < 4; i++)
+        try_pin(pins[i / 2], host_case_open("{'shape': '%s', 'format': 'nhwc', 'save_stats': true}",
+                                            shapes[i % 2]));
+    try_pin("path=resident:threads=128:pixel_vectors=8:held=8:parts=3:cooperative=1:relay=1",
+            host_case_open("{'shape': '1x195x300', 'format': 'nhwc', 'residual': true}"));
+}
+
+/* Nearly the largest bytes, as many as the resident path takes. */
+static void byte_totals_hold_the_longest_instance(void **state) {
+    (void)state;
+    emulator_reset();
+    emulated_device.sms = 12;
+    struct host_case *h = host_case_open(
+        "{'shape': '1x2x%d', 'dtype': 'uint8', 'format': 'nhwc', 'save_stats': true}",
+        TUNED_MAX_BYTE_SUMS);
+    for (int i = 0; i < 2 * TUNED_MAX_BYTE_SUMS; i++)
+        ((uint8_t *)h->inputs.x)[i] = (uint8_t)(255 - i % 3);
+    try_pin_anew("path=resident:threads=512:held=16:parts=9:cooperative=1", h);
 }
 
 static void try_case(const char *shape, const char *format, const char *keys) {
@@ -175,6 +221,9 @@ int main(void) {
     const struct CMUnitTest pinned[] = {cmocka_unit_test(a_nan_stays_out_of_a_blocks_next_slab),
                                         cmocka_unit_test(a_poor_pivot_is_made_good),
                                         cmocka_unit_test(foreign_elements_leave_no_trace),
+                                        cmocka_unit_test(quads_of_tiny_instances),
+                                        cmocka_unit_test(relays),
+                                        cmocka_unit_test(byte_totals_hold_the_longest_instance),
                                         cmocka_unit_test(groups_as_models_have_them),
                                         cmocka_unit_test(awkward_groups),
                                         cmocka_unit_test(every_post_op)};

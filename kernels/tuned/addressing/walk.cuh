@@ -40,13 +40,10 @@ __device__ __forceinline__ Edges edges_of(const slab_parameters &p, int64_t star
     return {head, (spare - head) & p.edge_mask, p.long_rows + (p.edge_mask && head <= spare)};
 }
 
-/* `steps` strides further on, in one multiply-add. */
+/* `steps` strides further on. */
 template <class T>
 __device__ __forceinline__ T *stepped(const slab_parameters &p, T *from, int steps) {
-    using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
-    uint32_t bytes = p.stride * (uint32_t)sizeof(T);
-    return reinterpret_cast<T *>(reinterpret_cast<Byte *>(from) +
-                                 (uint64_t)bytes * (uint32_t)steps);
+    return stepped(from, p.stride * (uint32_t)sizeof(T), steps);
 }
 
 /* A thread's vectors: `count` of them, `stride` apart. */
@@ -67,6 +64,14 @@ __device__ __forceinline__ void load_vectors(const slab_parameters &p, const voi
     for (int k = 0; k < COUNT; k++)
         if (step + k < walk.count)
             to[k] = load_global<V>(walk.at(p, static_cast<const In *>(tensor), step + k));
+}
+
+template <class In>
+__device__ __forceinline__ void prefetch_vectors(const slab_parameters &p, const void *tensor,
+                                                 Walk walk, int end) {
+#pragma unroll 1
+    for (int step = 0; step < min(end, walk.count); step++)
+        prefetch_l2(walk.at(p, static_cast<const In *>(tensor), step));
 }
 
 /* Left packed, so that nothing waits for the load until the value is needed. */

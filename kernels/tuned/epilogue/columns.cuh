@@ -36,6 +36,13 @@ template <class Slab, class OutType, bool IS_GENERAL, bool IS_FAMILY> class Colu
         return padded;
     }
 
+    /* For when x has arrived, and memory would idle through the reduction. Any sooner, this would
+     * hold up the rest of the team's x. */
+    __device__ __forceinline__ void expect_residual(uint32_t part) const {
+        if (GENERAL && p.op.residual)
+            prefetch_vectors<typename Slab::In>(p, p.op.residual, slab.walk(part), 2 * TUNED_CHUNK);
+    }
+
     __device__ __forceinline__ void write_edges(uint32_t part) const {
         using In = typename Slab::In;
         if (part != 0 || !slab.has_edge())

@@ -68,14 +68,9 @@ __device__ __forceinline__ void store_vectors(const slab_parameters &p, Walk wal
     for (int k = 0; k < COUNT; k++)
         if (!foreign && (k == 0 || step + k < walk.count))
             store_global(stepped(p, to, k), out[k], p.op.keeps_output);
-    if (!foreign)
-        return;
-#pragma unroll
-    for (int k = 0; k < COUNT; k++) {
-        if (k > 0 && step + k >= walk.count)
-            break;
-        store_end(stepped(p, to, k), out[k], V - __popc(foreign), foreign & 1);
-    }
+    if (foreign)
+        store_ends<COUNT>(to, p.stride * (uint32_t)sizeof(Out), out, walk.count - step,
+                          V - __popc(foreign), foreign & 1);
 }
 
 /* A chained epilogue is so long that one copy of it serves a chunk's vectors in turn. */

@@ -71,13 +71,11 @@ __device__ __forceinline__ void normalize_tiny(const batch_parameters &p, const 
 #pragma unroll
         for (int i = 0; i < TOGETHER; i++) {
             const int at = instance[i] * spatial;
-            float x[MOST] = {}, sum = 0;
+            float x[MOST] = {};
             each_value([&](int k) {
                 x[k] = element(load_packed<1>(copy + at + k), 0, p.op.signed_input);
-                sum = k > 0 ? sum + (x[k] - x[0]) : 0;
             });
-            Moments m = {0, fmaf(sum, p.op.inverse_count, x[0]), 0};
-            each_value([&](int k) { m.m2 = fmaf(x[k] - m.mean, x[k] - m.mean, m.m2); });
+            Moments m = moments_of_few(x, spatial, p.op.inverse_count);
             Affine result = normalizer(p.op, m, weights[i], true, first + instance[i]);
             each_value([&](int k) { normalized[at + k] = fmaf(x[k], result.gain, result.offset); });
         }

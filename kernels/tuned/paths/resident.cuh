@@ -36,6 +36,8 @@ __global__ void __launch_bounds__(resident_bound<Layout, HELD>())
     typename Layout::Reduction reduction(slab, turn); /* any loads of its own are needed first */
     Packed<typename Slab::In, Slab::V> held[HELD] = {};
     load_vectors<HELD>(p, p.op.x, walk, 0, held);
+    if constexpr (HELD > TUNED_CHUNK) /* or each step's predicate would be packed away, at a cost */
+        forget_value(reinterpret_cast<uint32_t &>(walk.count));
 
     slab.load_edges();
     if constexpr (Epilogue::FAMILY)

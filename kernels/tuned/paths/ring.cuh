@@ -89,9 +89,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 
         bool more = number + p.teams < p.slabs;
         Walk next = more ? Slab(p, number + p.teams).walk(turn.part) : Walk{};
-#pragma unroll 1
-        for (int step = 0; step < min(p.prefetch, next.count); step++)
-            prefetch_l2(next.at(p, static_cast<const In *>(p.op.x), step));
+        prefetch_vectors<In>(p, p.op.x, next, p.prefetch);
         reduction.finish(epilogue);
         epilogue.share();
 

@@ -71,6 +71,16 @@ static void offer_lanes(const struct search *search, struct launch_shape shape, 
                 offer(search, shape);
 }
 
+/* A relay costs a second wait, which only saving several trips to the board can repay. */
+static void offer_cooperative(const struct search *search, const struct rows *rows,
+                              struct launch_shape shape) {
+    shape.cooperative = 1;
+    offer(search, shape);
+    shape.relay = 1;
+    if (shape.parts * rows->width > 6 * shape.threads)
+        offer(search, shape);
+}
+
 /* A kernel that holds more is offered only where the smaller one would be full. */
 static void offer_team(const struct search *search, const struct rows *rows,
                        struct launch_shape shape, int64_t parts, int limit) {
@@ -81,9 +91,8 @@ static void offer_team(const struct search *search, const struct rows *rows,
         return;
     shape.parts = parts > 1 ? (int)parts : 0;
     offer(search, shape);
-    shape.cooperative = 1;
     if (parts > search->task->gpu.largest_cluster / 2)
-        offer(search, shape);
+        offer_cooperative(search, rows, shape);
 }
 
 /* Where all the slabs fit the chip at once, teams that give each multiprocessor as many blocks,
@@ -97,8 +106,8 @@ static void offer_even_teams(const struct search *search, const struct rows *row
             continue;
         shape.threads = threads_for(rows, needed, TUNED_MAX_THREADS);
         shape.parts = (int)parts;
-        for (shape.cooperative = 0; shape.cooperative <= 1; shape.cooperative++)
-            offer(search, shape);
+        offer(search, shape);
+        offer_cooperative(search, rows, shape);
     }
 }
 
@@ -191,7 +200,7 @@ static void offer_rings(const struct search *search, const struct rows *rows) {
 }
 
 static void offer_slabs(const struct search *search, struct rows rows) {
-    if (rows.vectors > 0 && (search->task->family || rows.width <= 256))
+    if (rows.vectors > 0 && (search->task->family || rows.width <= TUNED_MAX_THREADS))
         offer_resident(search, &rows, false);
     offer_rings(search, &rows);
 }
@@ -201,9 +210,10 @@ static void offer_runs(const struct search *search, int64_t width) {
     const struct tuned_task *task = search->task;
     int64_t runs = innorm_ceil_div(task->block_channels, width);
     int64_t vectors = width / task->vector;
-    if (!task_is_aligned(task))
-        vectors = innorm_ceil_div(innorm_ceil_div(task->block_channels, runs) + task->vector - 1,
-                                  task->vector);
+    if (!task_is_aligned(task)) {
+        width = innorm_ceil_div(task->block_channels, runs);
+        vectors = innorm_ceil_div(width + task->vector - 1, task->vector);
+    }
     offer_slabs(search,
                 (struct rows){(int)vectors, task->sheets * runs, vectors * task->problem.spatial,
                               vectors * task_skew_period(task), width});
@@ -253,7 +263,9 @@ void candidates_visit(const struct tuned_task *task, candidate_visitor *visit, v
         offer_groups(&search);
         return;
     }
-    (planar ? offer_batches : offer_threads)(&search);
+    if (planar)
+        offer_batches(&search);
+    offer_threads(&search);
     if (planar || !aligned)
         offer_slabs(&search, flat);
     if (planar && !aligned && 2 * task->sheet_elements % task->vector == 0)

@@ -52,8 +52,8 @@ static void describe_slabs(const struct tuned_task *task, const struct tuned_lau
     w->merging =
         launch->key.planar ? log2(p->rows) / 1e1 : (double)p->width.divisor / shape->threads;
     w->totals = launch_totals(launch);
-    w->relay = p->relay;
-    w->prefetch = p->prefetch;
+    w->relay = p->relayed;
+    w->prefetch = shape->prefetch;
 }
 
 struct work launch_work(const struct tuned_task *task, const struct tuned_launch *launch) {
@@ -80,6 +80,11 @@ struct work launch_work(const struct tuned_task *task, const struct tuned_launch
         double steps = ceil(w.turn_mb * 1e6 / task_vector_bytes(task) / shape->threads);
         w.values = (double)innorm_max(task->sheet_elements / shape->instance_lanes,
                                       (int64_t)steps * task->vector);
+        return w;
+    }
+    if (shape->path == PATH_THREAD && launch->key.planar) {
+        w.vector = TUNED_QUAD * shape->held;
+        w.values = w.vector * (double)task->sheet_elements;
         return w;
     }
     w.values = (launch->parameters.slab.steps + (launch->parameters.slab.long_rows > 0)) * w.vector;

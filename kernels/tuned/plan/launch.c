@@ -55,11 +55,28 @@ static const char *build_batch(const struct tuned_task *task, struct tuned_launc
     return NULL;
 }
 
+static const char *build_quads(const struct tuned_task *task, struct tuned_launch *launch) {
+    if (task->shifted || task->sheets % TUNED_QUAD || task->sheets > INT32_MAX / 2)
+        return "in a planar format, the thread path takes aligned instances by fours, up to 2^30";
+    int64_t quads = task->sheets / TUNED_QUAD;
+    launch->parameters.slab = (struct slab_parameters){
+        .op = operation_of(&task->problem),
+        .stride = (uint32_t)innorm_gcd(TUNED_QUAD * task->sheet_elements, task->vector),
+        .slabs = (uint32_t)quads,
+        .weights = fastdiv_by((uint32_t)innorm_weight_count(&task->problem)),
+    };
+    launch->grid.blocks =
+        (uint32_t)innorm_ceil_div(quads, (int64_t)launch->shape.threads * launch->shape.held);
+    return NULL;
+}
+
 static const char *build_thread(const struct tuned_task *task, struct tuned_launch *launch) {
+    if (task_is_planar(task))
+        return build_quads(task, launch);
     int64_t per_sheet =
         innorm_max(task->block_channels / (launch->key.scalar ? 1 : task->vector), 1);
-    if (task_is_planar(task) || task->problem.spatial > launch->shape.held)
-        return "the thread path is not for a planar format, and holds every pixel";
+    if (task->problem.spatial > launch->shape.held)
+        return "the thread path holds every pixel";
     if (task->sheets * per_sheet > INT32_MAX / 2 || task->block_channels > UINT32_MAX / 4)
         return "it needs more threads than 32 bits count";
     launch->parameters.slab = (struct slab_parameters){
@@ -81,8 +98,10 @@ static const char *build_thread(const struct tuned_task *task, struct tuned_laun
 /* A key that had no effect would put a false label on the row. */
 static const char *misplaced_key(const struct tuned_task *task, const struct launch_shape *s) {
     bool has_slabs = s->path == PATH_RESIDENT || s->path == PATH_RING;
-    if (s->path != PATH_RING && (s->per_sm || s->prefetch || s->lead || s->relay))
-        return "per_sm, prefetch, lead and relay are for the ring path";
+    if (s->path != PATH_RING && (s->per_sm || s->prefetch || s->lead))
+        return "per_sm, prefetch and lead are for the ring path";
+    if (!has_slabs && s->relay)
+        return "relay is for the resident and ring paths";
     if (s->path == PATH_LOOSE)
         return s->held || s->pixel_vectors || s->instance_lanes || s->cooperative || s->halved
                    ? "the loose path takes only threads and parts"
@@ -116,7 +135,8 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         .held = shape->held,
         .planar = task_is_planar(task),
         .family = task->family,
-        .scalar = task->vector == 1 || (shape->path == PATH_THREAD && !task_is_aligned(task)),
+        .scalar = task->vector == 1 ||
+                  (shape->path == PATH_THREAD && !task_is_planar(task) && !task_is_aligned(task)),
         .halved = shape->halved,
         .irregular = is_irregular(task, shape),
         .general = task->general ||
@@ -128,6 +148,8 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
     }
     if (shape->path == PATH_BATCH)
         key.general |= task->shifted || task->sheet_elements <= task->vector;
+    if (shape->path == PATH_THREAD && key.planar && task->sheet_elements <= TUNED_QUAD_PIXELS)
+        key.width = (int)task->sheet_elements;
     int width = shape->pixel_vectors * task->vector;
     if (shape->path == PATH_RESIDENT && !key.irregular &&
         (width == 32 || (width == 16 && !key.general && task->vector < 16)))

@@ -122,6 +122,19 @@ static int lay_out_columns(const struct tuned_task *task, struct tuned_launch *l
     return p->entries_offset + 8 * (entries + entries / 16);
 }
 
+/* The boards of `teams`, for a block's `words`. */
+static void place_boards(struct tuned_launch *launch, int64_t teams, int words) {
+    struct slab_parameters *p = &launch->parameters.slab;
+    int64_t parts = p->parts.divisor;
+    if (launch->shape.relay) {
+        p->relayed = (int)innorm_ceil_div(words, parts);
+        int64_t lanes = innorm_min(launch->shape.threads / p->relayed, 2 * parts - 1);
+        p->relay_shift = floor_log2(innorm_max(innorm_min(lanes, 32), 1));
+    }
+    launch->grid.cooperative = true;
+    launch->workspace_bytes = (p->relayed ? 1 : 2) * sizeof *p->boards * teams * parts * words;
+}
+
 static const char *size_resident(const struct tuned_task *task, struct tuned_launch *launch) {
     const struct launch_shape *shape = &launch->shape;
     struct slab_parameters *p = &launch->parameters.slab;
@@ -137,6 +150,8 @@ static const char *size_resident(const struct tuned_task *task, struct tuned_lau
     if (sums && !task_is_planar(task) && innorm_is_8bit(task->problem.dtype) &&
         task->problem.spatial > TUNED_MAX_BYTE_SUMS)
         return "the sums of such 8-bit instances need the ring path";
+    if (shape->relay && (!shape->cooperative || !by_columns || launch->key.width))
+        return "on the resident path, a relay needs cooperative, and a slab that is not narrow";
     p->clustered = sums && parts > 1 && !shape->cooperative;
     if ((p->clustered && parts > task->gpu.largest_cluster) || teams * parts > INT32_MAX ||
         parts > UINT16_MAX)
@@ -155,10 +170,8 @@ static const char *size_resident(const struct tuned_task *task, struct tuned_lau
     launch->grid.height = (uint32_t)parts;
     launch->grid.depth = task_is_planar(task) ? 1 : (uint32_t)task->sheets;
     launch->grid.clustered = p->clustered;
-    launch->grid.cooperative = shape->cooperative;
     if (shape->cooperative)
-        launch->workspace_bytes =
-            2 * sizeof *p->boards * launch->grid.blocks * launch_totals(launch);
+        place_boards(launch, teams, launch_totals(launch));
     return NULL;
 }
 
@@ -177,7 +190,6 @@ static const char *size_ring(const struct tuned_task *task, struct tuned_launch 
     if (room < p->ring_offset || (p->chunks > 0 && p->slots == 0))
         return "there is no shared memory left for the ring";
     p->lead = (int)innorm_min(shape->lead ? shape->lead : 2, p->slots);
-    p->relay = shape->relay && parts > 1 && !task_is_planar(task);
     p->prefetch = shape->prefetch;
     launch->grid.shared_bytes += p->slots * slot_bytes;
 
@@ -195,10 +207,8 @@ static const char *size_ring(const struct tuned_task *task, struct tuned_launch 
     /* Asking L2 to keep more than about this much only evicts what it could have kept. */
     int64_t resident = innorm_min(launch->grid.blocks, (int64_t)fit * gpu->multiprocessors);
     p->cached = (int)innorm_ceil_div(gpu->l2_bytes / 2, innorm_max(resident, 1) * slot_bytes);
-    launch->grid.cooperative = parts > 1;
     if (parts > 1)
-        launch->workspace_bytes =
-            2 * sizeof *p->boards * p->teams * (size_t)(parts + p->relay) * p->width.divisor;
+        place_boards(launch, p->teams, (int)p->width.divisor);
     return NULL;
 }
 

@@ -35,7 +35,11 @@ template <class Slab> class ColumnTotals {
     template <int HELD, class Epilogue>
     __device__ __forceinline__ void reduce(Packed<In, V> (&held)[HELD], int count,
                                            Epilogue &epilogue) {
-        team.run([&] { make_pivots(); }, [&] { lay_out_entries(held, count); },
+        team.run([&] { make_pivots(); },
+                 [&] {
+                     lay_out_entries(held, count);
+                     epilogue.expect_residual(part);
+                 },
                  [&](int column) { return add_entries(column); },
                  [&](int column, Total totals) { return conclude(column, totals, epilogue); });
     }
@@ -99,6 +103,6 @@ template <class Slab> class ColumnTotals {
     const Slab &slab;
     const slab_parameters &p;
     uint32_t part;
-    TeamTotals<In> team;
+    TeamTotals<In, true> team;
     Packed<In, 1> samples[TUNED_PIVOT_SAMPLES];
 };

@@ -9,9 +9,8 @@
  * Unless the slab is irregular, the entries divide evenly among the threads. */
 #pragma once
 
-#include "cuda/exchange.cuh"
-#include "cuda/members.cuh"
 #include "tuned/addressing/walk.cuh"
+#include "tuned/reduction/relay.cuh"
 #include "tuned/reduction/sums.cuh"
 
 template <class Slab> class ColumnReduction {
@@ -24,15 +23,17 @@ template <class Slab> class ColumnReduction {
         : slab(of), p(of.p), turn(own_turn), members{p.lanes_shift} {}
 
     __device__ __forceinline__ int concluded_column() const {
-        uint32_t column = p.relay ? threadIdx.x : members.first_column();
+        uint32_t column = members.first_column();
         forget_value(column); /* or all that follows from it would be kept from slab to slab */
         return column;
     }
 
     __device__ __forceinline__ void join() {
-        if (p.parts.divisor > 1)
-            exchange = Exchange(p.boards, turn.team, turn.round, turn.part,
-                                p.parts.divisor + p.relay, slab.width());
+        if (p.relayed)
+            exchange = Exchange::answered(p.boards, turn.team, p.parts.divisor, slab.width());
+        else if (p.parts.divisor > 1)
+            exchange =
+                Exchange(p.boards, turn.team, turn.round, turn.part, p.parts.divisor, slab.width());
     }
 
     __device__ __forceinline__ void start(const Vector &first) {
@@ -87,14 +88,20 @@ template <class Slab> class ColumnReduction {
         if (!in_a_team)
             return;
         __syncwarp(); /* or the lanes that posted would poll apart from the rest, after them */
-        if (p.relay)
-            relay(part, conclude);
-        else
-            members.each_column<IRREGULAR>(slab.width(), [&](int column, bool exists) {
-                Moments m = merge_parts(column, exists);
-                if (exists && members.own() == 0)
-                    conclude(column, m);
+        if (p.relayed)
+            relay(p, exchange, part, [&](int column, Members by, int end) {
+                Moments m = gather<RELAY_BATCH>(column, by.own(), by.count(), end);
+                return warp_shuffle<Shuffle::indexed>(word_of(warp_merge(m, by.spacing(), 32)),
+                                                      threadIdx.x & (by.spacing() - 1));
             });
+        members.each_column<IRREGULAR>(slab.width(), [&](int column, bool exists) {
+            const bool leads = exists && members.own() == 0;
+            Moments m = !p.relayed ? merge_parts(column, exists)
+                        : leads    ? await_relayed(column, part)
+                                   : Moments{};
+            if (leads)
+                conclude(column, m);
+        });
     }
 
   private:
@@ -153,26 +160,10 @@ template <class Slab> class ColumnReduction {
         return warp_merge(m, members.spacing(), min(32, parts * members.spacing()));
     }
 
-    /* Each column is merged by one warp of one block, and posted in the row after the blocks'. */
-    template <class Conclude>
-    __device__ __forceinline__ void relay(uint32_t part, Conclude conclude) const {
-        int parts = p.parts.divisor;
-#pragma unroll 1
-        for (int c = part + threadIdx.x / 32 * parts; c < slab.width();
-             c += blockDim.x / 32 * parts) {
-            Moments m = warp_merge(gather<5>(c, threadIdx.x % 32, 32, parts));
-            if (threadIdx.x % 32 == 0)
-                exchange.post(parts, c, m);
-        }
-        __syncwarp();
-        /* Few warps read, since L2 serves the requests for one line one at a time. */
-#pragma unroll 1
-        for (int c = threadIdx.x; c < slab.width(); c += blockDim.x) {
-            float count =
-                fmaf((float)p.steps * (float)p.entries, (float)parts, (float)slab.long_entries(c));
-            conclude(c,
-                     exchange.gather<1>(c, parts, 1, parts + 1, [&](uint32_t) { return count; }));
-        }
+    __device__ __forceinline__ Moments await_relayed(int column, uint32_t part) const {
+        float count = fmaf((float)p.steps * (float)p.entries, (float)p.parts.divisor,
+                           (float)slab.long_entries(column));
+        return moments_of(exchange.await_answer(part, column), count);
     }
 
     const Slab &slab;

@@ -122,7 +122,7 @@ template <class Slab> class GroupTotals {
 
     const Slab &slab;
     const slab_parameters &p;
-    TeamTotals<In> team;
+    TeamTotals<In, false> team;
     Packed<In, 1> sample = {};
     float sample_shift = 0;
 };

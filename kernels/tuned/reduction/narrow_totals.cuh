@@ -53,6 +53,7 @@ template <class Slab> class NarrowTotals {
 #pragma unroll 1
         for (;; exchange = open_board()) {
             add_rows(held, count);
+            epilogue.expect_residual(turn.part);
             if (p.clustered && turn.round == 0)
                 cluster_wait();
             __syncthreads();

@@ -3,13 +3,12 @@
  * and in a team pass that to the other blocks and add up what those pass to them. */
 #pragma once
 
-#include "cuda/exchange.cuh"
-#include "cuda/members.cuh"
 #include "tuned/addressing/walk.cuh"
 #include "tuned/reduction/inbox.cuh"
+#include "tuned/reduction/relay.cuh"
 #include "tuned/reduction/totals.cuh"
 
-template <class In> class TeamTotals {
+template <class In, bool MAY_RELAY> class TeamTotals {
     using Total = Totals<In>;
 
   public:
@@ -47,8 +46,8 @@ template <class In> class TeamTotals {
                 cluster_wait();
             __syncthreads();
             bool poor = false;
-            if (members.warp_has_columns(width)) {
-                Total totals = add(column);
+            if (relays() || members.warp_has_columns(width)) {
+                Total totals = members.warp_has_columns(width) ? add(column) : Total{};
                 if (p.clustered)
                     totals = add_cluster(column, exists, totals);
                 else if (p.boards)
@@ -80,7 +79,13 @@ template <class In> class TeamTotals {
     }
 
   private:
+    __device__ __forceinline__ bool relays() const {
+        return MAY_RELAY && p.relayed;
+    }
+
     __device__ __forceinline__ Exchange open_board() const {
+        if (relays())
+            return Exchange::answered(p.boards, turn.team, gridDim.y, width);
         return p.boards ? Exchange(p.boards, turn.team, turn.round, turn.part, gridDim.y, width)
                         : Exchange();
     }
@@ -96,21 +101,30 @@ template <class In> class TeamTotals {
 
     __device__ __forceinline__ Total add_board(const Exchange &exchange, int column, bool exists,
                                                Total own) const {
-        if (exists && members.own() == 0)
+        const bool leads = exists && members.own() == 0;
+        if (leads)
             exchange.post(turn.part, column, own.word());
+        if (relays()) {
+            relay(p, exchange, turn.part, [&](int relayed, Members by, int end) {
+                return by.sum(gather<RELAY_BATCH>(exchange, relayed, by, end)).word();
+            });
+            return Total::of_word(leads ? exchange.await_answer(turn.part, column) : 0);
+        }
         __syncwarp();
-        return members.sum((int)gridDim.y <= 3 * members.count() ? gather<3>(exchange, column)
-                                                                 : gather<9>(exchange, column));
+        return members.sum((int)gridDim.y <= 3 * members.count()
+                               ? gather<3>(exchange, column, members, gridDim.y)
+                               : gather<9>(exchange, column, members, gridDim.y));
     }
 
-    /* This member's share of the board, with BATCH loads in flight. */
+    /* One member's share of the rows below `end`, with BATCH loads in flight. */
     template <int BATCH>
-    __device__ __forceinline__ Total gather(const Exchange &exchange, int column) const {
+    static __device__ __forceinline__ Total gather(const Exchange &exchange, int column, Members by,
+                                                   uint32_t end) {
         Total totals = {};
 #pragma unroll 1
-        for (uint32_t first = members.own(); first < gridDim.y; first += BATCH * members.count()) {
+        for (uint32_t first = by.own(); first < end; first += BATCH * by.count()) {
             uint64_t words[BATCH];
-            exchange.await(column, first, members.count(), gridDim.y, words, [] {});
+            exchange.await(column, first, by.count(), end, words, [] {});
 #pragma unroll
             for (uint64_t word : words)
                 totals += Total::of_word(word);

@@ -11,9 +11,10 @@
 
 template <class In> constexpr bool PIVOTED = sizeof(In) > 1;
 
+/* A word() has a top bit that means nothing, as an Exchange needs. moments() takes the totals of a
+ * whole instance. */
 template <class In> struct __align__(8) Totals {
-    using Number = std::conditional_t<PIVOTED<In>, float, uint32_t>;
-    Number sum, squares;
+    float sum, squares;
 
     __device__ __forceinline__ Totals &operator+=(Totals more) {
         sum += more.sum;
@@ -21,52 +22,73 @@ template <class In> struct __align__(8) Totals {
         return *this;
     }
 
-    static __device__ __forceinline__ Totals of_value(Packed<In, 1> value, float pivot,
-                                                      bool is_signed) {
-        Number distance;
-        if constexpr (PIVOTED<In>)
-            distance = element(value, 0, is_signed) - pivot;
-        else
-            distance = as_unsigned_bytes(value.word[0], is_signed) & 0xff;
+    static __device__ __forceinline__ Totals of_value(Packed<In, 1> value, float pivot, bool) {
+        float distance = element(value, 0, false) - pivot;
         return {distance, distance * distance};
     }
 
-    /* With a top bit that means nothing, as an Exchange needs. */
     __device__ __forceinline__ uint64_t word() const {
-        if constexpr (PIVOTED<In>)
-            return (uint64_t)__float_as_uint(squares) << 32 | __float_as_uint(sum);
-        else
-            return (uint64_t)sum << 32 | squares;
+        return (uint64_t)__float_as_uint(squares) << 32 | __float_as_uint(sum);
     }
 
     static __device__ __forceinline__ Totals of_word(uint64_t word) {
-        if constexpr (PIVOTED<In>)
-            return {__uint_as_float((uint32_t)word), __uint_as_float((uint32_t)(word >> 32))};
-        else
-            return {(uint32_t)(word >> 32), (uint32_t)word};
+        return {__uint_as_float((uint32_t)word), __uint_as_float((uint32_t)(word >> 32))};
     }
 
-    /* Of a whole instance. */
     __device__ __forceinline__ Moments moments(const slab_parameters &p, float pivot) const {
-        float n = (float)p.spatial, inverse = p.op.inverse_count;
-        if constexpr (PIVOTED<In>) {
-            float step = sum * inverse;
-            return {n, pivot + step, max_nan(fmaf(-step, sum, squares), 0.0f)};
-        } else {
-            float total = (float)((int)sum - (p.op.signed_input ? 128 * (int)p.spatial : 0));
-            float mean = total * inverse;
-            uint64_t spread = (uint64_t)p.spatial * squares - (uint64_t)sum * sum;
-            return {n, fmaf(fmaf(-mean, n, total), inverse, mean), (float)spread * inverse};
-        }
+        float step = sum * p.op.inverse_count;
+        return {(float)p.spatial, pivot + step, max_nan(fmaf(-step, sum, squares), 0.0f)};
     }
 
     /* Whether the pivot lay over 1.7 deviations from the mean, which costs the variance two bits.
      * In normal data, that is one instance in a million. */
     __device__ __forceinline__ bool had_poor_pivot(const slab_parameters &p) const {
-        if constexpr (PIVOTED<In>)
-            return !(sum * p.op.inverse_count * sum <= 0.75f * squares && squares < INFINITY);
-        else
-            return false;
+        return !(sum * p.op.inverse_count * sum <= 0.75f * squares && squares < INFINITY);
+    }
+};
+
+/* Both sums in one integer, the squares in its low bits. */
+template <> struct Totals<uint8_t> {
+    static constexpr int SQUARES_BITS = 36;
+    static_assert(255ull * 255 * TUNED_MAX_BYTE_SUMS >> SQUARES_BITS == 0 &&
+                  255ull * TUNED_MAX_BYTE_SUMS >> (63 - SQUARES_BITS) == 0);
+    uint64_t both;
+
+    __device__ __forceinline__ Totals &operator+=(Totals more) {
+        both += more.both;
+        return *this;
+    }
+
+    static __device__ __forceinline__ Totals of_sums(uint32_t sum, uint32_t squares) {
+        return {(uint64_t)sum << SQUARES_BITS | squares};
+    }
+
+    static __device__ __forceinline__ Totals of_value(Packed<uint8_t, 1> value, float,
+                                                      bool is_signed) {
+        uint32_t byte = as_unsigned_bytes(value.word[0], is_signed) & 0xff;
+        return of_sums(byte, byte * byte);
+    }
+
+    __device__ __forceinline__ uint64_t word() const {
+        return both;
+    }
+
+    static __device__ __forceinline__ Totals of_word(uint64_t word) {
+        return {word};
+    }
+
+    __device__ __forceinline__ Moments moments(const slab_parameters &p, float) const {
+        const uint32_t sum = (uint32_t)(both >> SQUARES_BITS);
+        const uint64_t squares = both & ((1ull << SQUARES_BITS) - 1);
+        float n = (float)p.spatial, inverse = p.op.inverse_count;
+        float total = (float)((int)sum - (p.op.signed_input ? 128 * (int)p.spatial : 0));
+        float mean = total * inverse;
+        uint64_t spread = p.spatial * squares - (uint64_t)sum * sum;
+        return {n, fmaf(fmaf(-mean, n, total), inverse, mean), (float)spread * inverse};
+    }
+
+    __device__ __forceinline__ bool had_poor_pivot(const slab_parameters &) const {
+        return false;
     }
 };
 
@@ -75,8 +97,11 @@ template <class In>
 __device__ __forceinline__ float pivot_of(const Packed<In, 1> (&samples)[TUNED_PIVOT_SAMPLES]) {
     float value[TUNED_PIVOT_SAMPLES];
 #pragma unroll
-    for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++)
-        value[k] = element(samples[k], 0, false);
+    for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++) {
+        Packed<In, 1> sample = samples[k];
+        forget_value(sample.word[0]); /* or the slab's loads would wait for its conversion */
+        value[k] = element(sample, 0, false);
+    }
 #pragma unroll
     for (int half = TUNED_PIVOT_SAMPLES / 2; half > 0; half /= 2)
 #pragma unroll
@@ -113,6 +138,6 @@ __device__ __forceinline__ void thread_add(Packed<In, V> (&held)[HELD], int coun
                 sums.add(held + k, count - k, is_signed);
 #pragma unroll
         for (int j = 0; j < V; j++)
-            totals[j] = {sums.sum[j], sums.squares[j]};
+            totals[j] = Totals<In>::of_sums(sums.sum[j], sums.squares[j]);
     }
 }

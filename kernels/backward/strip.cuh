@@ -83,7 +83,7 @@ template <int V, bool PLANAR, bool IRREGULAR> struct Strip {
         if (padding)
             zero_elements(packed, rarely(padding));
         if (foreign(step))
-            store_ends<1>(to, 0, &packed, 1, V - __popc(rarely(foreign(step))), foreign(step) & 1);
+            store_ends<1>(to, 0, &packed, V - __popc(rarely(foreign(step))), foreign(step) & 1);
         else
             store_global(to, packed, kept);
     }

@@ -106,32 +106,34 @@ __device__ __forceinline__ void store_elements(T *to, Packed<T, V> p, unsigned s
 template <class T, int V>
 __device__ __forceinline__ Packed<T, V / 2> half_of(const Packed<T, V> &p, bool upper) {
     Packed<T, V / 2> half;
+    uint32_t selector = upper ? 0x7654 : 0x3210;
+    forget_value(selector); /* predicates are scarcer than registers */
 #pragma unroll
     for (int w = 0; w < half.WORDS; w++) {
         if constexpr (Packed<T, V>::WORDS > 1)
-            half.word[w] = upper ? p.word[half.WORDS + w] : p.word[w];
+            half.word[w] = __byte_perm(p.word[w], p.word[half.WORDS + w], selector);
         else
             half.word[w] = p.word[w] >> (upper ? 8 * half.BYTES : 0);
     }
     return half;
 }
 
-/* The first `count` elements, or the last, of up to MOST aligned vectors that lie `bytes` apart: a
- * store for each bit of `count`, which is below V. */
-template <int MOST, class T, int V>
+/* The first `count` elements, or the last, of N aligned vectors that lie `bytes` apart: a store for
+ * each bit of `count`, which is below V. */
+template <int N, class T, int V>
 __device__ __forceinline__ void store_ends(T *to, uint32_t bytes, const Packed<T, V> *vectors,
-                                           int how_many, int count, bool last) {
+                                           int count, bool last) {
     if constexpr (V > 1) {
         const bool whole = count & V / 2, upper = whole != last;
         T *piece = to + (last ? V / 2 : 0);
-        Packed<T, V / 2> rest[MOST];
+        Packed<T, V / 2> rest[N];
 #pragma unroll
-        for (int k = 0; k < MOST; k++) {
-            if (whole && (k == 0 || k < how_many))
+        for (int k = 0; k < N; k++) {
+            if (whole)
                 store_packed(stepped(piece, bytes, k), half_of(vectors[k], last));
             rest[k] = half_of(vectors[k], upper);
         }
-        store_ends<MOST>(to + (upper ? V / 2 : 0), bytes, rest, how_many, count, last);
+        store_ends<N>(to + (upper ? V / 2 : 0), bytes, rest, count, last);
     }
 }
 

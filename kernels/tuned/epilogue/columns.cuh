@@ -68,10 +68,13 @@ template <class Slab, class OutType, bool IS_GENERAL, bool IS_FAMILY> class Colu
         padded = GENERAL ? slab.padding() : 0;
         foreign_bits = slab.foreign();
         /* SiLU's values share a reciprocal, so whatever is foreign must always round alike. */
+        if (SKEWED && !GENERAL && p.op.activation == ACTIVATION_SILU) {
+            forget_value(foreign_bits); /* which keeps this a branch */
 #pragma unroll
-        for (int j = 0; j < V; j++)
-            if (SKEWED && !GENERAL && foreign_bits >> j & 1)
-                own_results[j].gain = NAN;
+            for (int j = 0; j < V; j++)
+                if (foreign_bits >> j & 1)
+                    own_results[j].gain = NAN;
+        }
         if (SKEWED) /* or each store would work them out again */
             forget_value(foreign_bits);
     }

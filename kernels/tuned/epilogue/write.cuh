@@ -68,9 +68,17 @@ __device__ __forceinline__ void store_vectors(const slab_parameters &p, Walk wal
     for (int k = 0; k < COUNT; k++)
         if (!foreign && (k == 0 || step + k < walk.count))
             store_global(stepped(p, to, k), out[k], p.op.keeps_output);
-    if (foreign)
-        store_ends<COUNT>(to, p.stride * (uint32_t)sizeof(Out), out, walk.count - step,
-                          V - __popc(foreign), foreign & 1);
+    if (!foreign)
+        return;
+    const int own = V - __popc(foreign);
+    if (COUNT > 1 && step + COUNT <= walk.count)
+        return store_ends<COUNT>(to, p.stride * (uint32_t)sizeof(Out), out, own, foreign & 1);
+#pragma unroll
+    for (int k = 0; k < max(COUNT - 1, 1); k++) {
+        if (k > 0 && step + k >= walk.count)
+            break;
+        store_ends<1>(stepped(p, to, k), 0, out + k, own, foreign & 1);
+    }
 }
 
 /* A chained epilogue is so long that one copy of it serves a chunk's vectors in turn. */

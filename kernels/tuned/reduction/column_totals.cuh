@@ -95,9 +95,10 @@ template <class Slab> class ColumnTotals {
         slab.each_edge_of(column, [&](int edge) { totals += edges()[edge]; });
         Moments m = totals.moments(p, PIVOTED<In> ? pivots()[column] : 0);
         epilogue.conclude(column, m, part);
-        if (PIVOTED<In>)
+        const bool poor = epilogue.is_live(column) && totals.had_poor_pivot(p);
+        if (poor)
             pivots().enter(column, m.mean);
-        return epilogue.is_live(column) && totals.had_poor_pivot(p);
+        return poor;
     }
 
     const Slab &slab;

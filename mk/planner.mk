@@ -2,10 +2,10 @@
 MEASUREMENTS ?= results/h100/planner.txt.xz
 PLANNER      := $(BUILD)/tools/planner
 # Shapes of each path, for each case: those that the present weights rate best.
-MEASURED_SHAPES ?= 16
+MEASURED_SHAPES ?= 20
 MEASURED_CASES  := $(addprefix configs/,resnet.json unet3d.json generative.json cliffs.json) \
                    $(PLANNER)/models.json $(PLANNER)/kinds.json $(PLANNER)/family.json \
-                   $(PLANNER)/backward.json
+                   $(PLANNER)/mixed.json $(PLANNER)/backward.json
 
 $(PLANNER)/measure: $(call objects_of,tools/planner/measure_cuda.c) $(BUILD)/libtool.a
 $(PLANNER)/fit: $(call objects_of,tools/planner/fit.c tools/planner/measurements.c)
@@ -14,6 +14,7 @@ $(PLANNER)/measure $(PLANNER)/fit: $(BUILD)/libinnorm.a $(SETTINGS)/link
 
 $(PLANNER)/models.json: DRAW := 130 --seed 11 --megabytes 0.2 300
 $(PLANNER)/kinds.json: DRAW := 110 --seed 12 --megabytes 1 60 --evenly
+$(PLANNER)/mixed.json: DRAW := 90 --seed 15 --megabytes 2 20 --evenly --kinds 3
 $(PLANNER)/family.json: DRAW := 130 --seed 13 --megabytes 0.25 200 --family
 $(PLANNER)/backward.json: DRAW := 220 --seed 14 --megabytes 0.25 200 --backward
 $(PLANNER)/%.json: tools/planner/draw_shapes.py

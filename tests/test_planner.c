@@ -97,8 +97,9 @@ static void mark(unsigned char *seen, int64_t total, int64_t from, int64_t count
 static void mark_batches(const struct tuned_task *task, const struct tuned_launch *launch,
                          unsigned char *seen, int64_t total) {
     int64_t each = launch->parameters.batch.batch * task->sheet_elements;
-    assert_int_equal(each % task->vector, 0);
-    assert_true(each <= (int64_t)TUNED_CHUNK * launch->grid.threads * task->vector);
+    int v = task->vector >> launch->shape.halved;
+    assert_int_equal(each % v, 0);
+    assert_true(each <= (int64_t)TUNED_CHUNK * launch->grid.threads * v);
     for (int64_t start = 0; start < launch->grid.blocks * each; start += each)
         mark(seen, total, start, innorm_min(each, total - start));
 }
@@ -106,7 +107,9 @@ static void mark_batches(const struct tuned_task *task, const struct tuned_launc
 static void mark_thread(const struct tuned_task *task, const struct tuned_launch *launch,
                         int64_t slab, unsigned char *seen, int64_t total) {
     const struct slab_parameters *p = &launch->parameters.slab;
-    int64_t v = launch->key.scalar ? 1 : task->vector, per_sheet = p->slabs_per_sheet.divisor;
+    bool spread = launch->key.scalar;
+    int64_t v = spread ? 1 : task->vector >> launch->shape.halved;
+    int64_t per_sheet = p->slabs_per_sheet.divisor;
     if (launch->key.planar) {
         assert_true(slab <
                     (int64_t)launch->grid.blocks * launch->grid.threads * launch->shape.held);
@@ -116,9 +119,11 @@ static void mark_thread(const struct tuned_task *task, const struct tuned_launch
     }
     assert_true(p->steps <= launch->shape.held &&
                 slab < (int64_t)launch->grid.blocks * launch->grid.threads);
-    for (int64_t step = 0; step < p->steps; step++)
-        mark(seen, total,
-             slab / per_sheet * p->sheet_elements + slab % per_sheet * v + step * p->stride, v);
+    for (int64_t j = 0; j < (spread ? TUNED_QUAD : 1); j++) {
+        int64_t column = slab % per_sheet * v + j * per_sheet;
+        for (int64_t step = 0; step < p->steps && column < p->block_channels; step++)
+            mark(seen, total, slab / per_sheet * p->sheet_elements + column + step * p->stride, v);
+    }
 }
 
 /* Follows the description of a slab in parameters.h. */

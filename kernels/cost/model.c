@@ -90,7 +90,8 @@ static void exposed_terms(const struct work *w, const struct spread *s, double *
     terms[TERM_irregular] = w->irregular;
     terms[TERM_own_values] = w->values / 1e2;
     terms[TERM_held] = w->held / 1e1;
-    terms[TERM_last_values] = s->together * warps * w->values / 1e3;
+    /* The busiest of four schedulers sets the pace. */
+    terms[TERM_last_values] = ceil(s->together * warps / 4) * 4 * w->values / 1e3;
     terms[TERM_last_sectors] =
         s->together * w->turn_mb * 32 / fmin(s->run_bytes, 128) * s->scattered;
     terms[TERM_block_warps] = w->within_warps ? 0 : warps / 1e1;

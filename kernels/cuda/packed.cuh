@@ -130,7 +130,7 @@ __device__ __forceinline__ void store_ends(T *to, uint32_t bytes, const Packed<T
 #pragma unroll
         for (int k = 0; k < N; k++) {
             if (whole)
-                store_packed(stepped(piece, bytes, k), half_of(vectors[k], last));
+                store_global(stepped(piece, bytes, k), half_of(vectors[k], last), true);
             rest[k] = half_of(vectors[k], upper);
         }
         store_ends<N>(to + (upper ? V / 2 : 0), bytes, rest, count, last);

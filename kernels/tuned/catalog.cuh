@@ -13,6 +13,7 @@
 #include "tuned/paths/quads.cuh"
 #include "tuned/paths/resident.cuh"
 #include "tuned/paths/ring.cuh"
+#include "tuned/paths/spread.cuh"
 #include "tuned/paths/thread.cuh"
 #include "tuned/reduction/column_totals.cuh"
 #include "tuned/reduction/columns.cuh"
@@ -102,24 +103,36 @@ template <class Layout> static const void *ring(int held) {
                        : nullptr;
 }
 
-/* In fp32 the values are as many bytes as the weights, and the batch path does as well. */
-template <class In, class Out> static const void *quads(int pixels) {
-    constexpr int V = VECTOR<In, Out>;
-    if constexpr (V > 4)
-        return pixels == 2   ? address(quads_kernel<In, Out, V, 2, 4>)
-               : pixels == 3 ? address(quads_kernel<In, Out, V, 3, 4>)
-               : pixels == 4 ? address(quads_kernel<In, Out, V, 4, 4>)
-                             : nullptr;
-    else
+/* The batch path does as well on fp32, and on instances of over 12 bytes. */
+template <class In, class Out, int PIXELS = 2> static const void *quads(int pixels) {
+    if constexpr (sizeof(In) == 4 || PIXELS * sizeof(In) > 12 || PIXELS > TUNED_QUAD_PIXELS)
         return nullptr;
+    else
+        return pixels == PIXELS ? address(quads_kernel<In, Out, VECTOR<In, Out>, PIXELS, 4>)
+                                : quads<In, Out, PIXELS + 1>(pixels);
+}
+
+/* Eight bytes to a vector, which more sizes are a multiple of, and which halves what a thread does
+ * for its columns. Only 8-bit dtypes gain enough by that to have general kernels too. */
+template <class In, class Out, int V, bool GENERAL>
+static const void *halved_kernel(kernel_key key) {
+    constexpr bool BYTES = V == 8, HALVES = V == 4 && !GENERAL;
+    if constexpr (BYTES || HALVES)
+        if (key.path == PATH_RESIDENT && !key.planar)
+            return resident<AnyWidth<In, Out, V, GENERAL, true, ColumnTotals>, 8, 16>(key.held);
+    if constexpr (HALVES)
+        if (key.path == PATH_RESIDENT && !key.irregular)
+            return resident<Planar<In, Out, V, false, false>, 4, 8>(key.held);
+    if constexpr (BYTES) {
+        if (key.path == PATH_BATCH)
+            return address(batch_kernel<In, Out, V, GENERAL>);
+        if (key.path == PATH_THREAD && !key.planar && key.held == TUNED_THREAD_PIXELS)
+            return address(thread_kernel<In, Out, V, TUNED_THREAD_PIXELS>);
+    }
+    return nullptr;
 }
 
 template <class In, class Out, int V, bool GENERAL> static const void *resident_of(kernel_key key) {
-    if constexpr (V == 8 && !GENERAL)
-        if (key.halved && !key.irregular)
-            return resident<Planar<In, Out, V / 2, false, false>, 4, 8>(key.held);
-    if (key.halved)
-        return nullptr;
     constexpr int MOST = GENERAL ? 8 : 16, MOST_NARROW = GENERAL && V == 16 ? 8 : 16;
     if (key.planar && key.irregular)
         return resident<Planar<In, Out, V, GENERAL>, 4, 8>(key.held);
@@ -137,10 +150,10 @@ template <class In, class Out, int V, bool GENERAL> static const void *resident_
 
 template <class In, class Out, bool GENERAL> static const void *vector_kernel(kernel_key key) {
     constexpr int V = VECTOR<In, Out>;
+    if (key.halved)
+        return halved_kernel<In, Out, V / 2, GENERAL>(key);
     if (key.path == PATH_RESIDENT)
         return resident_of<In, Out, V, GENERAL>(key);
-    if (key.halved)
-        return nullptr;
     if (key.path == PATH_BATCH)
         return address(batch_kernel<In, Out, V, GENERAL>);
     if (key.path == PATH_THREAD && key.planar)
@@ -158,8 +171,12 @@ template <class In, class Out, bool GENERAL> static const void *vector_kernel(ke
 template <class In, class Out> static const void *scalar_kernel(kernel_key key) {
     if (key.path == PATH_BATCH)
         return address(batch_kernel<In, Out, 1, true>);
-    if (key.path == PATH_THREAD && key.held == 12 && !key.planar)
-        return address(thread_kernel<In, Out, 1, 12>);
+    if (key.path == PATH_THREAD && !key.planar)
+        return key.held == 4    ? address(spread_kernel<In, Out, 4>)
+               : key.held == 12 ? address(spread_kernel<In, Out, 12>)
+               : key.held == TUNED_THREAD_PIXELS
+                   ? address(spread_kernel<In, Out, TUNED_THREAD_PIXELS>)
+                   : nullptr;
     if (key.path != PATH_RING || key.held != 4)
         return nullptr;
     return key.planar ? address(ring_kernel<Planar<In, Out, 1, true>, 4>)
@@ -208,7 +225,7 @@ template <class In, class Out> static const void *find_kernel(kernel_key key) {
     if (key.path == PATH_LOOSE)
         return nullptr;
     if (key.scalar)
-        return scalar_kernel<In, Out>(key);
+        return key.halved ? nullptr : scalar_kernel<In, Out>(key);
     if constexpr (std::is_same_v<In, Out>)
         if (!key.general)
             return vector_kernel<In, Out, false>(key);

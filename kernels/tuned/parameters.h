@@ -23,10 +23,11 @@ enum {
     TUNED_CHUNK = 4,     /* vectors that a thread fetches, sums and writes together */
     TUNED_MAX_HELD = 16, /* vectors in a thread's registers */
     TUNED_MAX_CLUSTER = 16,
-    TUNED_QUAD = 4,          /* instances; see paths/quads.cuh */
-    TUNED_QUAD_PIXELS = 4,   /* the most that one of them has */
-    TUNED_PIVOT_SAMPLES = 8, /* see reduction/totals.cuh */
-    TUNED_GROUP_ENTRIES = 8, /* that a thread adds up at once; see reduction/group_totals.cuh */
+    TUNED_QUAD = 4,           /* instances; see paths/quads.cuh and spread.cuh */
+    TUNED_QUAD_PIXELS = 9,    /* the most that a planar one has */
+    TUNED_THREAD_PIXELS = 20, /* the most that any instance on the thread path has */
+    TUNED_PIVOT_SAMPLES = 8,  /* see reduction/totals.cuh */
+    TUNED_GROUP_ENTRIES = 8,  /* that a thread adds up at once; see reduction/group_totals.cuh */
     TUNED_MAX_BYTE_SUMS = 1 << 19, /* values of an 8-bit instance whose totals one word holds */
     TUNED_NARROW_RESULTS = 384,    /* bytes of shared memory for a narrow slab's results */
     TUNED_NARROW_TABLES = 640,     /* and for its pivots too */
@@ -135,7 +136,7 @@ struct kernel_key {
     bool planar;
     bool family;    /* it takes family_parameters */
     bool scalar;    /* one element to a vector: for any alignment */
-    bool halved;    /* 8 bytes to a vector */
+    bool halved;    /* half as many elements to a vector */
     bool general;   /* see epilogue.cuh */
     bool irregular; /* ragged if planar; otherwise flat, skewed, or on the ring path uneven */
 };

@@ -6,6 +6,7 @@
 #include "tuned/plan/candidates.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Each case tries about this many of its tunings, and successive cases try different ones. */
 enum { TUNINGS_TRIED = 4 };
@@ -130,9 +131,46 @@ static void quads_of_tiny_instances(void **state) {
     };
     emulator_reset();
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
-        for (int pixels = 2; pixels <= TUNED_QUAD_PIXELS; pixels++)
+        for (int pixels = 2; pixels <= (strstr(keys[i], "'dtype': 'int8'") ? 9 : 6); pixels++)
             try_pin("path=thread:threads=64:held=4",
                     host_case_open("{'shape': '300x5x%d', %s}", pixels, keys[i]));
+}
+
+/* A last quad of 13 channels lacks an instance, and hwc8 pads them. */
+static void spread_quads(void **state) {
+    (void)state;
+    static const char *const keys[] = {
+        "'format': 'nhwc', 'dtype': 'int8', 'save_stats': true, 'residual': true",
+        "'format': 'nhwc', 'dtype': 'fp32', 'affine': 'sample', 'in_place': true",
+        "'format': 'hwc8', 'offset': 1, 'activation': 'sigmoid', 'save_stats': true",
+    };
+    emulator_reset();
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+        for (int held = 4; held <= (strstr(keys[i], "nhwc") ? TUNED_THREAD_PIXELS : 12);
+             held += 8) {
+            char pin[64];
+            snprintf(pin, sizeof pin, "path=thread:threads=64:held=%d", held);
+            try_pin(pin, host_case_open("{'shape': '30x13x%d', %s}", held - (int)i, keys[i]));
+        }
+}
+
+static void halved_vectors(void **state) {
+    (void)state;
+    static const char *const trials[][2] = {
+        {"batch:threads=64:instance_lanes=1", "'shape': '9x21x11', 'dtype': 'int8'"},
+        {"batch:threads=64:instance_lanes=1", "'shape': '9x21x7', 'dtype': 'uint8', 'offset': 9"},
+        {"thread:threads=64:held=20", "'shape': '9x24x19', 'dtype': 'int8', 'format': 'nhwc'"},
+        {"resident:threads=128:held=16:parts=2",
+         "'shape': '2x35x701', 'dtype': 'int8', 'format': 'nhwc', 'offset': 11"},
+        {"resident:threads=96:pixel_vectors=6:held=8:parts=3",
+         "'shape': '2x67x301', 'format': 'nhwc', 'activation': 'silu'"},
+    };
+    emulator_reset();
+    for (size_t i = 0; i < sizeof trials / sizeof *trials; i++) {
+        char pin[96];
+        snprintf(pin, sizeof pin, "path=%s:halved=1", trials[i][0]);
+        try_pin(pin, host_case_open("{%s, 'save_stats': true}", trials[i][1]));
+    }
 }
 
 /* With more columns than blocks, and fewer; flat, and skewed. */
@@ -222,6 +260,8 @@ int main(void) {
                                         cmocka_unit_test(a_poor_pivot_is_made_good),
                                         cmocka_unit_test(foreign_elements_leave_no_trace),
                                         cmocka_unit_test(quads_of_tiny_instances),
+                                        cmocka_unit_test(spread_quads),
+                                        cmocka_unit_test(halved_vectors),
                                         cmocka_unit_test(relays),
                                         cmocka_unit_test(byte_totals_hold_the_longest_instance),
                                         cmocka_unit_test(groups_as_models_have_them),

@@ -40,29 +40,29 @@ def space(rng: random.Random) -> list[int]:
     return [math.ceil(height / stride), math.ceil(width / stride)]
 
 
-def draw(rng: random.Random, kind: str, megabytes: float) -> Case:
-    """A layer of about that size."""
-    dtype = "int8" if kind == "int8" else pick(rng, {"fp16": 5, "bf16": 2, "fp32": 3})
+def draw(rng: random.Random, kinds: list[str], megabytes: float) -> Case:
+    """A layer of about that size, and of all those kinds."""
+    dtype = "int8" if "int8" in kinds else pick(rng, {"fp16": 5, "bf16": 2, "fp32": 3})
     while True:
         n, c, extents = rng.choice(BATCHES), rng.choice(CHANNELS), space(rng)
-        if kind == "odd":
+        if "odd" in kinds:
             c = rng.choice([3, c + 1, c + 2, c + 3, round(between(rng, 5, 2100))])
-        if kind == "few":
+        if "few" in kinds:
             n, extents = n * rng.choice([8, 32, 128]), rng.choice([[2], [2, 2], [3, 3], [2, 2, 2]])
-        if kind == "short":
+        if "short" in kinds:
             n, extents = n * 8, [rng.randint(5, 19)] * 2
         if 1 <= n * c * math.prod(extents) * BYTES[dtype] / 1e6 / megabytes < 1.5:
             break
     case: Case = {"shape": "x".join(map(str, [n, c, *extents])), "dtype": dtype}
-    case["format"] = pick(rng, FORMATS | {"chw32": 10} if kind == "int8" else FORMATS)
-    if kind == "short":
+    case["format"] = pick(rng, FORMATS | {"chw32": 10} if "int8" in kinds else FORMATS)
+    if "short" in kinds:
         case["format"] = "nchw"
-    activation = "gelu" if kind == "gelu" else pick(rng, ACTIVATIONS)
+    activation = "gelu" if "gelu" in kinds else pick(rng, ACTIVATIONS)
     if activation != "none":
         case["activation"] = activation
-    if kind == "offset":
+    if "offset" in kinds:
         case["offset"] = rng.randint(1, 3)
-    if kind == "residual":
+    if "residual" in kinds:
         case["residual"] = True
     return case
 
@@ -96,7 +96,7 @@ def draw_family(rng: random.Random, megabytes: float) -> Case:
 def draw_backward(rng: random.Random, megabytes: float) -> Case:
     """The backward pass of an instance or group norm of about that size."""
     kind = pick(rng, {"groups": 7, "plain": 11, "short": 2})
-    case = draw_family(rng, megabytes) if kind == "groups" else draw(rng, kind, megabytes)
+    case = draw_family(rng, megabytes) if kind == "groups" else draw(rng, [kind], megabytes)
     case.pop("stats", None)
     return case | {"pass": "backward"}
 
@@ -107,6 +107,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--megabytes", type=float, nargs=2, default=[4, 200], help="least and most")
     parser.add_argument("--evenly", action="store_true", help="as many of each kind")
+    parser.add_argument("--kinds", type=int, default=1, help="that are drawn for each layer")
     parser.add_argument("--family", action="store_true", help="groups, and given statistics")
     parser.add_argument("--backward", action="store_true", help="the backward pass")
     options = parser.parse_args()
@@ -118,7 +119,8 @@ def main() -> None:
             return draw_backward(rng, between(rng, *options.megabytes))
         if options.family:
             return draw_family(rng, between(rng, *options.megabytes))
-        return draw(rng, pick(rng, kinds), between(rng, *options.megabytes))
+        chosen = [pick(rng, kinds) for _ in range(options.kinds)]
+        return draw(rng, chosen, between(rng, *options.megabytes))
 
     cases = [one() for _ in range(options.count)]
     print('{\n  "name": "drawn",\n  "providers": ["tuned"],\n  "cases": [')

@@ -48,7 +48,9 @@ __device__ __forceinline__ void normalize_quad(const slab_parameters &p, uint32_
     }
     with_activation<Out, true>(p.op, [&](auto activation) {
         const Walk walk = {(int64_t)quad * (TUNED_QUAD * S), TUNED_QUAD * S / V};
-        write_chunk(p, epilogue, activation, walk, 0, x);
+#pragma unroll
+        for (int step = 0; step < walk.count; step += TUNED_CHUNK)
+            write_chunk(p, epilogue, activation, walk, step, x + step);
     });
 }
 
@@ -57,7 +59,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     quads_kernel(const __grid_constant__ slab_parameters p) {
     constexpr int VECTORS = TUNED_QUAD * S / V;
     const uint32_t first = blockIdx.x * HELD * blockDim.x + threadIdx.x;
-    Packed<In, V> held[HELD][TUNED_CHUNK] = {};
+    Packed<In, V> held[HELD][TUNED_QUAD_PIXELS] = {};
     await_start(p.stagger, blockIdx.x, p.op.x);
 #pragma unroll
     for (int q = 0; q < HELD; q++) {

@@ -31,15 +31,13 @@ template <class OutType, int V> struct OwnEpilogue {
 template <int V>
 __device__ __forceinline__ void load_weights(const float *from, int64_t first, int live,
                                              float absent, float (&to)[V]) {
-    if constexpr (V > 1) {
-        if (from && live >= V && reinterpret_cast<uintptr_t>(from + first) % 16 == 0) {
+    if (from && live >= V && reinterpret_cast<uintptr_t>(from + first) % 16 == 0) {
 #pragma unroll
-            for (int j = 0; j < V; j += 4) {
-                Packed<float, 4> four = load_packed<4>(from + first + j);
-                memcpy(to + j, &four, sizeof four);
-            }
-            return;
+        for (int j = 0; j < V; j += 4) {
+            Packed<float, 4> four = load_packed<4>(from + first + j);
+            memcpy(to + j, &four, sizeof four);
         }
+        return;
     }
 #pragma unroll
     for (int j = 0; j < V; j++)

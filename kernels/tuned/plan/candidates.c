@@ -14,19 +14,20 @@ struct offered {
 
 struct search {
     struct offered *offered;
-    const struct tuned_task *task;
+    const struct tuned_task *whole, *task; /* the latter is halved, in a search for such shapes */
     candidate_visitor *visit;
     void *context;
 };
 
 static bool builds(const struct search *search, struct launch_shape shape,
                    struct tuned_launch *launch) {
-    return launch_build(search->task, &shape, launch) == NULL;
+    return launch_build(search->whole, &shape, launch) == NULL;
 }
 
 static void offer(const struct search *search, struct launch_shape shape) {
     struct tuned_launch launch;
     struct offered *offered = search->offered;
+    shape.halved = search->task != search->whole;
     for (int i = 0; i < REMEMBERED; i++)
         if (memcmp(&offered->latest[i], &shape, sizeof shape) == 0)
             return;
@@ -112,12 +113,10 @@ static void offer_even_teams(const struct search *search, const struct rows *row
 }
 
 /* For each size of block, the fewest parts that hold a slab, and the next power of two. */
-static void offer_resident(const struct search *search, const struct rows *rows, bool halved) {
+static void offer_resident(const struct search *search, const struct rows *rows) {
     for (int held = TUNED_CHUNK; held <= TUNED_MAX_HELD; held *= 2) {
-        struct launch_shape shape = {.path = PATH_RESIDENT,
-                                     .pixel_vectors = rows->pixel_vectors,
-                                     .held = held,
-                                     .halved = halved};
+        struct launch_shape shape = {
+            .path = PATH_RESIDENT, .pixel_vectors = rows->pixel_vectors, .held = held};
         if (task_is_planar(search->task))
             offer_lanes(search, shape, rows->vectors);
         offer_even_teams(search, rows, shape, held);
@@ -201,8 +200,9 @@ static void offer_rings(const struct search *search, const struct rows *rows) {
 
 static void offer_slabs(const struct search *search, struct rows rows) {
     if (rows.vectors > 0 && (search->task->family || rows.width <= TUNED_MAX_THREADS))
-        offer_resident(search, &rows, false);
-    offer_rings(search, &rows);
+        offer_resident(search, &rows);
+    if (search->task == search->whole)
+        offer_rings(search, &rows);
 }
 
 /* Slabs that take `width` channels of each pixel, or a little fewer. */
@@ -220,7 +220,7 @@ static void offer_runs(const struct search *search, int64_t width) {
 }
 
 static void offer_threads(const struct search *search) {
-    for (int held = TUNED_CHUNK; held <= TUNED_MAX_HELD; held += TUNED_CHUNK)
+    for (int held = TUNED_CHUNK; held <= TUNED_THREAD_PIXELS; held += TUNED_CHUNK)
         for (int threads = 64; threads <= 256; threads *= 2)
             offer(search,
                   (struct launch_shape){.path = PATH_THREAD, .threads = threads, .held = held});
@@ -250,52 +250,60 @@ static void offer_groups(const struct search *search) {
         offer_runs(search, task->block_channels);
 }
 
-void candidates_visit(const struct tuned_task *task, candidate_visitor *visit, void *context) {
-    struct search search = {&(struct offered){.count = 0}, task, visit, context};
-    bool planar = task_is_planar(task), aligned = task_is_aligned(task);
-    struct rows flat = {0, task->sheets, task->sheet_elements / task->vector, task->period,
-                        task->block_channels};
-    if (task->family && task->vector == 1) {
-        offer_loose(&search);
-        return;
-    }
-    if (task->family && !planar && aligned) {
-        offer_groups(&search);
-        return;
-    }
-    if (planar)
-        offer_batches(&search);
-    offer_threads(&search);
-    if (planar || !aligned)
-        offer_slabs(&search, flat);
-    if (planar && !aligned && 2 * task->sheet_elements % task->vector == 0)
-        offer_resident(&search,
-                       &(struct rows){0, flat.slabs, 2 * task->sheet_elements / task->vector, 1, 1},
-                       true);
-    if (planar)
-        return;
+static void offer_columns(const struct search *search) {
+    const struct tuned_task *task = search->task;
+    bool aligned = task_is_aligned(task);
     /* A narrow slab may be wider than the pixel. */
     for (int width = 16; aligned && width <= 32; width *= 2) {
         int vectors = width / task->vector;
         if (task->block_channels < width && width < 2 * task->block_channels)
-            offer_resident(&search,
-                           &(struct rows){vectors, task->sheets, vectors * task->problem.spatial,
-                                          vectors, width},
-                           false);
+            offer_resident(search, &(struct rows){vectors, task->sheets,
+                                                  vectors * task->problem.spatial, vectors, width});
     }
     /* Runs of 2 to 16 vectors, or twice that if skewed; and the whole pixel, if not much longer. */
     int64_t least = task->vector == 1 ? 16 : (aligned ? 2 : 4) * task->vector;
     int64_t skew = aligned ? 0 : task->vector - 1;
     for (int64_t width = least; width <= 8 * least && width - skew < task->block_channels;
          width *= 2) {
-        offer_runs(&search, width - skew);
+        offer_runs(search, width - skew);
         /* Runs of whole sectors that share the pixel more evenly. */
         int64_t even = innorm_ceil_div(task->block_channels,
                                        least * innorm_ceil_div(task->block_channels, width)) *
                        least;
         if (aligned && even < width && (even & (even - 1)))
-            offer_runs(&search, even);
+            offer_runs(search, even);
     }
     if (task->block_channels <= 12 * least && (aligned || task->block_channels >= 2 * task->vector))
-        offer_runs(&search, task->block_channels);
+        offer_runs(search, task->block_channels);
+}
+
+static void offer_all(const struct search *search) {
+    const struct tuned_task *task = search->task;
+    bool planar = task_is_planar(task), aligned = task_is_aligned(task);
+    if (task->family && task->vector == 1) {
+        offer_loose(search);
+        return;
+    }
+    if (task->family && !planar && aligned) {
+        offer_groups(search);
+        return;
+    }
+    if (planar)
+        offer_batches(search);
+    offer_threads(search);
+    if (planar || !aligned)
+        offer_slabs(search, (struct rows){0, task->sheets, task->sheet_elements / task->vector,
+                                          task->period, task->block_channels});
+    if (!planar)
+        offer_columns(search);
+}
+
+void candidates_visit(const struct tuned_task *task, candidate_visitor *visit, void *context) {
+    struct search search = {&(struct offered){.count = 0}, task, task, visit, context};
+    offer_all(&search);
+    if (task->family || task->vector < 8)
+        return;
+    struct tuned_task halved = task_halved(task);
+    search.task = &halved;
+    (task_is_aligned(task) ? offer_threads : offer_all)(&search);
 }

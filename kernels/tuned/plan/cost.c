@@ -15,13 +15,14 @@ static enum cost_family family_of(const struct tuned_task *task,
     case PATH_BATCH:
         return FAMILY_BATCH;
     case PATH_THREAD:
-        return FAMILY_THREAD;
+        return planar ? FAMILY_QUADS : launch->key.scalar ? FAMILY_SPREAD : FAMILY_THREAD;
     case PATH_RING:
         return planar ? FAMILY_RING_PLANAR : FAMILY_RING_COLUMNS;
     default:
-        return planar              ? FAMILY_RESIDENT_PLANAR
-               : launch->key.width ? FAMILY_RESIDENT_NARROW
-                                   : FAMILY_RESIDENT_COLUMNS;
+        return planar                  ? FAMILY_RESIDENT_PLANAR
+               : launch->key.width     ? FAMILY_RESIDENT_NARROW
+               : launch->key.irregular ? FAMILY_RESIDENT_IRREGULAR
+                                       : FAMILY_RESIDENT_COLUMNS;
     }
 }
 
@@ -69,7 +70,8 @@ struct work launch_work(const struct tuned_task *task, const struct tuned_launch
         .parts = shape->parts,
         .tensor_mb = (double)(task->sheets * task->sheet_elements) * bytes / 1e6,
         .moved = 1 + task->residual + innorm_dtype_bytes(task->problem.output_dtype) / bytes,
-        .vector = task->vector,
+        .vector = launch->key.scalar && shape->path == PATH_THREAD ? TUNED_QUAD
+                                                                   : task->vector >> shape->halved,
         .held = shape->held,
         .general = launch->key.general,
         .irregular = launch->key.irregular,
@@ -77,9 +79,9 @@ struct work launch_work(const struct tuned_task *task, const struct tuned_launch
     };
     w.turn_mb = w.tensor_mb / launch->grid.blocks;
     if (shape->path == PATH_BATCH) {
-        double steps = ceil(w.turn_mb * 1e6 / task_vector_bytes(task) / shape->threads);
+        double steps = ceil(w.turn_mb * 1e6 / (w.vector * bytes) / shape->threads);
         w.values = (double)innorm_max(task->sheet_elements / shape->instance_lanes,
-                                      (int64_t)steps * task->vector);
+                                      (int64_t)(steps * w.vector));
         return w;
     }
     if (shape->path == PATH_THREAD && launch->key.planar) {

@@ -19,6 +19,13 @@ void task_prepare(struct tuned_task *task, enum alignment alignment, bool residu
     task->period = block / innorm_gcd(block, task->vector);
 }
 
+struct tuned_task task_halved(const struct tuned_task *whole) {
+    struct tuned_task task = *whole;
+    task.vector = (int)innorm_max(task.vector / 2, 1);
+    task.period = task.block_channels / innorm_gcd(task.block_channels, task.vector);
+    return task;
+}
+
 static const char *build_batch(const struct tuned_task *task, struct tuned_launch *launch) {
     const struct launch_shape *shape = &launch->shape;
     if (!task_is_planar(task) || !is_lane_group(shape->instance_lanes))
@@ -74,7 +81,7 @@ static const char *build_thread(const struct tuned_task *task, struct tuned_laun
     if (task_is_planar(task))
         return build_quads(task, launch);
     int64_t per_sheet =
-        innorm_max(task->block_channels / (launch->key.scalar ? 1 : task->vector), 1);
+        innorm_ceil_div(task->block_channels, launch->key.scalar ? TUNED_QUAD : task->vector);
     if (task->problem.spatial > launch->shape.held)
         return "the thread path holds every pixel";
     if (task->sheets * per_sheet > INT32_MAX / 2 || task->block_channels > UINT32_MAX / 4)
@@ -112,8 +119,8 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
         return "cooperative is for several parts on the resident path";
     if (task_is_planar(task) && (s->pixel_vectors || s->relay || s->cooperative))
         return "pixel_vectors, relay and cooperative are not for a planar format";
-    if (!task_is_planar(task) && (s->instance_lanes || s->halved))
-        return "instance_lanes and halved are for a planar format";
+    if (!task_is_planar(task) && s->instance_lanes)
+        return "instance_lanes is for a planar format";
     if ((s->path == PATH_BATCH) != (s->held == 0))
         return "every path but batch needs held, such as 4";
     return NULL;
@@ -122,7 +129,9 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
 static bool is_irregular(const struct tuned_task *task, const struct launch_shape *shape) {
     if (!task_is_aligned(task) || task_is_planar(task))
         return !task_is_aligned(task);
-    if (shape->pixel_vectors == 0)
+    if (shape->path == PATH_THREAD)
+        return false;
+    if (shape->pixel_vectors == 0 || shape->halved)
         return true;
     return shape->path == PATH_RING &&
            (!is_lane_group(shape->pixel_vectors) || (shape->threads & (shape->threads - 1)) ||
@@ -172,8 +181,7 @@ const char *launch_build(const struct tuned_task *given, const struct launch_sha
     const char *fault = misplaced_key(given, shape);
     if (fault)
         return fault;
-    struct tuned_task task = *given;
-    task.vector = shape->halved && task.vector > 1 ? task.vector / 2 : task.vector;
+    struct tuned_task task = shape->halved ? task_halved(given) : *given;
     *launch = (struct tuned_launch){
         .shape = *shape,
         .key = key_of(&task, shape),

@@ -43,6 +43,9 @@ static inline int vector_elements(const innorm_problem *problem) {
 /* Fills in what follows from `problem`. */
 void task_prepare(struct tuned_task *task, enum alignment alignment, bool residual);
 
+/* The same task, as a `halved` shape sees it. */
+struct tuned_task task_halved(const struct tuned_task *whole);
+
 static inline bool task_is_planar(const struct tuned_task *task) {
     return task->block_channels == 1;
 }

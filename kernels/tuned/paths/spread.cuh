@@ -1,0 +1,117 @@
+/* The thread path where pixels do not begin on vectors. A thread moves single elements, of a quad
+ * of instances that lie a quarter of a pixel apart, so that a warp's accesses are adjacent and
+ * enough are in flight. Here a slab is a quad. */
+#pragma once
+
+#include "cuda/start.cuh"
+#include "tuned/addressing/walk.cuh"
+
+template <class In, class Out, int HELD> class SpreadQuad {
+    static constexpr int Q = TUNED_QUAD;
+
+  public:
+    __device__ __forceinline__ SpreadQuad(const slab_parameters &parameters, uint32_t slab)
+        : p(parameters), apart(p.slabs_per_sheet.divisor),
+          sheet(fast_quotient(slab, p.slabs_per_sheet)),
+          column(slab - sheet * apart), walk{sheet * p.sheet_elements + column, p.steps} {
+#pragma unroll
+        for (int j = 1; j < Q; j++)
+            absent |= (unsigned)(column + j * apart >= p.block_channels) << j;
+    }
+
+    __device__ __forceinline__ const In *x(int step) const {
+        return walk.at(p, static_cast<const In *>(p.op.x), step);
+    }
+
+    __device__ __forceinline__ void load() {
+        each_step([&](int k) {
+#pragma unroll
+            for (int j = 0; j < Q; j++)
+                held[k][j] = load_packed<1>(x(k) + (absent >> j & 1 ? 0 : j * apart));
+        });
+    }
+
+    __device__ __forceinline__ void conclude() {
+        const int64_t channel =
+            (int64_t)fast_remainder(sheet, p.sheets_per_sample) * p.block_channels + column;
+        const Indices at =
+            indices_of(p.op, fast_quotient(sheet, p.sheets_per_sample), channel, p.channels);
+#pragma unroll
+        for (int j = 0; j < Q; j++) {
+            padding |= (unsigned)(channel + j * apart >= p.channels) << j;
+            results[j] = is_live(j) ? channel_affine(p.op, at.weight + j * apart) : Affine{};
+        }
+        Moments m[Q] = {};
+        each_value([&](int k, int j) { m[j].mean += k > 0 ? value(k, j) - value(0, j) : 0; });
+#pragma unroll
+        for (int j = 0; j < Q; j++)
+            m[j].mean = fmaf(m[j].mean, p.op.inverse_count, value(0, j));
+        each_value([&](int k, int j) {
+            m[j].m2 = fmaf(value(k, j) - m[j].mean, value(k, j) - m[j].mean, m[j].m2);
+        });
+#pragma unroll
+        for (int j = 0; j < Q; j++)
+            results[j] = normalizer(p.op, m[j], results[j], is_live(j), at.instance + j * apart);
+    }
+
+    __device__ __forceinline__ void write() const {
+        each_step([&](int k) {
+            float y[Q];
+#pragma unroll
+            for (int j = 0; j < Q; j++)
+                y[j] = fmaf(value(k, j), results[j].gain, results[j].offset);
+            if (p.op.residual) {
+                const In *from = walk.at(p, static_cast<const In *>(p.op.residual), k);
+                add_residual(p.op, load_elements<Q>(from, absent, apart), y);
+            }
+            store_elements(walk.at(p, static_cast<Out *>(p.op.y), k),
+                           finish<Out, true>(p.op, y, padding & ~absent), absent, apart);
+        });
+    }
+
+  private:
+    template <class F> __device__ __forceinline__ void each_step(F f) const {
+#pragma unroll
+        for (int k = 0; k < HELD; k++) {
+            if (k > 0 && k >= p.steps)
+                break;
+            f(k);
+        }
+    }
+
+    template <class F> __device__ __forceinline__ void each_value(F f) const {
+        each_step([&](int k) {
+#pragma unroll
+            for (int j = 0; j < Q; j++)
+                f(k, j);
+        });
+    }
+
+    __device__ __forceinline__ float value(int k, int j) const {
+        return element(held[k][j], 0, p.op.signed_input);
+    }
+
+    __device__ __forceinline__ bool is_live(int j) const {
+        return !((absent | padding) >> j & 1);
+    }
+
+    const slab_parameters &p;
+    uint32_t apart, sheet, column;
+    Walk walk;
+    unsigned absent = 0, padding = 0; /* a bit for each instance */
+    Packed<In, 1> held[HELD][Q] = {};
+    Affine results[Q] = {};
+};
+
+template <class In, class Out, int HELD>
+__global__ void __launch_bounds__(TUNED_MAX_THREADS)
+    spread_kernel(const __grid_constant__ slab_parameters p) {
+    const uint32_t slab = blockIdx.x * blockDim.x + threadIdx.x;
+    if (slab >= p.slabs)
+        return;
+    SpreadQuad<In, Out, HELD> quad(p, slab);
+    await_start(p.stagger, blockIdx.x, quad.x(0));
+    quad.load();
+    quad.conclude();
+    quad.write();
+}

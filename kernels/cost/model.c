@@ -10,6 +10,9 @@ const enum cost_part PART_OF_TERM[TERMS] = {COST_TERMS(PART_OF)};
 static const double MB_PER_US_PER_SM = 3.0 / 132;
 /* Of L2, the share that still holds what is to be read again. */
 static const double L2_SHARE = 0.25;
+/* That a multiprocessor needs, to get its share of the bandwidth. */
+static const double LEAST_MB_IN_FLIGHT = 0.02;
+enum { SCHEDULERS = 4 }; /* of a multiprocessor; the busiest sets the pace */
 
 /* How a launch spreads over the chip. */
 struct spread {
@@ -56,6 +59,13 @@ static void memory_terms(const struct work *w, const struct spread *s, double *t
         terms[TERM_runs_apart] = traffic * 64 / s->run_bytes;
     /* Few blocks to a multiprocessor hide one another's reductions less. */
     terms[TERM_lone_blocks] = traffic / s->together * (1 - 1 / s->in_a_row);
+    terms[TERM_few_blocks] = traffic / s->together;
+    terms[TERM_few_bytes] = traffic / fmax(s->together * w->turn_mb / LEAST_MB_IN_FLIGHT, 1);
+    terms[TERM_deep_threads] = traffic * w->held / 16;
+    terms[TERM_uneven_warps] = traffic * (w->grid->threads % (32 * SCHEDULERS) != 0);
+    /* The last clusters of a full chip wait for room. */
+    terms[TERM_full_clusters] =
+        traffic * w->grid->clustered * pow(s->at_once / w->capacity, 4) / s->in_a_row;
     terms[TERM_idle_share] =
         traffic * fmax(1 - s->at_once / s->together / w->gpu->multiprocessors, 0);
     terms[TERM_uneven_waves] =
@@ -70,6 +80,7 @@ static void multiprocessor_terms(const struct work *w, const struct spread *s, d
     terms[TERM_warps] = warps / 1e2;
     terms[TERM_warp_columns] = warps * w->vector / 1e3;
     terms[TERM_irregular_warps] = w->irregular * warps / 1e2;
+    terms[TERM_accesses] = warps * w->values / w->vector / 1e3;
     terms[TERM_blocks] = s->turns / 1e1;
 }
 
@@ -90,10 +101,13 @@ static void exposed_terms(const struct work *w, const struct spread *s, double *
     terms[TERM_irregular] = w->irregular;
     terms[TERM_own_values] = w->values / 1e2;
     terms[TERM_held] = w->held / 1e1;
-    /* The busiest of four schedulers sets the pace. */
-    terms[TERM_last_values] = ceil(s->together * warps / 4) * 4 * w->values / 1e3;
+    terms[TERM_last_values] = ceil(s->together * warps / SCHEDULERS) * SCHEDULERS * w->values / 1e3;
     terms[TERM_last_sectors] =
         s->together * w->turn_mb * 32 / fmin(s->run_bytes, 128) * s->scattered;
+    terms[TERM_last_turn] = w->turn_mb * 1e1;
+    terms[TERM_unused_held] = fmax(1 - w->values / w->vector / fmax(w->held, 1), 0);
+    terms[TERM_lone_sectors] =
+        fmax(64 / s->run_bytes - 1, 0) * s->scattered * fmin(w->tensor_mb / 1e1, 1);
     terms[TERM_block_warps] = w->within_warps ? 0 : warps / 1e1;
     /* A second wave that leaves most of the chip idle. */
     terms[TERM_second_wave] = s->in_a_row > 1 ? (ceil(s->in_a_row) - s->in_a_row) / s->in_a_row : 0;
@@ -113,6 +127,7 @@ static void exchange_terms(const struct work *w, const struct spread *s, double 
     terms[TERM_board_parts] = w->parts / 1e2;
     /* What a thread reads of the board, and what all of them do. */
     terms[TERM_polled] = !w->relay * w->parts * w->totals / w->grid->threads / 1e1;
+    terms[TERM_later_polled] = terms[TERM_polled] * (s->in_a_row - 1) / s->together;
     terms[TERM_board_words] = !w->relay * w->parts * w->totals * w->grid->blocks / 1e6;
 }
 

@@ -46,10 +46,11 @@ enum cost_part {
     X(MEMORY, traffic) X(MEMORY, reread) X(MEMORY, reread_from_memory) X(MEMORY, short_runs) \
     X(MEMORY, single_sectors) X(MEMORY, split_sectors) X(MEMORY, split_lines) \
     X(MEMORY, runs_apart) X(MEMORY, lone_blocks) \
-    X(MEMORY, idle_share) X(MEMORY, uneven_waves) \
+    X(MEMORY, idle_share) X(MEMORY, uneven_waves) X(MEMORY, few_blocks) X(MEMORY, few_bytes) \
+    X(MEMORY, deep_threads) X(MEMORY, uneven_warps) X(MEMORY, full_clusters) \
     X(MULTIPROCESSOR, bytes) X(MULTIPROCESSOR, sector_bytes) X(MULTIPROCESSOR, values) \
     X(MULTIPROCESSOR, general_values) X(MULTIPROCESSOR, warps) X(MULTIPROCESSOR, warp_columns) \
-    X(MULTIPROCESSOR, irregular_warps) X(MULTIPROCESSOR, blocks) \
+    X(MULTIPROCESSOR, irregular_warps) X(MULTIPROCESSOR, blocks) X(MULTIPROCESSOR, accesses) \
     X(LATENCY, turns) X(LATENCY, whole_turns) X(LATENCY, team_turns) X(LATENCY, turn_values) \
     X(LATENCY, turn_chunks) \
     X(EXPOSED, start) X(EXPOSED, general) X(EXPOSED, irregular) X(EXPOSED, own_values) \
@@ -58,7 +59,8 @@ enum cost_part {
     X(EXPOSED, board_parts) X(EXPOSED, board_words) X(EXPOSED, polled) X(EXPOSED, relay) \
     X(EXPOSED, second_wave) \
     X(EXPOSED, crowded) X(EXPOSED, later_boards) X(EXPOSED, later_relays) X(EXPOSED, unprefetched) \
-    X(EXPOSED, last_sectors) X(EXPOSED, large_cluster) X(EXPOSED, sample_trips)
+    X(EXPOSED, last_sectors) X(EXPOSED, large_cluster) X(EXPOSED, sample_trips) \
+    X(EXPOSED, last_turn) X(EXPOSED, later_polled) X(EXPOSED, unused_held) X(EXPOSED, lone_sectors)
 // clang-format on
 
 #define TERM_NAME(part, name) TERM_##name,

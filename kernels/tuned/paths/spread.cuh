@@ -19,16 +19,12 @@ template <class In, class Out, int HELD> class SpreadQuad {
             absent |= (unsigned)(column + j * apart >= p.block_channels) << j;
     }
 
-    __device__ __forceinline__ const In *x(int step) const {
-        return walk.at(p, static_cast<const In *>(p.op.x), step);
+    __device__ __forceinline__ const In *first_address() const {
+        return walk.at(p, static_cast<const In *>(p.op.x), 0);
     }
 
     __device__ __forceinline__ void load() {
-        each_step([&](int k) {
-#pragma unroll
-            for (int j = 0; j < Q; j++)
-                held[k][j] = load_packed<1>(x(k) + (absent >> j & 1 ? 0 : j * apart));
-        });
+        each_step([&](int k) { load_step(p.op.x, k, held[k]); });
     }
 
     __device__ __forceinline__ void conclude() {
@@ -55,14 +51,22 @@ template <class In, class Out, int HELD> class SpreadQuad {
     }
 
     __device__ __forceinline__ void write() const {
+        Packed<In, 1> residual[TUNED_CHUNK][Q] = {};
         each_step([&](int k) {
+            if (k % TUNED_CHUNK == 0 && p.op.residual) {
+#pragma unroll
+                for (int i = 0; i < TUNED_CHUNK; i++)
+                    load_step(p.op.residual, min(k + i, p.steps - 1), residual[i]);
+            }
             float y[Q];
 #pragma unroll
             for (int j = 0; j < Q; j++)
                 y[j] = fmaf(value(k, j), results[j].gain, results[j].offset);
             if (p.op.residual) {
-                const In *from = walk.at(p, static_cast<const In *>(p.op.residual), k);
-                add_residual(p.op, load_elements<Q>(from, absent, apart), y);
+#pragma unroll
+                for (int j = 0; j < Q; j++)
+                    add_residual(p.op, residual[k % TUNED_CHUNK][j],
+                                 reinterpret_cast<float(&)[1]>(y[j]));
             }
             store_elements(walk.at(p, static_cast<Out *>(p.op.y), k),
                            finish<Out, true>(p.op, y, padding & ~absent), absent, apart);
@@ -70,6 +74,15 @@ template <class In, class Out, int HELD> class SpreadQuad {
     }
 
   private:
+    /* An absent instance gets the first one's values. */
+    __device__ __forceinline__ void load_step(const void *tensor, int k,
+                                              Packed<In, 1> (&to)[Q]) const {
+        const In *from = walk.at(p, static_cast<const In *>(tensor), k);
+#pragma unroll
+        for (int j = 0; j < Q; j++)
+            to[j] = load_packed<1>(from + (absent >> j & 1 ? 0 : j * apart));
+    }
+
     template <class F> __device__ __forceinline__ void each_step(F f) const {
 #pragma unroll
         for (int k = 0; k < HELD; k++) {
@@ -110,7 +123,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     if (slab >= p.slabs)
         return;
     SpreadQuad<In, Out, HELD> quad(p, slab);
-    await_start(p.stagger, blockIdx.x, quad.x(0));
+    await_start(p.stagger, blockIdx.x, quad.first_address());
     quad.load();
     quad.conclude();
     quad.write();

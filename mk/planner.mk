@@ -3,9 +3,9 @@ MEASUREMENTS ?= results/h100/planner.txt.xz
 PLANNER      := $(BUILD)/tools/planner
 # Shapes of each path, for each case: those that the present weights rate best.
 MEASURED_SHAPES ?= 20
+DRAWN_CASES     := models kinds family mixed backward small slopes
 MEASURED_CASES  := $(addprefix configs/,resnet.json unet3d.json generative.json cliffs.json) \
-                   $(PLANNER)/models.json $(PLANNER)/kinds.json $(PLANNER)/family.json \
-                   $(PLANNER)/mixed.json $(PLANNER)/backward.json
+                   $(DRAWN_CASES:%=$(PLANNER)/%.json)
 
 $(PLANNER)/measure: $(call objects_of,tools/planner/measure_cuda.c) $(BUILD)/libtool.a
 $(PLANNER)/fit: $(call objects_of,tools/planner/fit.c tools/planner/measurements.c)
@@ -17,6 +17,8 @@ $(PLANNER)/kinds.json: DRAW := 110 --seed 12 --megabytes 1 60 --evenly
 $(PLANNER)/mixed.json: DRAW := 90 --seed 15 --megabytes 2 20 --evenly --kinds 3
 $(PLANNER)/family.json: DRAW := 130 --seed 13 --megabytes 0.25 200 --family
 $(PLANNER)/backward.json: DRAW := 220 --seed 14 --megabytes 0.25 200 --backward
+$(PLANNER)/small.json: DRAW := 260 --seed 16 --megabytes 0.05 40
+$(PLANNER)/slopes.json: DRAW := 130 --seed 17 --megabytes 1 60 --backward --family
 $(PLANNER)/%.json: tools/planner/draw_shapes.py
 	$(call say,DRAW) $< $(DRAW) > $@
 

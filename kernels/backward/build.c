@@ -246,9 +246,11 @@ static const char *build(const struct backward_task *task, struct backward_shape
         innorm_stored_elements(&task->problem) * innorm_dtype_bytes(task->problem.dtype);
     int64_t first_wave = innorm_min(blocks, launch->capacity) / team;
     p->op.keeps_output = bytes <= task->gpu.l2_bytes / 3;
+    /* A block that stages several batches hides its own slopes. */
+    bool overlaps = task->kind != BACKWARD_BARE && p->kept > 1 && first_wave == p->slabs;
     p->stagger = stagger_of(
         first_wave, 2 * (double)bytes * (double)first_wave / p->slabs / task->gpu.multiprocessors,
-        MOST_STAGGER_CYCLES);
+        overlaps ? 0 : MOST_STAGGER_CYCLES);
     p->prefetch = rounds > 1 ? (p->steps + 2) / 3 : 0;
     grid->early = task->starts_early;
     return NULL;

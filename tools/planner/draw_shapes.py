@@ -93,9 +93,9 @@ def draw_family(rng: random.Random, megabytes: float) -> Case:
     }
 
 
-def draw_backward(rng: random.Random, megabytes: float) -> Case:
+def draw_backward(rng: random.Random, megabytes: float, family: bool) -> Case:
     """The backward pass of an instance or group norm of about that size."""
-    kind = pick(rng, {"groups": 7, "plain": 11, "short": 2})
+    kind = "groups" if family else pick(rng, {"groups": 7, "plain": 11, "short": 2})
     case = draw_family(rng, megabytes) if kind == "groups" else draw(rng, [kind], megabytes)
     case.pop("stats", None)
     return case | {"pass": "backward"}
@@ -116,7 +116,7 @@ def main() -> None:
 
     def one() -> Case:
         if options.backward:
-            return draw_backward(rng, between(rng, *options.megabytes))
+            return draw_backward(rng, between(rng, *options.megabytes), options.family)
         if options.family:
             return draw_family(rng, between(rng, *options.megabytes))
         chosen = [pick(rng, kinds) for _ in range(options.kinds)]

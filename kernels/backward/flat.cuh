@@ -21,10 +21,6 @@ template <class T, int V, class Form> class FlatThread {
           origin(share.sample * p.sample_elements + share.channel() * p.spatial + threadIdx.x * V),
           elements(min(p.slab_channels, p.channels - share.channel()) * uint32_t(p.spatial)) {}
 
-    __device__ __forceinline__ const void *first_address() const {
-        return at(p.op.x, 0);
-    }
-
     __device__ __forceinline__ void start() {
 #pragma unroll
         for (int k = 0; k < HELD; k++)

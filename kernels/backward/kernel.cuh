@@ -28,7 +28,7 @@ __device__ __forceinline__ void take_slab(const backward_parameters &p, uint32_t
     const Place place = Layout::template place<!LOOPS>(p);
     OwnThread thread(p, share, place);
     Recalled recalled(p, share, threadIdx.x);
-    await_start(p.stagger, slab, thread.first_address());
+    await_start(p.stagger, slab);
     if constexpr (SLOPES) /* loads come back in order, and the sums need these */
         recalled.load();
     thread.start();

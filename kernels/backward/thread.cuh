@@ -36,10 +36,6 @@ template <class T, class Layout, class Form> class Thread {
                                       Place place)
         : p(parameters), strip(p, share, place) {}
 
-    __device__ __forceinline__ const void *first_address() const {
-        return at(p.op.x, strip.steps);
-    }
-
     __device__ __forceinline__ void start() {
         load(0);
     }

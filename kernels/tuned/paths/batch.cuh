@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 
     const In *x = static_cast<const In *>(p.op.x) + start;
     Packed<In, V> held[TUNED_CHUNK] = {};
-    await_start(p.stagger, blockIdx.x, x + end);
+    await_start(p.stagger, blockIdx.x);
 #pragma unroll
     for (int k = 0; k < TUNED_CHUNK; k++)
         if (position(k) < end)

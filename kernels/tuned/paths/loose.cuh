@@ -115,7 +115,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     const slab_parameters &p = family.slab;
     const int padding = p.sheets_per_sample.divisor * p.block_channels - p.channels;
     Turn turn = {fast_quotient(blockIdx.x, p.parts), fast_remainder(blockIdx.x, p.parts), 0};
-    await_start(p.stagger, turn.team, p.op.x);
+    await_start(p.stagger, turn.team);
 #pragma unroll 1
     for (uint32_t slab = turn.team; slab < p.slabs; slab += p.teams, turn.round++) {
         Affine group = p.op.given_mean ? unchanged() : loose_group<In>(p, slab, turn);

@@ -60,7 +60,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     constexpr int VECTORS = TUNED_QUAD * S / V;
     const uint32_t first = blockIdx.x * HELD * blockDim.x + threadIdx.x;
     Packed<In, V> held[HELD][TUNED_QUAD_PIXELS] = {};
-    await_start(p.stagger, blockIdx.x, p.op.x);
+    await_start(p.stagger, blockIdx.x);
 #pragma unroll
     for (int q = 0; q < HELD; q++) {
         const uint32_t quad = first + q * blockDim.x;

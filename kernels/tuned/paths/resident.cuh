@@ -32,8 +32,7 @@ __global__ void __launch_bounds__(resident_bound<Layout, HELD>())
     Slab slab = Slab::of_grid(p);
     Turn turn = {slab.number, blockIdx.y, 0};
     Walk walk = slab.walk(turn.part);
-    await_start(p.stagger, blockIdx.z * gridDim.x + blockIdx.x,
-                walk.at(p, static_cast<const typename Slab::In *>(p.op.x), walk.count));
+    await_start(p.stagger, blockIdx.z * gridDim.x + blockIdx.x);
     typename Layout::Reduction reduction(slab, turn); /* any loads of its own are needed first */
     Packed<typename Slab::In, Slab::V> held[HELD] = {};
     load_vectors<HELD>(p, p.op.x, walk, 0, held);

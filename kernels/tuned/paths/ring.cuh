@@ -65,7 +65,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 
     Walk walk = Slab(p, turn.team).walk(turn.part);
     Vector held[HELD] = {};
-    await_start(p.stagger, turn.team, walk.at(p, static_cast<const In *>(p.op.x), walk.count));
+    await_start(p.stagger, turn.team);
     load_vectors<HELD>(p, p.op.x, walk, 0, held);
     int pushed = 0;
 #pragma unroll 1

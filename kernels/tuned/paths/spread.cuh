@@ -19,10 +19,6 @@ template <class In, class Out, int HELD> class SpreadQuad {
             absent |= (unsigned)(column + j * apart >= p.block_channels) << j;
     }
 
-    __device__ __forceinline__ const In *first_address() const {
-        return walk.at(p, static_cast<const In *>(p.op.x), 0);
-    }
-
     __device__ __forceinline__ void load() {
         each_step([&](int k) { load_step(p.op.x, k, held[k]); });
     }
@@ -123,7 +119,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     if (slab >= p.slabs)
         return;
     SpreadQuad<In, Out, HELD> quad(p, slab);
-    await_start(p.stagger, blockIdx.x, quad.first_address());
+    await_start(p.stagger, blockIdx.x);
     quad.load();
     quad.conclude();
     quad.write();

@@ -54,7 +54,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
              column = fast_remainder(slab, p.slabs_per_sheet) * V;
     Walk walk = {sheet * p.sheet_elements + column, p.steps};
     Packed<In, V> held[HELD] = {};
-    await_start(p.stagger, blockIdx.x, walk.at(p, static_cast<const In *>(p.op.x), 0));
+    await_start(p.stagger, blockIdx.x);
     load_vectors<HELD>(p, p.op.x, walk, 0, held);
 
     int64_t channel =

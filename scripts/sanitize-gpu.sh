@@ -9,7 +9,7 @@ tools=("$@")
 
 # The planner gives small shapes to one block, so pins add teams: one whose ring holds a slab, one
 # whose ring is too small, and one that takes several slabs, with and without a relay; and on
-# the resident path, clusters, boards and relays of planar, narrow, flat and skewed slabs.
+# the resident path, clusters, boards and relays, for whichever slabs take them.
 ring=tuned:path=ring:held=4
 providers=16x2,8x4,tree16,tree8,scatter8,tuned,tuned:path=thread:threads=64:held=4
 providers+=,$ring:threads=128:parts=3:per_sm=1

@@ -247,7 +247,8 @@ static const char *build(const struct backward_task *task, struct backward_shape
     int64_t first_wave = innorm_min(blocks, launch->capacity) / team;
     p->op.keeps_output = bytes <= task->gpu.l2_bytes / 3;
     /* A block that stages several batches hides its own slopes. */
-    bool overlaps = task->kind != BACKWARD_BARE && p->kept > 1 && first_wave == p->slabs;
+    bool overlaps = task->kind != BACKWARD_BARE && p->kept > 1 && first_wave == p->slabs &&
+                    task->vector * innorm_dtype_bytes(task->problem.dtype) == 16;
     p->stagger = stagger_of(
         first_wave, 2 * (double)bytes * (double)first_wave / p->slabs / task->gpu.multiprocessors,
         overlaps ? 0 : MOST_STAGGER_CYCLES);

@@ -138,7 +138,7 @@ struct kernel_key {
     bool scalar;    /* one element to a vector: for any alignment */
     bool halved;    /* half as many elements to a vector */
     bool general;   /* see epilogue.cuh */
-    bool irregular; /* ragged if planar; otherwise flat, skewed, or on the ring path uneven */
+    bool irregular; /* ragged if planar; otherwise flat, skewed, halved, or an uneven ring */
 };
 
 #ifdef __cplusplus

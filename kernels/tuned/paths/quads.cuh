@@ -57,9 +57,9 @@ __device__ __forceinline__ void normalize_quad(const slab_parameters &p, uint32_
 template <class In, class Out, int WIDEST, int S, int HELD, int V = std::gcd(TUNED_QUAD *S, WIDEST)>
 __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     quads_kernel(const __grid_constant__ slab_parameters p) {
-    constexpr int VECTORS = TUNED_QUAD * S / V;
+    constexpr int VECTORS = TUNED_QUAD * S / V, CHUNKS = (VECTORS - 1) / TUNED_CHUNK + 1;
     const uint32_t first = blockIdx.x * HELD * blockDim.x + threadIdx.x;
-    Packed<In, V> held[HELD][TUNED_QUAD_PIXELS] = {};
+    Packed<In, V> held[HELD][CHUNKS * TUNED_CHUNK] = {};
     await_start(p.stagger, blockIdx.x);
 #pragma unroll
     for (int q = 0; q < HELD; q++) {

@@ -16,11 +16,11 @@ struct launch_shape {
     int parts;          /* blocks to a slab */
     int cooperative; /* resident: the parts are no cluster, and the whole grid is on the device at
                         once */
-    int halved;      /* resident and planar: vectors of 8 bytes */
+    int halved;      /* vectors of 8 bytes */
     int per_sm;      /* ring: blocks to a multiprocessor, which then loop; 0 for one to each slab */
-    int prefetch;    /* ring: this and the next two are as in slab_parameters */
+    int prefetch;    /* ring: this and the next are as in slab_parameters */
     int lead;
-    int relay;
+    int relay;    /* see reduction/relay.cuh */
     int channels; /* backward: of a block */
 };
 

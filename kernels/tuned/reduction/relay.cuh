@@ -7,7 +7,7 @@
 #include "cuda/members.cuh"
 #include "tuned/parameters.h"
 
-/* Rows that a lane reads at once: a warp then takes a block for each multiprocessor. */
+/* Rows that a lane reads at once: a whole warp's are more than a chip's multiprocessors. */
 constexpr int RELAY_BATCH = 5;
 
 /* The whole block calls this, once it has posted. merge(column, members, end) gives each member the

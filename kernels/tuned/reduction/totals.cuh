@@ -81,10 +81,11 @@ template <> struct Totals<uint8_t> {
         const uint32_t sum = (uint32_t)(both >> SQUARES_BITS);
         const uint64_t squares = both & ((1ull << SQUARES_BITS) - 1);
         float n = (float)p.spatial, inverse = p.op.inverse_count;
-        float total = (float)((int)sum - (p.op.signed_input ? 128 * (int)p.spatial : 0));
-        float mean = total * inverse;
+        /* In two pieces that floats hold exactly, so that a constant is its own mean. */
+        const int total = (int)sum - (p.op.signed_input ? 128 * (int)p.spatial : 0);
+        float high = (float)(total & -8), low = (float)(total & 7), mean = (high + low) * inverse;
         uint64_t spread = p.spatial * squares - (uint64_t)sum * sum;
-        return {n, fmaf(fmaf(-mean, n, total), inverse, mean), (float)spread * inverse};
+        return {n, fmaf(fmaf(-mean, n, high) + low, inverse, mean), (float)spread * inverse};
     }
 
     __device__ __forceinline__ bool had_poor_pivot(const slab_parameters &) const {

@@ -165,10 +165,10 @@ static void shipped_configs(void **state) {
         {"configs/adain.json", 76, 340},
         {"configs/given.json", 20, 20},
         {"configs/huge.json", 8, 8},
-        {"configs/paths.json", 54, 54},
+        {"configs/paths.json", 60, 60},
         {"configs/activations.json", 72, 72},
         {"configs/batches.json", 16, 16},
-        {"configs/cliffs.json", 50, 50},
+        {"configs/cliffs.json", 54, 54},
         {"configs/unseen.json", 40, 40},
     };
     for (size_t i = 0; i < sizeof shipped / sizeof *shipped; i++) {

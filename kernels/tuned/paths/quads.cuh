@@ -39,7 +39,7 @@ __device__ __forceinline__ void normalize_quad(const slab_parameters &p, uint32_
     QuadEpilogue<Out, V, S> epilogue = {};
 #pragma unroll
     for (int i = 0; i < TUNED_QUAD; i++) {
-        float values[S];
+        float values[S] = {};
 #pragma unroll
         for (int k = 0; k < S; k++)
             values[k] = element(x[(i * S + k) / V], (i * S + k) % V, p.op.signed_input);

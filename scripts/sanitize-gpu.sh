@@ -28,8 +28,10 @@ done
 failed=0
 for tool in "${tools[@]}"; do
     echo "== $tool"
+    # Each probe is another launch of the same kernel, and racecheck's launches are slow.
+    [ "$tool" = racecheck ] && probes=none || probes=auto
     compute-sanitizer --tool "$tool" --error-exitcode 9 "${INNORM_BENCH:-./innorm-bench}" check \
-        --config configs/paths.json --device cuda --providers "$providers" --in-process --quiet ||
-        failed=1
+        --config configs/paths.json --device cuda --providers "$providers" --probes "$probes" \
+        --in-process --quiet || failed=1
 done
 exit $failed

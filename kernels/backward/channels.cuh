@@ -86,12 +86,15 @@ template <class Total, class Team> class Column {
           leads(exists && first_member) {}
 
     /* Adds the entries of a run of steps to the total, in which HX is then of h * x^. */
-    template <class Layout> __device__ __forceinline__ void add_run(const Total *entries) {
+    template <class Layout, bool CENTRED>
+    __device__ __forceinline__ void add_run(const Total *entries) {
         const Terms t = terms_of(column);
         constexpr int AT_ONCE = Layout::PLANAR ? 4 : 8;
         const Entries own = Layout::entries(p, column);
         Total run = add_up<AT_ONCE>(entries + own.first, own.step, own.count);
-        run.at[Total::HX] = fmaf(-t.centre, run.at[Total::H], run.at[Total::HX]) * t.rstd;
+        if constexpr (!CENTRED)
+            run.at[Total::HX] = fmaf(-t.centre, run.at[Total::H], run.at[Total::HX]);
+        run.at[Total::HX] *= t.rstd;
         total += run;
     }
 

@@ -17,8 +17,8 @@ template <class T, int V, class Form> class FlatThread {
     using Total = Sums<1>;
 
     __device__ __forceinline__ FlatThread(const backward_parameters &parameters, Share share, Place)
-        : p(parameters),
-          origin(share.sample * p.sample_elements + share.channel() * p.spatial + threadIdx.x * V),
+        : p(parameters), first_element(share.sample * p.sample_elements +
+                                       share.channel() * p.spatial + threadIdx.x * V),
           elements(min(p.slab_channels, p.channels - share.channel()) * uint32_t(p.spatial)) {}
 
     __device__ __forceinline__ void start() {
@@ -37,12 +37,13 @@ template <class T, int V, class Form> class FlatThread {
             Total first = {}, second = {};
             if constexpr (!BARE)
                 find_h(k, column, split);
+            const float origins[] = {origin_of(column), origin_of(column + (split < V))};
 #pragma unroll
             for (int j = 0; j < V; j++) {
                 if (j == 0 || j < split)
-                    first.add(h_of(k, j), element(x[k], j, false));
+                    first.add(h_of(k, j), element(x[k], j, false), origins[0]);
                 else
-                    second.add(h_of(k, j), element(x[k], j, false));
+                    second.add(h_of(k, j), element(x[k], j, false), origins[1]);
             }
             Total *own = entries + (position(k) / V + column);
             own[0] = first;
@@ -67,7 +68,7 @@ template <class T, int V, class Form> class FlatThread {
     }
 
     __device__ __forceinline__ T *at(const void *tensor, int k) const {
-        return stepped(static_cast<T *>(const_cast<void *>(tensor)) + origin, p.stride, k);
+        return stepped(static_cast<T *>(const_cast<void *>(tensor)) + first_element, p.stride, k);
     }
 
     /* The first `split` elements of vector k are of `column`. */
@@ -104,12 +105,16 @@ template <class T, int V, class Form> class FlatThread {
         apply_slope<false>(p.op, z, h[k]);
     }
 
+    static __device__ __forceinline__ float origin_of(uint32_t column) {
+        return BARE ? 0.0f : terms_of(column).centre;
+    }
+
     __device__ __forceinline__ float h_of(int k, int j) const {
         return BARE ? element(dy[k], j, false) : h[k][j];
     }
 
     const backward_parameters &p;
-    int64_t origin;
+    int64_t first_element;
     uint32_t elements; /* of the block */
     Packed<T, V> x[HELD] = {}, dy[HELD] = {};
     float h[HELD][V] = {};

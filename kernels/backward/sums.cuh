@@ -5,7 +5,8 @@
 
 namespace backward {
 
-/* The sums of h and of h * x; with two WORDS, also of x. */
+/* The sums of h and of h * (x - origin); with two WORDS, also of x. The origin is 0 where h is dy.
+ * Otherwise it is the centre, or a slope's rounding would multiply that of a far mean. */
 template <int ITS_WORDS> struct __align__(8) Sums {
     static constexpr int WORDS = ITS_WORDS;
     enum { H, HX, X };
@@ -18,9 +19,9 @@ template <int ITS_WORDS> struct __align__(8) Sums {
         return *this;
     }
 
-    __device__ __forceinline__ void add(float h, float x) {
+    __device__ __forceinline__ void add(float h, float x, float origin) {
         at[H] += h;
-        at[HX] = fmaf(h, x, at[HX]);
+        at[HX] = fmaf(h, x - origin, at[HX]);
         if constexpr (WORDS > 1)
             at[X] += x;
     }

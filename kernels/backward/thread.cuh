@@ -250,7 +250,8 @@ template <class T, class Layout, class Form> class Thread {
 #pragma unroll
         for (int j = 0; j < V; j++)
             (Layout::PLANAR ? of_vector : sums[j % COLUMNS])
-                .add(element(its_h, j, false), element(its_x, j, false));
+                .add(element(its_h, j, false), element(its_x, j, false),
+                     BARE ? 0.0f : terms[j % COLUMNS].centre);
         if constexpr (Layout::PLANAR)
             sums[0] += of_vector;
     }

@@ -161,6 +161,11 @@ static void hard_data(void **state) {
     emulated_device.sms = 1;
     for (size_t i = 0; i < COUNT(kinds); i++)
         try_formats("2x4x9001", kinds[i], 2);
+    /* z is all rounding here, so some slopes are far from the reference's, which are near zero. */
+    try_formats("1x2048x1",
+                "'dtype': 'fp32', 'activation': 'silu', 'epsilon': 1e-12, 'residual': true, "
+                "'data': {'kind': 'constant', 'mean': -100.3}",
+                2);
 }
 
 static void a_nan_spoils_only_its_instance(void **state) {

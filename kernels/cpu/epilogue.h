@@ -74,16 +74,4 @@ INLINE vfloat activate(enum epilogue_class kind, const struct epilogue *e, vfloa
     return (e->activation == INNORM_SIGMOID ? v_all(1) : y) / (1 + v_exp2(y * rate));
 }
 
-/* The activation's slope at y. */
-INLINE vfloat slope_at(enum epilogue_class kind, const struct epilogue *e, vfloat y) {
-    const float peak_density = 0.398942280F;
-    if (kind == PIECEWISE_GRADIENT)
-        return v_keep((y > e->low) & (y < e->high), v_choose(y > 0, v_all(1), v_all(e->slope)));
-    if (e->activation == INNORM_GELU)
-        return v_fma(y * peak_density, v_exp2(y * y * (-LOG2_E / 2)), v_distribution(y));
-    y *= e->activation == INNORM_WSILU ? 4.0F : 1.0F;
-    vfloat sigmoid = 1 / (1 + v_exp2(y * -LOG2_E)), rise = v_fma(-sigmoid, sigmoid, sigmoid);
-    return e->activation == INNORM_SIGMOID ? rise : v_fma(y, rise, sigmoid);
-}
-
 #endif

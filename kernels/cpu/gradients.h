@@ -70,36 +70,48 @@ struct lane_sums {
     vfloat h, hd, d;
 };
 
-INLINE struct lane_sums add_gradient(const struct writer *w, struct lane_sums s, int64_t at,
-                                     int count, struct lane_coefficients k) {
-    vfloat distance = v_load(w->from, w->x, at, count) - k.centre;
-    vfloat h = gradient_at(w, at, count, distance, k);
-    if (count != LANES)
-        distance = v_keep(first_lanes(count), distance);
-    return (struct lane_sums){s.h + h, v_fma(h, distance, s.hd), s.d + distance};
+/* Vectors of one channel, or of the same ones. Their terms are added in pairs, so that few
+ * additions wait for the sums before. */
+INLINE struct lane_sums add_gradients(const struct writer *w, struct lane_sums s,
+                                      struct vectors v) {
+    vfloat h[GROUP], hd[GROUP], d[GROUP];
+    find_gradients(w, v, h);
+    EACH_VECTOR (i, v.number) {
+        d[i] = distance_in(w, v, i);
+        d[i] = v.count == LANES ? d[i] : v_keep(first_lanes(v.count), d[i]);
+        hd[i] = i == 0 ? h[i] * d[i] : v_fma(h[i], d[i], hd[i - 1]);
+        h[i] = i == 0 ? h[i] : h[i] + h[i - 1];
+        d[i] = i == 0 ? d[i] : d[i] + d[i - 1];
+    }
+    int last = v.number - 1;
+    return (struct lane_sums){s.h + h[last], s.hd + hd[last], s.d + d[last]};
+}
+
+INLINE struct vectors alike(int64_t at, int64_t apart, int number, int count,
+                            const struct lane_coefficients *k) {
+    return (struct vectors){.at = at, .apart = apart, .number = number, .count = count, .same = k};
 }
 
 INLINE void sum_plane(const struct writer *w, int64_t at, int64_t count, struct lane_coefficients k,
                       bool with_distances, struct gradient_record *sums) {
     for (const int64_t stop = at + count; at < stop;) {
-        struct lane_sums even = {0}, odd = {0};
-        int64_t end = innorm_min(at + 2 * CHUNK_ROWS * LANES, stop);
-        for (; at + 2 * LANES <= end; at += 2 * LANES) {
-            prefetch_inputs(w, at, wanted_at(w->ahead, at), 2);
-            even = add_gradient(w, even, at, LANES, k);
-            odd = add_gradient(w, odd, at + LANES, LANES, k);
-        }
-        if (at + LANES <= end) {
-            even = add_gradient(w, even, at, LANES, k);
-            at += LANES;
+        struct lane_sums s = {0};
+        int64_t end = innorm_min(at + GROUP * CHUNK_ROWS * LANES, stop);
+        for (; at + GROUP * LANES <= end; at += GROUP * LANES) {
+            prefetch_inputs(w, at, wanted_at(w->ahead, at), GROUP);
+            s = add_gradients(w, s, alike(at, LANES, GROUP, LANES, &k));
         }
         if (at < end)
-            odd = add_gradient(w, odd, at, (int)(end - at) & (LANES - 1), k);
+            prefetch_inputs(w, at, wanted_at(w->ahead, at), GROUP);
+        for (; at + LANES <= end; at += LANES)
+            s = add_gradients(w, s, alike(at, 0, 1, LANES, &k));
+        if (at < end)
+            s = add_gradients(w, s, alike(at, 0, 1, (int)(end - at) & (LANES - 1), &k));
         at = end;
-        sums->h += v_sum(even.h + odd.h);
-        sums->hx += v_sum(even.hd + odd.hd);
+        sums->h += v_sum(s.h);
+        sums->hx += v_sum(s.hd);
         if (with_distances)
-            sums->x += v_sum(even.d + odd.d);
+            sums->x += v_sum(s.d);
     }
 }
 
@@ -116,8 +128,11 @@ INLINE void add_to_columns(const struct writer *w, struct column_sums *c, int64_
     struct lane_sums s = {load_floats(c->h + column, LANES), load_floats(c->hd + column, LANES),
                           load_floats(c->d + column, LANES)};
     struct lane_coefficients own = coefficients_at(k, column);
-    for (int row = 0; row < rows; row++)
-        s = add_gradient(w, s, at + row * stride + column, count, own);
+    if (rows == GROUP && count == LANES)
+        s = add_gradients(w, s, alike(at + column, stride, GROUP, LANES, &own));
+    else
+        for (int row = 0; row < rows; row++)
+            s = add_gradients(w, s, alike(at + row * stride + column, 0, 1, count, &own));
     store_floats(c->h + column, LANES, s.h);
     store_floats(c->hd + column, LANES, s.hd);
     store_floats(c->d + column, LANES, s.d);
@@ -126,26 +141,28 @@ INLINE void add_to_columns(const struct writer *w, struct column_sums *c, int64_
 /* A few rows at a time share the loads and stores of their sums. */
 INLINE void sum_chunk(const struct writer *w, int64_t at, int64_t stride, int rows, int width,
                       const struct coefficients *k, struct column_sums *c) {
-    enum { BAND_ROWS = 4 };
     for (int column = 0; column < width; column += LANES) {
         store_floats(c->h + column, LANES, v_all(0));
         store_floats(c->hd + column, LANES, v_all(0));
         store_floats(c->d + column, LANES, v_all(0));
     }
-    for (; rows > 0; rows -= BAND_ROWS, at += BAND_ROWS * stride) {
-        int band = (int)innorm_min(rows, BAND_ROWS), column = 0;
+    for (; rows >= GROUP; rows -= GROUP, at += GROUP * stride) {
+        int column = 0;
         for (; column + LANES <= width; column += LANES) {
-            bool starts_line = column * innorm_dtype_bytes(w->from) % LINE_BYTES == 0;
-            for (int row = 0; starts_line && row < band; row++)
-                prefetch_inputs(w, at, wanted_at(w->ahead, at + row * stride + column), 1);
-            if (band == BAND_ROWS && w->kind == BARE_GRADIENT)
-                add_to_columns(w, c, at, stride, BAND_ROWS, column, LANES, k);
-            else
-                add_to_columns(w, c, at, stride, band, column, LANES, k);
+            if (stride ==
+                width) /* in the order of memory, which the core's own prefetcher follows */
+                prefetch_inputs(w, at, wanted_at(w->ahead, at + GROUP * column), GROUP);
+            else if (column * innorm_dtype_bytes(w->from) % LINE_BYTES == 0)
+                EACH_VECTOR (row, GROUP)
+                    prefetch_inputs(w, at, wanted_at(w->ahead, at + row * stride + column), 1);
+            add_to_columns(w, c, at, stride, GROUP, column, LANES, k);
         }
         if (column < width)
-            add_to_columns(w, c, at, stride, band, column, width & (LANES - 1), k);
+            add_to_columns(w, c, at, stride, GROUP, column, width & (LANES - 1), k);
     }
+    for (int column = 0; rows > 0 && column < width; column += LANES)
+        add_to_columns(w, c, at, stride, rows & (GROUP - 1), column,
+                       (int)innorm_min(width - column, LANES), k);
 }
 
 INLINE void sum_columns(const struct writer *w, const struct cpu_plan *plan,

@@ -5,6 +5,7 @@
 
 #include "moments.h"
 #include "post_ops.h"
+#include "slopes.h"
 
 /* A local copy of what the inner loop needs, which no store to y can be feared to change. The
  * first three are constants wherever it is used. */
@@ -28,58 +29,6 @@ struct lane_coefficients {
     vfloat operands[INNORM_MAX_POST_OPS];
 };
 
-/* dy * slope, where x lies `distance` from its centre. */
-INLINE vfloat gradient_at(const struct writer *w, int64_t at, int count, vfloat distance,
-                          struct lane_coefficients k) {
-    vfloat dy = v_load(w->from, w->dy, at, count);
-    if (w->kind == BARE_GRADIENT)
-        return dy;
-    vfloat y = v_fma(distance, k.gain, k.shift);
-    if (w->residual)
-        y += v_load(w->from, w->residual, at, count);
-    return v_keep(k.keep, dy * slope_at(w->kind, &w->epilogue, y));
-}
-
-/* It stores the residual's gradient on the way. */
-INLINE vfloat dx_at(const struct writer *w, int64_t at, int count, struct lane_coefficients k) {
-    vfloat distance = v_load(w->from, w->x, at, count) - k.centre;
-    vfloat h = gradient_at(w, at, count, distance, k);
-    if (w->kind != BARE_GRADIENT && w->dresidual)
-        v_store(w->to, w->dresidual, at, count, h);
-    vfloat dx = v_fma(h, k.operands[OF_H], v_fma(distance, k.operands[OF_X], k.operands[CONSTANT]));
-    return w->kind == BARE_GRADIENT ? dx : v_keep(k.keep, dx);
-}
-
-INLINE void prefetch_inputs(const struct writer *w, int64_t at, int64_t wanted, int vectors) {
-    v_prefetch(w->from, w->x, wanted, vectors);
-    if (w->kind >= BARE_GRADIENT)
-        v_prefetch(w->from, w->dy, wanted, vectors);
-    if (w->kind != BARE && w->kind != BARE_GRADIENT && w->residual)
-        v_prefetch(w->from, w->residual, w->kind >= BARE_GRADIENT ? wanted : at + w->residual_lead,
-                   vectors);
-}
-
-INLINE vfloat result_at(const struct writer *w, int64_t at, int count, struct lane_coefficients k) {
-    if (w->kind >= BARE_GRADIENT)
-        return dx_at(w, at, count, k);
-    vfloat y = v_fma(v_load(w->from, w->x, at, count) - k.centre, k.gain, k.shift);
-    if (w->kind != BARE) {
-        if (w->residual)
-            y = v_fma(v_load(w->from, w->residual, at, count), v_all(w->epilogue.residual_scale),
-                      y);
-        vfloat operands[] = {k.operands[0], k.operands[1], k.operands[2], k.operands[3]};
-        y = v_keep(k.keep, w->kind == CHAINED ? chain_apply(w->chain, y, at, count, operands)
-                                              : activate(w->kind, &w->epilogue, y));
-    }
-    return innorm_is_8bit(w->to) && w->kind != BARE ? y * w->epilogue.to_output : y;
-}
-
-INLINE void write_part_of_vector(const struct writer *w, int64_t at, int64_t count,
-                                 struct lane_coefficients k) {
-    int lanes = (int)(count & (LANES - 1)); /* which tells the compiler that it is not whole */
-    v_store(w->to, w->y, at, lanes, result_at(w, at, lanes, k));
-}
-
 INLINE struct lane_coefficients coefficients_at(const struct coefficients *k, int64_t column) {
     struct lane_coefficients lanes = {load_floats(k->centre + column, LANES),
                                       load_floats(k->gain + column, LANES),
@@ -92,16 +41,106 @@ INLINE struct lane_coefficients coefficients_at(const struct coefficients *k, in
     return lanes;
 }
 
-/* With `*same` in every vector or, if that is NULL, k's columns from `column` on. */
+/* Up to GROUP vectors of `count` lanes, `apart` elements from one another. All have the
+ * coefficients
+ * `*same` or, if that is NULL, k's from `column` on. */
+struct vectors {
+    int64_t at, apart;
+    int number, count;
+    const struct lane_coefficients *same;
+    const struct coefficients *k;
+    int64_t column;
+};
+
+INLINE struct lane_coefficients coefficients_in(struct vectors v, int i) {
+    return v.same ? *v.same : coefficients_at(v.k, v.column + i * LANES);
+}
+
+INLINE vfloat load_from(const struct writer *w, const void *tensor, struct vectors v, int i) {
+    return v_load(w->from, tensor, v.at + i * v.apart, v.count);
+}
+
+INLINE vfloat distance_in(const struct writer *w, struct vectors v, int i) {
+    return load_from(w, w->x, v, i) - coefficients_in(v, i).centre;
+}
+
+/* dy * slope */
+INLINE void find_gradients(const struct writer *w, struct vectors v, vfloat *h) {
+    if (w->kind == BARE_GRADIENT) {
+        EACH_VECTOR (i, v.number)
+            h[i] = load_from(w, w->dy, v, i);
+        return;
+    }
+    EACH_VECTOR (i, v.number)
+        h[i] = v_fma(distance_in(w, v, i), coefficients_in(v, i).gain, coefficients_in(v, i).shift);
+    if (w->residual)
+        EACH_VECTOR (i, v.number)
+            h[i] += load_from(w, w->residual, v, i);
+    find_slopes(w->kind, &w->epilogue, h, v.number);
+    EACH_VECTOR (i, v.number)
+        h[i] *= load_from(w, w->dy, v, i);
+}
+
+/* It stores the residual's gradient on the way. */
+INLINE void find_dx(const struct writer *w, struct vectors v, vfloat *dx) {
+    vfloat h[GROUP];
+    find_gradients(w, v, h);
+    EACH_VECTOR (i, v.number) {
+        struct lane_coefficients k = coefficients_in(v, i);
+        dx[i] = v_fma(h[i], k.operands[OF_H],
+                      v_fma(distance_in(w, v, i), k.operands[OF_X], k.operands[CONSTANT]));
+        dx[i] = w->kind == BARE_GRADIENT ? dx[i] : v_keep(k.keep, dx[i]);
+    }
+    if (w->kind != BARE_GRADIENT && w->dresidual)
+        EACH_VECTOR (i, v.number)
+            v_store(w->to, w->dresidual, v.at + i * v.apart, v.count,
+                    v_keep(coefficients_in(v, i).keep, h[i]));
+}
+
+INLINE void prefetch_inputs(const struct writer *w, int64_t at, int64_t wanted, int vectors) {
+    v_prefetch(w->from, w->x, wanted, vectors);
+    if (w->kind >= BARE_GRADIENT)
+        v_prefetch(w->from, w->dy, wanted, vectors);
+    if (w->kind != BARE && w->kind != BARE_GRADIENT && w->residual)
+        v_prefetch(w->from, w->residual, w->kind >= BARE_GRADIENT ? wanted : at + w->residual_lead,
+                   vectors);
+}
+
+INLINE vfloat result_at(const struct writer *w, int64_t at, int count, struct lane_coefficients k) {
+    vfloat y = v_fma(v_load(w->from, w->x, at, count) - k.centre, k.gain, k.shift);
+    if (w->kind != BARE) {
+        if (w->residual)
+            y = v_fma(v_load(w->from, w->residual, at, count), v_all(w->epilogue.residual_scale),
+                      y);
+        vfloat operands[] = {k.operands[0], k.operands[1], k.operands[2], k.operands[3]};
+        y = v_keep(k.keep, w->kind == CHAINED ? chain_apply(w->chain, y, at, count, operands)
+                                              : activate(w->kind, &w->epilogue, y));
+    }
+    return innorm_is_8bit(w->to) && w->kind != BARE ? y * w->epilogue.to_output : y;
+}
+
+INLINE void find_results(const struct writer *w, struct vectors v, vfloat *results) {
+    if (w->kind >= BARE_GRADIENT)
+        find_dx(w, v, results);
+    else
+        EACH_VECTOR (i, v.number)
+            results[i] = result_at(w, v.at + i * v.apart, v.count, coefficients_in(v, i));
+}
+
+INLINE void write_part_of_vector(const struct writer *w, int64_t at, int64_t count,
+                                 struct lane_coefficients k) {
+    int lanes = (int)(count & (LANES - 1)); /* which tells the compiler that it is not whole */
+    vfloat result;
+    find_results(w, (struct vectors){.at = at, .number = 1, .count = lanes, .same = &k}, &result);
+    v_store(w->to, w->y, at, lanes, result);
+}
+
 INLINE void write_vectors(const struct writer *w, int64_t at, int vectors,
                           const struct lane_coefficients *same, const struct coefficients *k,
                           int64_t column) {
     vfloat y[GROUP];
     prefetch_inputs(w, at, wanted_at(w->ahead, at), vectors);
-#pragma GCC unroll 4
-    for (int i = 0; i < vectors; i++)
-        y[i] = result_at(w, at + i * LANES, LANES,
-                         same ? *same : coefficients_at(k, column + i * LANES));
+    find_results(w, (struct vectors){at, LANES, vectors, LANES, same, k, column}, y);
     if (w->streams)
         v_store_vectors(w->to, w->y, at, vectors, STREAMED, y);
     else
@@ -113,7 +152,7 @@ INLINE int64_t write_whole_vectors(const struct writer *w, int64_t at, int64_t c
                                    const struct lane_coefficients *same,
                                    const struct coefficients *k) {
     int64_t done = 0;
-    bool is_short = w->kind < SMOOTH || w->kind == BARE_GRADIENT || w->kind == PIECEWISE_GRADIENT;
+    bool is_short = w->kind < SMOOTH || w->kind >= BARE_GRADIENT;
     for (; is_short && done + GROUP * LANES <= count; done += GROUP * LANES)
         write_vectors(w, at + done, GROUP, same, k, done);
     for (; done + LANES <= count; done += LANES)

@@ -4,6 +4,7 @@
 
 #include "tuned/addressing/bundle.cuh"
 #include "tuned/addressing/grouped.cuh"
+#include "tuned/addressing/wrapped.cuh"
 #include "tuned/epilogue/bundle.cuh"
 #include "tuned/epilogue/grouped.cuh"
 #include "tuned/epilogue/instance.cuh"
@@ -56,6 +57,9 @@ using AnyWidth = Interleaved<InterleavedSlab<In, V, GENERAL || IRREGULAR, PADDED
 template <class In, class Out, int V, bool GENERAL, int WIDTH>
 using Narrow = Interleaved<InterleavedSlab<In, V, false, PADDED<In, GENERAL>, WIDTH>, Out, GENERAL,
                            NarrowTotals>;
+
+template <class In, class Out, int V, bool GENERAL>
+using Wrapped = Interleaved<WrappedSlab<In, V, PADDED<In, GENERAL>>, Out, GENERAL, NarrowTotals>;
 
 template <class In, class Out, int V, bool GENERAL, bool RAGGED = GENERAL> struct Bundled {
     using Parameters = family_parameters;
@@ -138,6 +142,8 @@ template <class In, class Out, int V, bool GENERAL> static const void *resident_
         return resident<Planar<In, Out, V, GENERAL>, 4, 8>(key.held);
     if (key.planar)
         return resident<Planar<In, Out, V, GENERAL, GENERAL>, 4, 8, MOST>(key.held);
+    if (key.wrapped)
+        return resident<Wrapped<In, Out, V, GENERAL>, 4, 8, MOST_NARROW>(key.held);
     if (key.width == 32)
         return resident<Narrow<In, Out, V, GENERAL, 32>, 4, 8, MOST_NARROW>(key.held);
     if constexpr (V < 16 && !GENERAL)

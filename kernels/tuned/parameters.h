@@ -10,7 +10,8 @@
  * a flat slab's aligned vectors are its edges.
  *
  * Where pixels do not begin on vectors, the rows of a slab that is not flat are skewed: each is the
- * aligned vectors that cover the run, and the first and last of them hold some foreign elements. */
+ * aligned vectors that cover the run, and the first and last of them hold some foreign elements.
+ * Or the sheet is wrapped into rows that do begin on vectors; see addressing/wrapped.cuh. */
 #ifndef INNORM_TUNED_PARAMETERS_H
 #define INNORM_TUNED_PARAMETERS_H
 
@@ -29,10 +30,11 @@ enum {
     TUNED_PIVOT_SAMPLES = 8,  /* see reduction/totals.cuh */
     TUNED_GROUP_ENTRIES = 8,  /* that a thread adds up at once; see reduction/group_totals.cuh */
     TUNED_MAX_BYTE_SUMS = 1 << 19, /* values of an 8-bit instance whose totals one word holds */
-    TUNED_NARROW_RESULTS = 384,    /* bytes of shared memory for a narrow slab's results */
-    TUNED_NARROW_TABLES = 640,     /* and for its pivots too */
-    TUNED_PLANAR_SCRATCH = 512,    /* bytes of shared memory */
-    TUNED_PLANAR_RESULT = 8        /* the first of those, which hold the gain and offset */
+    TUNED_WRAPPED_WIDTH = 32,
+    TUNED_NARROW_RESULTS = 384, /* bytes of shared memory for a narrow slab's results */
+    TUNED_NARROW_TABLES = 640,  /* and for its pivots and flags too */
+    TUNED_PLANAR_SCRATCH = 512, /* bytes of shared memory */
+    TUNED_PLANAR_RESULT = 8     /* the first of those, which hold the gain and offset */
 };
 
 /* Values from one row of a table to the next; see addressing/table.cuh. */
@@ -42,16 +44,19 @@ enum {
 /* What the first loads need comes first, up to op.x: that fills one line of the constant cache. */
 struct slab_parameters {
     int64_t sheet_elements;
-    uint32_t pitch;     /* elements from one row to the next */
-    uint32_t stride;    /* elements from one of a thread's vectors to the next */
-    int steps;          /* vectors that every thread has */
-    uint32_t long_rows; /* the team's first rows, which have one more */
+    uint32_t pitch;  /* elements from one row to the next */
+    uint32_t stride; /* elements from one of a thread's vectors to the next */
+    int steps;       /* vectors that every thread has */
+    union {
+        uint32_t long_rows; /* the team's first rows, which have one more */
+        uint32_t spare;     /* wrapped: the sheet's elements beyond those steps */
+    };
     uint32_t slabs;
     struct stagger stagger;
     uint32_t sample_stride; /* resident: elements before and between a pivot's pixels */
     uint16_t rows;          /* of a block */
     uint8_t lanes_shift;    /* log2 of the threads that merge one channel; planar rounds it up */
-    uint8_t edge_mask;      /* V - 1 where a slab is flat and has edges, and otherwise 0 */
+    uint8_t edge_mask;      /* what a slab with edges is aligned to, less 1; otherwise 0 */
     struct operation op;
     int skew_mask; /* V - 1 unless it is flat */
     bool flat;
@@ -73,6 +78,11 @@ struct slab_parameters {
 
     int table_places;                  /* that a table's columns fill; see table.cuh */
     int pivots_offset, entries_offset; /* bytes into shared memory */
+
+    /* Only for a wrapped sheet. */
+    struct fastdiv pixel; /* block_channels */
+    int last_row;         /* the sheet's elements modulo the pitch */
+    uint32_t row_pixels, board_rows;
 
     /* Only for a cluster; see inbox.cuh. */
     int inbox_offset; /* bytes into shared memory */
@@ -134,9 +144,10 @@ struct kernel_key {
     int held;  /* vectors that a thread keeps in registers */
     int width; /* of a narrow slab, or the pixels of a quad's instance; otherwise 0 */
     bool planar;
-    bool family;    /* it takes family_parameters */
-    bool scalar;    /* one element to a vector: for any alignment */
-    bool halved;    /* half as many elements to a vector */
+    bool family; /* it takes family_parameters */
+    bool scalar; /* one element to a vector: for any alignment */
+    bool halved; /* half as many elements to a vector */
+    bool wrapped;
     bool general;   /* see epilogue.cuh */
     bool irregular; /* ragged if planar; otherwise flat, skewed, halved, or an uneven ring */
 };

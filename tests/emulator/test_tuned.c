@@ -120,6 +120,59 @@ static void foreign_elements_leave_no_trace(void **state) {
     try_pin("path=resident:threads=128:pixel_vectors=4:held=4", h);
 }
 
+/* Rows of one slab or several, with a channel's columns in one slab or across them. */
+static void wrapped_sheets(void **state) {
+    (void)state;
+    static const struct {
+        const char *shape, *pin;
+    } sheets[] = {
+        {"2x3x1001", "row_pixels=32:parts=2:cooperative=1"},
+        {"3x5x333", "row_pixels=16:cooperative=1"},
+        {"2x16x301", "row_pixels=2:parts=3"},
+        {"2x16x100", "row_pixels=1:parts=2:cooperative=1"},
+        {"2x19x203", "row_pixels=16:cooperative=1"},
+        {"2x35x999", "row_pixels=32:parts=2:cooperative=1"},
+        {"1x67x32", "row_pixels=16:cooperative=1"},
+        {"3x48x61", "row_pixels=1"},
+        {"2x64x200", "row_pixels=1:parts=4"},
+    };
+    static const char *const keys[] = {
+        "'format': 'nhwc', 'dtype': 'int8', 'save_stats': true",
+        "'format': 'nhwc', 'dtype': 'fp32', 'activation': 'silu', 'in_place': true, 'offset': 3",
+        "'format': 'nhwc', 'activation': 'gelu', 'residual': true, 'offset': 1",
+        "'format': 'nhwc', 'output_dtype': 'uint8', 'affine': 'sample', 'save_stats': true",
+        "'format': 'hwc8', 'dtype': 'bf16', 'offset': 7",
+        "'format': 'chw32', 'dtype': 'int8', 'offset': 5, 'in_place': true",
+    };
+    emulator_reset();
+    emulated_device.sms = 32;
+    for (size_t i = 0; i < sizeof sheets / sizeof *sheets; i++)
+        for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
+            char pin[128];
+            bool is_blocked = strstr(keys[k], "chw32");
+            snprintf(pin, sizeof pin, "path=resident:threads=96:held=8:%s%s", sheets[i].pin,
+                     is_blocked ? ":cooperative=1" : "");
+            try_pin(pin, host_case_open("{'shape': '%s', %s}", sheets[i].shape, keys[k]));
+        }
+}
+
+/* Only the blocks of a channel with a poor pivot sum again, while the others end. */
+static void a_wrapped_sheet_makes_good_a_poor_pivot(void **state) {
+    (void)state;
+    static const int widths[] = {3, 20, 45, 131};
+    emulator_reset();
+    emulated_device.sms = 32;
+    for (size_t i = 0; i < sizeof widths / sizeof *widths; i++) {
+        struct host_case *h = host_case_open(
+            "{'shape': '2x%dx137', 'dtype': 'fp32', 'format': 'nhwc', 'in_place': true}",
+            widths[i]);
+        for (int n = 0; n < 2; n++)
+            for (int pixel = 17; pixel < 137; pixel += 17)
+                dtype_store(INNORM_FP32, h->inputs.x, host_case_offset(h, n, 2 * n, pixel), 1e4);
+        try_pin_anew("path=resident:threads=64:row_pixels=8:held=4:parts=2:cooperative=1", h);
+    }
+}
+
 /* Five channels make the weights of some quads wrap round. */
 static void quads_of_tiny_instances(void **state) {
     (void)state;
@@ -259,6 +312,8 @@ int main(void) {
     const struct CMUnitTest pinned[] = {cmocka_unit_test(a_nan_stays_out_of_a_blocks_next_slab),
                                         cmocka_unit_test(a_poor_pivot_is_made_good),
                                         cmocka_unit_test(foreign_elements_leave_no_trace),
+                                        cmocka_unit_test(wrapped_sheets),
+                                        cmocka_unit_test(a_wrapped_sheet_makes_good_a_poor_pivot),
                                         cmocka_unit_test(quads_of_tiny_instances),
                                         cmocka_unit_test(spread_quads),
                                         cmocka_unit_test(halved_vectors),

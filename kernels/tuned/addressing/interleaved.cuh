@@ -12,7 +12,7 @@ template <class InType, int VECTOR, bool IS_IRREGULAR, bool PADDED, int FIXED_WI
 struct InterleavedSlab {
     using In = InType;
     static constexpr int V = VECTOR;
-    static constexpr bool IRREGULAR = IS_IRREGULAR;
+    static constexpr bool IRREGULAR = IS_IRREGULAR, WRAPPED = false;
     static constexpr int WIDTH = FIXED_WIDTH;
 
     const slab_parameters &p;
@@ -61,6 +61,15 @@ struct InterleavedSlab {
         return (int)min(p.channels - first_channel(), (int64_t)stored());
     }
 
+    __device__ __forceinline__ bool is_live(int column) const {
+        return column < live();
+    }
+
+    /* Whether that part writes the statistics of the column's channel. */
+    __device__ __forceinline__ bool saves(int, uint32_t of_part) const {
+        return of_part == 0;
+    }
+
     __device__ __forceinline__ int64_t first_channel() const {
         return (int64_t)fast_remainder(sheet, p.sheets_per_sample) * p.block_channels +
                first_column;
@@ -74,6 +83,11 @@ struct InterleavedSlab {
     /* In the tensor. */
     __device__ __forceinline__ int64_t first_element() const {
         return sheet * p.sheet_elements + first_column;
+    }
+
+    /* In the tensor, of the column's channel or, past the sheet, of one that exists. */
+    __device__ __forceinline__ int64_t first_value(int column) const {
+        return first_element() + min(column, stored() - 1);
     }
 
     /* The foreign elements ahead of a skewed row. A block's rows are a whole number of periods. */

@@ -17,7 +17,7 @@ template <class Slab, class OutType, bool IS_GENERAL, bool IS_FAMILY> class Colu
     __device__ __forceinline__ explicit ColumnResults(const Slab &of) : slab(of), p(of.p) {}
 
     __device__ __forceinline__ bool is_live(int column) const {
-        return column < slab.live();
+        return slab.is_live(column);
     }
 
     __device__ __forceinline__ unsigned foreign() const {
@@ -108,8 +108,8 @@ class ColumnEpilogue : public ColumnResults<Slab, Out, GENERAL, false> {
             /* Or the scaling would move ahead of the sums, and make them wait for the weights. */
             forget_value(reinterpret_cast<uint32_t &>(own.gain));
             forget_value(reinterpret_cast<uint32_t &>(own.offset));
-            result =
-                normalizer(p.op, m, prescaled<Out, GENERAL>(p.op, own), part == 0, at.instance);
+            result = normalizer(p.op, m, prescaled<Out, GENERAL>(p.op, own),
+                                slab.saves(column, part), at.instance);
         }
         this->results().enter(column, result);
     }

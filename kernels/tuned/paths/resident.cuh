@@ -16,6 +16,8 @@ template <class Layout, int HELD> constexpr int resident_bound() {
                  (Layout::Epilogue::GENERAL || Layout::Epilogue::SKEWED ? 46 + 2 * COLUMNS
                   : COLUMNS > 1                                         ? 36 + COLUMNS
                                                                         : 26);
+    if constexpr (COLUMNS > 1)
+        needed += Layout::Slab::WRAPPED ? 12 : 0;
     return needed <= 64   ? 1024
            : needed <= 72 ? 896
            : needed <= 80 ? 768

@@ -55,6 +55,7 @@ struct rows {
     int64_t slabs, vectors; /* the latter of one slab */
     int64_t unit;           /* a block's busy threads are a multiple of this */
     int64_t width;          /* channels of a slab */
+    int row_pixels;         /* as in a launch shape */
 };
 
 /* The fewest whole warps that leave at least `needed` threads busy, or the most within `limit`. */
@@ -115,8 +116,11 @@ static void offer_even_teams(const struct search *search, const struct rows *row
 /* For each size of block, the fewest parts that hold a slab, and the next power of two. */
 static void offer_resident(const struct search *search, const struct rows *rows) {
     for (int held = TUNED_CHUNK; held <= TUNED_MAX_HELD; held *= 2) {
-        struct launch_shape shape = {
-            .path = PATH_RESIDENT, .pixel_vectors = rows->pixel_vectors, .held = held};
+        struct launch_shape shape = {.path = PATH_RESIDENT,
+                                     .pixel_vectors = rows->pixel_vectors,
+                                     .row_pixels = rows->row_pixels,
+                                     .held = held,
+                                     .cooperative = task_entwines(search->task, rows->row_pixels)};
         if (task_is_planar(search->task))
             offer_lanes(search, shape, rows->vectors);
         offer_even_teams(search, rows, shape, held);
@@ -216,7 +220,23 @@ static void offer_runs(const struct search *search, int64_t width) {
     }
     offer_slabs(search,
                 (struct rows){(int)vectors, task->sheets * runs, vectors * task->problem.spatial,
-                              vectors * task_skew_period(task), width});
+                              vectors * task_skew_period(task), width, 0});
+}
+
+/* Rows of the fewest pixels that make whole vectors, and of more, up to whole slabs. */
+static void offer_wrapped(const struct search *search) {
+    const struct tuned_task *task = search->task;
+    const int width = TUNED_WRAPPED_WIDTH, vectors = width / task->vector;
+    for (int pixels = task_skew_period(task); pixels <= width; pixels *= 2) {
+        int64_t row = pixels * task->block_channels;
+        if (row >= width)
+            offer_resident(search,
+                           &(struct rows){0, task->sheets * innorm_ceil_div(row, width),
+                                          vectors * innorm_ceil_div(task->sheet_elements, row),
+                                          vectors, width, pixels});
+        if (row % width == 0)
+            break;
+    }
 }
 
 static void offer_threads(const struct search *search) {
@@ -257,8 +277,9 @@ static void offer_columns(const struct search *search) {
     for (int width = 16; aligned && width <= 32; width *= 2) {
         int vectors = width / task->vector;
         if (task->block_channels < width && width < 2 * task->block_channels)
-            offer_resident(search, &(struct rows){vectors, task->sheets,
-                                                  vectors * task->problem.spatial, vectors, width});
+            offer_resident(search,
+                           &(struct rows){vectors, task->sheets, vectors * task->problem.spatial,
+                                          vectors, width, 0});
     }
     /* Runs of 2 to 16 vectors, or twice that if skewed; and the whole pixel, if not much longer. */
     int64_t least = task->vector == 1 ? 16 : (aligned ? 2 : 4) * task->vector;
@@ -293,9 +314,12 @@ static void offer_all(const struct search *search) {
     offer_threads(search);
     if (planar || !aligned)
         offer_slabs(search, (struct rows){0, task->sheets, task->sheet_elements / task->vector,
-                                          task->period, task->block_channels});
+                                          task->period, task->block_channels, 0});
     if (!planar)
         offer_columns(search);
+    if (!planar && !task->family && task->vector > 1 && task == search->whole &&
+        (!aligned || task->block_channels < TUNED_WRAPPED_WIDTH))
+        offer_wrapped(search);
 }
 
 void candidates_visit(const struct tuned_task *task, candidate_visitor *visit, void *context) {

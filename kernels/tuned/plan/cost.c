@@ -20,9 +20,25 @@ static enum cost_family family_of(const struct tuned_task *task,
         return planar ? FAMILY_RING_PLANAR : FAMILY_RING_COLUMNS;
     default:
         return planar                  ? FAMILY_RESIDENT_PLANAR
+               : launch->key.wrapped   ? FAMILY_RESIDENT_WRAPPED
                : launch->key.width     ? FAMILY_RESIDENT_NARROW
                : launch->key.irregular ? FAMILY_RESIDENT_IRREGULAR
                                        : FAMILY_RESIDENT_COLUMNS;
+    }
+}
+
+/* A row stands for a pixel, and a board's rows for the parts. */
+static void describe_wrapped(const struct tuned_task *task, const struct tuned_launch *launch,
+                             struct work *w) {
+    const struct slab_parameters *p = &launch->parameters.slab;
+    w->turn_mb /= p->row_pixels;
+    w->values = ceil((double)task->sheet_elements / p->stride) * w->vector;
+    w->pixel_bytes *= p->row_pixels;
+    w->split_sectors = fmod(w->pixel_bytes, 32) > 0 ? 32 / w->run_bytes : 0;
+    w->irregular = task->block_channels < TUNED_WRAPPED_WIDTH;
+    if (launch->grid.cooperative) {
+        w->parts = p->board_rows;
+        w->totals = fmin(w->totals, p->block_channels);
     }
 }
 
@@ -35,6 +51,7 @@ static void describe_slabs(const struct tuned_task *task, const struct tuned_lau
     double pixel_bytes = (double)task->block_channels * bytes;
     w->turn_mb = (double)(task->problem.spatial * task->bundle) * width * slabs_per_block(shape) /
                  p->parts.divisor / 1e6;
+    w->totals = launch_totals(launch);
     if (shape->path == PATH_RING) {
         w->rounds = ceil((double)p->slabs / p->teams);
         w->chunks = p->chunks;
@@ -48,11 +65,12 @@ static void describe_slabs(const struct tuned_task *task, const struct tuned_lau
         if (task->shifted || fmod(pixel_bytes, 32) || (task->family && fmod(width, 32)))
             w->split_sectors = 32 / width;
     }
+    if (shape->row_pixels)
+        describe_wrapped(task, launch, w);
     if (shape->instance_lanes && fmod((double)task->sheet_elements * bytes, 32))
         w->split_sectors = 1.0 / shape->instance_lanes;
     w->merging =
         launch->key.planar ? log2(p->rows) / 1e1 : (double)p->width.divisor / shape->threads;
-    w->totals = launch_totals(launch);
     w->relay = p->relayed;
     w->prefetch = shape->prefetch;
 }

@@ -109,13 +109,17 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
         return "per_sm, prefetch and lead are for the ring path";
     if (!has_slabs && s->relay)
         return "relay is for the resident and ring paths";
+    if (s->row_pixels && (s->path != PATH_RESIDENT || task_is_planar(task) || task->family ||
+                          s->pixel_vectors || s->halved))
+        return "row_pixels is for an interleaved instance norm on the resident path, and takes the "
+               "place of pixel_vectors and halved";
     if (s->path == PATH_LOOSE)
         return s->held || s->pixel_vectors || s->instance_lanes || s->cooperative || s->halved
                    ? "the loose path takes only threads and parts"
                    : NULL;
     if (!has_slabs && (s->parts || s->pixel_vectors))
         return "parts and pixel_vectors are not for the batch and thread paths";
-    if (s->cooperative && (s->path != PATH_RESIDENT || s->parts < 2))
+    if (s->cooperative && (s->path != PATH_RESIDENT || (s->parts < 2 && !s->row_pixels)))
         return "cooperative is for several parts on the resident path";
     if (task_is_planar(task) && (s->pixel_vectors || s->relay || s->cooperative))
         return "pixel_vectors, relay and cooperative are not for a planar format";
@@ -127,6 +131,8 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
 }
 
 static bool is_irregular(const struct tuned_task *task, const struct launch_shape *shape) {
+    if (shape->row_pixels)
+        return false;
     if (!task_is_aligned(task) || task_is_planar(task))
         return !task_is_aligned(task);
     if (shape->path == PATH_THREAD)
@@ -147,6 +153,7 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         .scalar = task->vector == 1 ||
                   (shape->path == PATH_THREAD && !task_is_planar(task) && !task_is_aligned(task)),
         .halved = shape->halved,
+        .wrapped = shape->row_pixels,
         .irregular = is_irregular(task, shape),
         .general = task->general ||
                    (task->problem.c % task->block_channels && !innorm_is_8bit(task->problem.dtype)),
@@ -159,7 +166,7 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         key.general |= task->shifted || task->sheet_elements <= task->vector;
     if (shape->path == PATH_THREAD && key.planar && task->sheet_elements <= TUNED_QUAD_PIXELS)
         key.width = (int)task->sheet_elements;
-    int width = shape->pixel_vectors * task->vector;
+    int width = key.wrapped ? TUNED_WRAPPED_WIDTH : shape->pixel_vectors * task->vector;
     if (shape->path == PATH_RESIDENT && !key.irregular &&
         (width == 32 || (width == 16 && !key.general && task->vector < 16)))
         key.width = width;

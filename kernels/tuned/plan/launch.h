@@ -66,6 +66,11 @@ static inline int task_skew_period(const struct tuned_task *task) {
     return (int)(task->period * task->vector / task->block_channels);
 }
 
+/* Whether a channel's columns lie in several slabs, if that many pixels make a wrapped row. */
+static inline bool task_entwines(const struct tuned_task *task, int row_pixels) {
+    return row_pixels > 1 && row_pixels * task->block_channels > TUNED_WRAPPED_WIDTH;
+}
+
 static inline int task_vector_bytes(const struct tuned_task *task) {
     return task->vector * innorm_dtype_bytes(task->problem.dtype);
 }

@@ -21,6 +21,7 @@ static const struct {
     {"threads", offsetof(struct launch_shape, threads), TUNED_MAX_THREADS, NULL},
     {"instance_lanes", offsetof(struct launch_shape, instance_lanes), 32, "group"},
     {"pixel_vectors", offsetof(struct launch_shape, pixel_vectors), TUNED_MAX_THREADS, "lanes"},
+    {"row_pixels", offsetof(struct launch_shape, row_pixels), TUNED_WRAPPED_WIDTH, NULL},
     {"channels", offsetof(struct launch_shape, channels), 1024, NULL},
     {"held", offsetof(struct launch_shape, held), 64, NULL},
     {"parts", offsetof(struct launch_shape, parts), 1 << 16, NULL},

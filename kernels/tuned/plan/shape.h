@@ -12,6 +12,7 @@ struct launch_shape {
     int threads;
     int instance_lanes; /* planar: threads to an instance, where a block holds several */
     int pixel_vectors;  /* interleaved: vectors taken from each pixel; 0 for a flat slab */
+    int row_pixels;     /* resident: pixels to a row of a wrapped sheet; 0 if it is not wrapped */
     int held;           /* vectors that a thread keeps in registers */
     int parts;          /* blocks to a slab */
     int cooperative; /* resident: the parts are no cluster, and the whole grid is on the device at

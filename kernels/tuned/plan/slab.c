@@ -49,6 +49,18 @@ static const char *tile_rows(const struct tuned_task *task, const struct launch_
     return NULL;
 }
 
+static const char *tile_wrapped(const struct tuned_task *task, const struct launch_shape *shape,
+                                struct tiling *tiling) {
+    int vectors = TUNED_WRAPPED_WIDTH / task->vector;
+    if (shape->row_pixels * task->block_channels % task->vector ||
+        task->problem.spatial < 2 * shape->row_pixels || shape->threads < 2 * TUNED_WRAPPED_WIDTH)
+        return "row_pixels must make whole vectors, and needs two rows and two warps";
+    if (task_entwines(task, shape->row_pixels) && !shape->cooperative)
+        return "several pixels that make a row of several slabs need cooperative";
+    *tiling = (struct tiling){false, vectors, shape->threads / vectors, TUNED_WRAPPED_WIDTH};
+    return NULL;
+}
+
 /* An odd number of pixels apart, which few patterns in an image follow. */
 static void place_samples(const struct tuned_task *task, struct slab_parameters *p) {
     int64_t apart = (task->problem.spatial - 1) / TUNED_PIVOT_SAMPLES;
@@ -56,23 +68,39 @@ static void place_samples(const struct tuned_task *task, struct slab_parameters 
     p->sample_stride = (uint32_t)(apart * task->block_channels);
 }
 
+/* Returns the most vectors that a thread has. */
+static int wrap(const struct tuned_task *task, const struct launch_shape *shape,
+                struct slab_parameters *p) {
+    int64_t size = task->sheet_elements, aligned = innorm_gcd(p->pitch, TUNED_WRAPPED_WIDTH);
+    bool folds = task->block_channels < TUNED_WRAPPED_WIDTH;
+    p->edge_mask = (uint8_t)(aligned - 1);
+    p->steps = (int)((size - p->edge_mask) / p->stride);
+    p->spare = (uint32_t)(size - (int64_t)p->steps * p->stride);
+    p->pixel = fastdiv_by(p->block_channels);
+    p->last_row = (int)(size % p->pitch);
+    p->row_pixels = (uint32_t)shape->row_pixels;
+    p->board_rows = p->parts.divisor * (folds ? p->slabs_per_sheet.divisor : p->row_pixels);
+    return (int)innorm_ceil_div(size - size % task->vector, p->stride);
+}
+
 static const char *fill_slab(const struct tuned_task *task, const struct launch_shape *shape,
                              const struct tiling *tiling, struct slab_parameters *p) {
     int parts = shape->parts ? shape->parts : 1;
-    int64_t slabs_per_sheet = innorm_ceil_div(task->block_channels, tiling->width);
+    int64_t row = task->block_channels * innorm_max(shape->row_pixels, 1);
+    int64_t slabs_per_sheet = innorm_ceil_div(row, tiling->width);
     bool ragged = tiling->flat && (task->shifted || task->sheet_elements % task->vector);
     if (tiling->flat && task->sheet_elements < task->vector)
         return "a flat slab has at least a vector";
     /* A ragged sheet has this many aligned vectors, or one more, by where it begins. */
     int64_t slab_rows =
-        tiling->flat ? task->sheet_elements / task->vector - ragged : task->problem.spatial;
+        tiling->flat ? task->sheet_elements / task->vector - ragged : task->sheet_elements / row;
     int64_t team_rows = (int64_t)parts * tiling->rows;
     if (task->sheets * slabs_per_sheet > INT32_MAX / 2 || slab_rows / team_rows > INT32_MAX / 2)
         return "it needs more slabs, or more steps, than 32 bits count";
     int64_t members = task_is_planar(task) ? 2 * tiling->rows - 1
                                            : innorm_min(shape->threads / tiling->width, 32);
-    int64_t pitch = tiling->flat ? task->vector : task->block_channels;
-    if (pitch > UINT32_MAX / 4 / (slab_rows > team_rows ? team_rows : 1))
+    int64_t pitch = tiling->flat ? task->vector : row;
+    if (pitch > UINT32_MAX / 4 / (slab_rows > team_rows || shape->row_pixels ? team_rows : 1))
         return "a thread's vectors would lie further apart than 32 bits count";
     *p = (struct slab_parameters){
         .op = operation_of(&task->problem),
@@ -104,6 +132,8 @@ static const char *fill_slab(const struct tuned_task *task, const struct launch_
         .table_places = tiling->width + (tiling->flat ? task->vector - 1 : 0),
     };
     int most_steps = p->steps + (p->long_rows > 0 || ragged);
+    if (shape->row_pixels)
+        most_steps = wrap(task, shape, p);
     p->chunks = (int)innorm_ceil_div(innorm_max(most_steps - shape->held, 0), TUNED_CHUNK);
     return NULL;
 }
@@ -122,10 +152,9 @@ static int lay_out_columns(const struct tuned_task *task, struct tuned_launch *l
     return p->entries_offset + 8 * (entries + entries / 16);
 }
 
-/* The boards of `teams`, for a block's `words`. */
-static void place_boards(struct tuned_launch *launch, int64_t teams, int words) {
+/* The boards of `teams`, with a row of `words` for each of their `parts`. */
+static void place_boards(struct tuned_launch *launch, int64_t teams, int64_t parts, int words) {
     struct slab_parameters *p = &launch->parameters.slab;
-    int64_t parts = p->parts.divisor;
     if (launch->shape.relay) {
         p->relayed = (int)innorm_ceil_div(words, parts);
         int64_t lanes = innorm_min(launch->shape.threads / p->relayed, 2 * parts - 1);
@@ -170,8 +199,10 @@ static const char *size_resident(const struct tuned_task *task, struct tuned_lau
     launch->grid.height = (uint32_t)parts;
     launch->grid.depth = task_is_planar(task) ? 1 : (uint32_t)task->sheets;
     launch->grid.clustered = p->clustered;
-    if (shape->cooperative)
-        place_boards(launch, teams, launch_totals(launch));
+    if (shape->cooperative && shape->row_pixels)
+        place_boards(launch, task->sheets, p->board_rows, (int)task->block_channels);
+    else if (shape->cooperative)
+        place_boards(launch, teams, parts, launch_totals(launch));
     return NULL;
 }
 
@@ -208,7 +239,7 @@ static const char *size_ring(const struct tuned_task *task, struct tuned_launch 
     int64_t resident = innorm_min(launch->grid.blocks, (int64_t)fit * gpu->multiprocessors);
     p->cached = (int)innorm_ceil_div(gpu->l2_bytes / 2, innorm_max(resident, 1) * slot_bytes);
     if (parts > 1)
-        place_boards(launch, p->teams, (int)p->width.divisor);
+        place_boards(launch, p->teams, parts, (int)p->width.divisor);
     return NULL;
 }
 
@@ -216,6 +247,7 @@ const char *slab_build(const struct tuned_task *task, struct tuned_launch *launc
     const struct launch_shape *shape = &launch->shape;
     struct tiling tiling;
     const char *fault = (task_is_planar(task)   ? tile_planar
+                         : shape->row_pixels    ? tile_wrapped
                          : shape->pixel_vectors ? tile_rows
                                                 : tile_flat)(task, shape, &tiling);
     if (!fault)

@@ -20,8 +20,8 @@ template <class Slab> class ColumnTotals {
         : slab(of), p(of.p), part(turn.part), team(p, turn, of.width()) {
         if (!PIVOTED<In> || (int)threadIdx.x >= slab.width())
             return;
-        const In *first = static_cast<const In *>(p.op.x) + slab.first_element() +
-                          (p.sample_stride + min((int)threadIdx.x, slab.stored() - 1));
+        const In *first =
+            static_cast<const In *>(p.op.x) + slab.first_value(threadIdx.x) + p.sample_stride;
 #pragma unroll
         for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++)
             samples[k] = load_packed<1>(first + (size_t)k * p.sample_stride);

@@ -8,10 +8,9 @@
  *  4. In a team, those go to the other blocks, and the first warp adds up what comes from them. */
 #pragma once
 
-#include "cuda/exchange.cuh"
 #include "tuned/addressing/interleaved.cuh"
 #include "tuned/reduction/inbox.cuh"
-#include "tuned/reduction/totals.cuh"
+#include "tuned/reduction/narrow_board.cuh"
 
 template <class Slab> class NarrowTotals {
     using In = typename Slab::In;
@@ -21,16 +20,16 @@ template <class Slab> class NarrowTotals {
     static_assert(WIDTH / V * ColumnTable<Slab, Affine>::PITCH * sizeof(Affine) <=
                   TUNED_NARROW_RESULTS);
     static_assert(WIDTH / V * ColumnTable<Slab, float>::PITCH * sizeof(float) <=
-                  TUNED_NARROW_TABLES - TUNED_NARROW_RESULTS);
+                  TUNED_NARROW_TABLES - TUNED_NARROW_RESULTS - WIDTH);
 
   public:
     /* Starts to load the samples of the pivots. */
     __device__ __forceinline__ NarrowTotals(const Slab &of, Turn own_turn)
-        : slab(of), p(of.p), turn(own_turn) {
+        : slab(of), p(of.p), turn(own_turn), board(of) {
         if (!PIVOTED<In> || !makes_pivot())
             return;
-        const In *first = static_cast<const In *>(p.op.x) + slab.first_element() +
-                          (p.sample_stride + min(own_column(), slab.stored() - 1));
+        const In *first =
+            static_cast<const In *>(p.op.x) + slab.first_value(own_column()) + p.sample_stride;
 #pragma unroll
         for (int k = 0; k < TUNED_PIVOT_SAMPLES; k++)
             samples[k] = load_packed<1>(first + (size_t)k * p.sample_stride);
@@ -44,7 +43,6 @@ template <class Slab> class NarrowTotals {
     template <int HELD, class Epilogue>
     __device__ __forceinline__ void reduce(Packed<In, V> (&held)[HELD], int count,
                                            Epilogue &epilogue) {
-        constexpr int BATCH = HELD < 16 ? 4 : 8; /* the largest slabs have the largest teams */
         if (p.clustered)
             Inbox{p}.open();
         Exchange exchange = open_board();
@@ -58,12 +56,14 @@ template <class Slab> class NarrowTotals {
                 cluster_wait();
             __syncthreads();
             Terms terms = p.clustered ? through_inbox()
-                          : p.boards  ? through_board<BATCH>(exchange)
+                          : p.boards  ? through_board<HELD>(exchange)
                                       : Terms{warp_totals(), blockDim.x};
             bool poor = is_first_warp() && conclude(add_up(terms), epilogue);
-            /* Every block of the team has the same totals, and so decides alike. */
+            /* Every block of a column has the same totals, and so decides alike. */
             if (!__syncthreads_or(poor) || !PIVOTED<In> || turn.round++ > 0)
                 break;
+            if constexpr (Slab::WRAPPED)
+                board.begin_again();
         }
     }
 
@@ -83,8 +83,7 @@ template <class Slab> class NarrowTotals {
     }
 
     __device__ __forceinline__ Exchange open_board() const {
-        return p.boards ? Exchange(p.boards, turn.team, turn.round, turn.part, gridDim.y, WIDTH)
-                        : Exchange();
+        return p.boards ? board.open(p, turn) : Exchange();
     }
 
     static __device__ __forceinline__ int own_column() {
@@ -129,6 +128,10 @@ template <class Slab> class NarrowTotals {
                 own[j] += warp_shuffle<Shuffle::butterfly>(given, distance);
             }
         }
+        if (slab.has_edge())
+            own[0] += Total::of_value(slab.edge,
+                                      PIVOTED<In> ? pivots()[slab.edge_column(threadIdx.x)] : 0,
+                                      p.op.signed_input);
         warp_totals()[threadIdx.x - own_column() + column + own_column() / (WIDTH / V)] = own[0];
     }
 
@@ -160,26 +163,14 @@ template <class Slab> class NarrowTotals {
 
     /* Posts the block's totals. All its threads then read the team's, and leave as many totals as
      * the warps did, for the first warp to add up likewise. */
-    template <int BATCH>
+    template <int HELD>
     __device__ __forceinline__ Terms through_board(const Exchange &exchange) const {
         if (is_first_warp()) {
-            Total own = add_up({warp_totals(), blockDim.x});
-            if (threadIdx.x < WIDTH)
-                exchange.post(turn.part, threadIdx.x, own.word());
+            board.post(exchange, add_up({warp_totals(), blockDim.x}));
             __syncwarp();
         }
-        Total totals = {};
-#pragma unroll 1
-        for (uint32_t first = threadIdx.x / WIDTH; first < gridDim.y;
-             first += BATCH * blockDim.x / WIDTH) {
-            uint64_t words[BATCH];
-            exchange.await(own_column(), first, blockDim.x / WIDTH, gridDim.y, words, [] {});
-#pragma unroll
-            for (uint64_t word : words)
-                totals += Total::of_word(word);
-        }
         Total *gathered = warp_totals() + blockDim.x;
-        gathered[threadIdx.x] = totals;
+        gathered[threadIdx.x] = board.template gather<HELD>(exchange);
         __syncthreads();
         return {gathered, blockDim.x};
     }
@@ -187,17 +178,26 @@ template <class Slab> class NarrowTotals {
     /* Returns whether the column needs a second round, and leaves the pivot for it. */
     template <class Epilogue>
     __device__ __forceinline__ bool conclude(Total totals, Epilogue &epilogue) const {
+        if constexpr (Slab::WRAPPED) {
+            totals = board.merge_columns(totals);
+            if (turn.round > 0 && !board.concludes())
+                return false;
+        }
         if (threadIdx.x >= WIDTH)
             return false;
         Moments m = totals.moments(p, PIVOTED<In> ? pivots()[threadIdx.x] : 0);
         epilogue.conclude(threadIdx.x, m, turn.part);
         if (PIVOTED<In>)
             pivots().enter(threadIdx.x, m.mean);
-        return epilogue.is_live(threadIdx.x) && totals.had_poor_pivot(p);
+        const bool poor = epilogue.is_live(threadIdx.x) && totals.had_poor_pivot(p);
+        if constexpr (Slab::WRAPPED && PIVOTED<In>)
+            board.note(poor);
+        return poor;
     }
 
     const Slab &slab;
     const slab_parameters &p;
     Turn turn; /* its round is 1 for the second summing */
+    std::conditional_t<Slab::WRAPPED, WrappedBoard<Slab, Total>, NarrowBoard<Slab, Total>> board;
     Packed<In, 1> samples[TUNED_PIVOT_SAMPLES];
 };

@@ -120,16 +120,7 @@ template <class In, bool MAY_RELAY> class TeamTotals {
     template <int BATCH>
     static __device__ __forceinline__ Total gather(const Exchange &exchange, int column, Members by,
                                                    uint32_t end) {
-        Total totals = {};
-#pragma unroll 1
-        for (uint32_t first = by.own(); first < end; first += BATCH * by.count()) {
-            uint64_t words[BATCH];
-            exchange.await(column, first, by.count(), end, words, [] {});
-#pragma unroll
-            for (uint64_t word : words)
-                totals += Total::of_word(word);
-        }
-        return totals;
+        return gather_totals<Total, BATCH>(exchange, column, by.own(), by.count(), end);
     }
 
     __device__ __forceinline__ Total *zero() const {

@@ -6,6 +6,7 @@
  * registers, so they are then summed once more, about the mean just found. */
 #pragma once
 
+#include "cuda/exchange.cuh"
 #include "cuda/members.cuh"
 #include "tuned/reduction/sums.cuh"
 
@@ -92,6 +93,22 @@ template <> struct Totals<uint8_t> {
         return false;
     }
 };
+
+/* The sum of every `step`th row of a board from `first`, with BATCH loads in flight. */
+template <class Total, int BATCH>
+__device__ __forceinline__ Total gather_totals(const Exchange &exchange, uint32_t column,
+                                               uint32_t first, uint32_t step, uint32_t end) {
+    Total totals = {};
+#pragma unroll 1
+    for (; first < end; first += BATCH * step) {
+        uint64_t words[BATCH];
+        exchange.await(column, first, step, end, words, [] {});
+#pragma unroll
+        for (uint64_t word : words)
+            totals += Total::of_word(word);
+    }
+    return totals;
+}
 
 /* The samples' mean. Halving by pairs gives a constant back exactly, however large. */
 template <class In>

@@ -29,7 +29,7 @@ enum {
     TUNED_THREAD_PIXELS = 20, /* the most that any instance on the thread path has */
     TUNED_PIVOT_SAMPLES = 8,  /* see reduction/totals.cuh */
     TUNED_GROUP_ENTRIES = 8,  /* that a thread adds up at once; see reduction/group_totals.cuh */
-    TUNED_MAX_BYTE_SUMS = 1 << 19, /* values of an 8-bit instance whose totals one word holds */
+    TUNED_MAX_BYTE_SUMS = 1 << 21, /* values of an 8-bit instance whose totals one word holds */
     TUNED_WRAPPED_WIDTH = 32,
     TUNED_NARROW_RESULTS = 384, /* bytes of shared memory for a narrow slab's results */
     TUNED_NARROW_TABLES = 640,  /* and for its pivots and flags too */

@@ -242,17 +242,17 @@ static void relays(void **state) {
             host_case_open("{'shape': '1x195x300', 'format': 'nhwc', 'residual': true}"));
 }
 
-/* Nearly the largest bytes, as many as the resident path takes. */
+/* As many bytes as the resident path takes, which fill one half of the word or the other. */
 static void byte_totals_hold_the_longest_instance(void **state) {
     (void)state;
     emulator_reset();
-    emulated_device.sms = 12;
+    emulated_device.sms = 34;
     struct host_case *h = host_case_open(
         "{'shape': '1x2x%d', 'dtype': 'uint8', 'format': 'nhwc', 'save_stats': true}",
         TUNED_MAX_BYTE_SUMS);
     for (int i = 0; i < 2 * TUNED_MAX_BYTE_SUMS; i++)
-        ((uint8_t *)h->inputs.x)[i] = (uint8_t)(255 - i % 3);
-    try_pin_anew("path=resident:threads=512:held=16:parts=9:cooperative=1", h);
+        ((uint8_t *)h->inputs.x)[i] = (uint8_t)((i % 2 ? 255 : 128) - i % 3);
+    try_pin_anew("path=resident:threads=512:held=16:parts=33:cooperative=1", h);
 }
 
 static void try_case(const char *shape, const char *format, const char *keys) {

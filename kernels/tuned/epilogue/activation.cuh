@@ -5,13 +5,14 @@
 
 #include "cuda/epilogue.cuh"
 
-/* SiLU's factor is its slope. The other plain activations commute with an 8-bit output's scale. */
+/* SiLU's factor is its slope, and GELU has none. The other plain activations commute with an 8-bit
+ * output's scale. */
 template <class Out, bool GENERAL>
 __device__ __forceinline__ Affine prescaled(const operation &op, Affine affine) {
-    float factor = GENERAL                            ? 1.0f
-                   : op.activation == ACTIVATION_SILU ? op.slope
-                   : sizeof(Out) == 1                 ? op.inverse_output_scale
-                                                      : 1.0f;
+    float factor = GENERAL || (sizeof(Out) == 1 && op.activation == ACTIVATION_GELU) ? 1.0f
+                   : op.activation == ACTIVATION_SILU                                ? op.slope
+                   : sizeof(Out) == 1 ? op.inverse_output_scale
+                                      : 1.0f;
     return {affine.gain * factor, affine.offset * factor};
 }
 
@@ -50,6 +51,12 @@ __device__ __forceinline__ void with_activation(const operation &op, F f) {
         f([](auto &y) { map_each(y, [](float v) { return max_nan(v, 0.0f); }); });
     else if (op.activation == ACTIVATION_LEAKY)
         f([&](auto &y) { map_each(y, [&](float v) { return max_nan(v, v * op.slope); }); });
+    else if (op.activation == ACTIVATION_GELU)
+        f([&](auto &y) {
+            map_each(y, [&](float v) {
+                return sizeof(Out) == 1 ? gelu(v) * op.inverse_output_scale : gelu(v);
+            });
+        });
     else
         f([&](auto &y) { silu(y, op.slope, sizeof(Out) == 1 ? op.inverse_output_scale : 1.0f); });
 }

@@ -4,9 +4,8 @@ void task_prepare(struct tuned_task *task, enum alignment alignment, bool residu
     const innorm_problem *problem = &task->problem;
     int64_t block = innorm_block_channels(problem);
     struct operation op = operation_of(problem);
-    task->general = residual || alignment == ALIGNMENT_NONE ||
-                    (op.activation > ACTIVATION_LEAKY && op.activation != ACTIVATION_SILU) ||
-                    problem->dtype != problem->output_dtype;
+    task->general = residual || alignment == ALIGNMENT_NONE || op.activation == ACTIVATION_CLAMP ||
+                    op.activation == ACTIVATION_SIGMOID || problem->dtype != problem->output_dtype;
     task->residual = residual;
     task->shifted = alignment == ALIGNMENT_SHIFTED;
     task->vector = alignment == ALIGNMENT_NONE ? 1 : vector_elements(problem);

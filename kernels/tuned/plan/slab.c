@@ -177,7 +177,7 @@ static const char *size_resident(const struct tuned_task *task, struct tuned_lau
         return "the resident path needs a thread for each channel of a slab, and at most 65,535 "
                "sheets";
     if (sums && !task_is_planar(task) && innorm_is_8bit(task->problem.dtype) &&
-        task->problem.spatial > TUNED_MAX_BYTE_SUMS)
+        task->problem.spatial > TUNED_MAX_BYTE_SUMS >> shape->relay)
         return "the sums of such 8-bit instances need the ring path";
     if (shape->relay && (!shape->cooperative || !by_columns || launch->key.width))
         return "on the resident path, a relay needs cooperative, and a slab that is not narrow";

@@ -48,11 +48,12 @@ template <class In> struct __align__(8) Totals {
     }
 };
 
-/* Both sums in one integer, the squares in its low bits. */
+/* Both sums in one integer. The low bits have that of u * (255 - u), which is a quarter as large as
+ * that of the squares. The top bit stays free for up to half of the most values. */
 template <> struct Totals<uint8_t> {
-    static constexpr int SQUARES_BITS = 36;
-    static_assert(255ull * 255 * TUNED_MAX_BYTE_SUMS >> SQUARES_BITS == 0 &&
-                  255ull * TUNED_MAX_BYTE_SUMS >> (63 - SQUARES_BITS) == 0);
+    static constexpr int LOW_BITS = 35;
+    static_assert(127ull * 128 * TUNED_MAX_BYTE_SUMS >> LOW_BITS == 0 &&
+                  255ull * TUNED_MAX_BYTE_SUMS >> (64 - LOW_BITS) == 0);
     uint64_t both;
 
     __device__ __forceinline__ Totals &operator+=(Totals more) {
@@ -61,7 +62,7 @@ template <> struct Totals<uint8_t> {
     }
 
     static __device__ __forceinline__ Totals of_sums(uint32_t sum, uint32_t squares) {
-        return {(uint64_t)sum << SQUARES_BITS | squares};
+        return {(uint64_t)sum << LOW_BITS | (255 * sum - squares)};
     }
 
     static __device__ __forceinline__ Totals of_value(Packed<uint8_t, 1> value, float,
@@ -79,12 +80,12 @@ template <> struct Totals<uint8_t> {
     }
 
     __device__ __forceinline__ Moments moments(const slab_parameters &p, float) const {
-        const uint32_t sum = (uint32_t)(both >> SQUARES_BITS);
-        const uint64_t squares = both & ((1ull << SQUARES_BITS) - 1);
+        const uint32_t sum = (uint32_t)(both >> LOW_BITS);
+        const uint64_t squares = 255ull * sum - (both & ((1ull << LOW_BITS) - 1));
         float n = (float)p.spatial, inverse = p.op.inverse_count;
         /* In two pieces that floats hold exactly, so that a constant is its own mean. */
         const int total = (int)sum - (p.op.signed_input ? 128 * (int)p.spatial : 0);
-        float high = (float)(total & -8), low = (float)(total & 7), mean = (high + low) * inverse;
+        float high = (float)(total & -32), low = (float)(total & 31), mean = (high + low) * inverse;
         uint64_t spread = p.spatial * squares - (uint64_t)sum * sum;
         return {n, fmaf(fmaf(-mean, n, high) + low, inverse, mean), (float)spread * inverse};
     }

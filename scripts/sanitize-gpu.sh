@@ -20,6 +20,8 @@ for team in parts=3 parts=5:cooperative=1 parts=5:cooperative=1:relay=1; do
     providers+=,$resident:$team,$resident:pixel_vectors=4:$team,$resident:pixel_vectors=8:$team
 done
 providers+=,$resident:halved=1:parts=3,$resident:halved=1:pixel_vectors=8:parts=3
+providers+=,$resident:row_pixels=16:parts=2:cooperative=1,$resident:row_pixels=1:parts=3
+providers+=,tuned:path=batch:threads=128:instance_lanes=4
 # The backward pass, in a cluster and on a board, resident and looping.
 for team in held=4:parts=3 held=8:parts=3 held=8:parts=5:cooperative=1 held=4:parts=40:cooperative=1; do
     providers+=,tuned:path=backward:threads=128:channels=16:$team

@@ -78,12 +78,16 @@ static void expect_fit(const struct tuned_launch *launch, void *context) {
         return;
     const struct slab_parameters *p = &launch->parameters.slab;
     assert_int_equal(grid->cooperative + grid->clustered,
-                     p->parts.divisor > 1 && !task_is_given(task));
+                     (p->parts.divisor > 1 || task_entwines(task, launch->shape.row_pixels)) &&
+                         !task_is_given(task));
     assert_true(!grid->clustered || (int)grid->height <= task->gpu.largest_cluster);
     if (grid->cooperative) {
         assert_in_range(grid->blocks, 1, fit * task->gpu.multiprocessors);
         size_t words = launch->shape.path == PATH_LOOSE ? 1 : (size_t)launch_totals(launch);
-        assert_true(launch->workspace_bytes >= (p->relayed ? 8 : 16) * words * grid->blocks);
+        size_t posted = launch->key.wrapped && p->block_channels >= words
+                            ? (size_t)task->sheets * p->parts.divisor * p->pitch
+                            : (launch->key.wrapped ? p->block_channels : words) * grid->blocks;
+        assert_true(launch->workspace_bytes >= (p->relayed ? 8 : 16) * posted);
         assert_true(!p->relayed || (size_t)p->relayed * p->parts.divisor >= words);
     }
 }
@@ -98,7 +102,7 @@ static void mark_batches(const struct tuned_task *task, const struct tuned_launc
                          unsigned char *seen, int64_t total) {
     int64_t each = launch->parameters.batch.batch * task->sheet_elements;
     int v = task->vector >> launch->shape.halved;
-    assert_int_equal(each % v, 0);
+    assert_true(each % v == 0 || !launch->key.planar);
     assert_true(each <= (int64_t)TUNED_CHUNK * launch->grid.threads * v);
     for (int64_t start = 0; start < launch->grid.blocks * each; start += each)
         mark(seen, total, start, innorm_min(each, total - start));
@@ -154,6 +158,30 @@ static void mark_slab(const struct tuned_task *task, const struct tuned_launch *
     }
 }
 
+/* Follows addressing/wrapped.cuh. A sheet's first slab stands for all its edges. */
+static void mark_wrapped(const struct tuned_task *task, const struct tuned_launch *launch,
+                         int64_t slab, unsigned char *seen, int64_t total) {
+    const struct slab_parameters *p = &launch->parameters.slab;
+    int64_t v = task->vector, start = slab / p->slabs_per_sheet.divisor * p->sheet_elements;
+    int64_t first_column = slab % p->slabs_per_sheet.divisor * TUNED_WRAPPED_WIDTH;
+    int64_t end_column = innorm_min(first_column + TUNED_WRAPPED_WIDTH, p->pitch);
+    int64_t head = -(start + task->shifted) & p->edge_mask, tail = (p->sheet_elements - head) % v;
+    if (first_column == 0) {
+        mark(seen, total, start, head);
+        mark(seen, total, start + p->sheet_elements - tail, tail);
+    }
+    assert_int_equal(p->pitch % task->block_channels, 0);
+    for (int64_t row = 0; row < (int64_t)p->parts.divisor * p->rows; row++)
+        for (int64_t column = first_column; column < end_column; column += v) {
+            int64_t at = head + row * p->pitch + column;
+            int64_t steps = p->steps + (at + v <= p->spare) + (at + v + p->stride <= p->spare);
+            assert_true(steps <= launch->shape.held);
+            assert_int_equal((start + at + task->shifted) % v, 0);
+            for (int64_t step = 0; step < steps; step++)
+                mark(seen, total, start + at + step * p->stride, v);
+        }
+}
+
 static void expect_cover(const struct tuned_launch *launch, void *context) {
     const struct tuned_task *task = context;
     int64_t total = innorm_stored_elements(&task->problem);
@@ -163,8 +191,9 @@ static void expect_cover(const struct tuned_launch *launch, void *context) {
         mark_batches(task, launch, seen, total);
     else
         for (int64_t slab = 0; slab < launch->parameters.slab.slabs; slab++)
-            (launch->shape.path == PATH_THREAD ? mark_thread : mark_slab)(task, launch, slab, seen,
-                                                                          total);
+            (launch->shape.path == PATH_THREAD ? mark_thread
+             : launch->key.wrapped             ? mark_wrapped
+                                               : mark_slab)(task, launch, slab, seen, total);
     int64_t once = 0;
     for (int64_t i = 0; i < total; i++)
         once += seen[i] == 1;

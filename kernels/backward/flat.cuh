@@ -15,6 +15,7 @@ template <class T, int V, class Form> class FlatThread {
 
   public:
     using Total = Sums<1>;
+    static constexpr bool CENTRED = !BARE;
 
     __device__ __forceinline__ FlatThread(const backward_parameters &parameters, Share share, Place)
         : p(parameters), first_element(share.sample * p.sample_elements +
@@ -106,7 +107,7 @@ template <class T, int V, class Form> class FlatThread {
     }
 
     static __device__ __forceinline__ float origin_of(uint32_t column) {
-        return BARE ? 0.0f : terms_of(column).centre;
+        return CENTRED ? terms_of(column).centre : 0.0f;
     }
 
     __device__ __forceinline__ float h_of(int k, int j) const {

@@ -51,13 +51,12 @@ __device__ __forceinline__ void take_slab(const backward_parameters &p, uint32_t
     if constexpr (SLOPES) {
         recalled.enter();
         __syncthreads();
+        thread.take(own_terms);
     }
 
     Total *entries = in_shared<Total>(p.entries_offset);
 #pragma unroll 1
     for (int first = 0;;) {
-        if constexpr (SLOPES) /* for each run, which frees their registers between runs */
-            thread.take(own_terms);
         thread.sum_run(first, min(first + RUN, p.batches), entries);
         if (!SLOPES && first == 0)
             recalled.enter();
@@ -65,7 +64,7 @@ __device__ __forceinline__ void take_slab(const backward_parameters &p, uint32_t
             team.join();
         samples.learn_place();
         if (has_column)
-            column.template add_run<Layout, SLOPES>(entries);
+            column.template add_run<Layout, OwnThread::CENTRED>(entries);
         if (!LOOPS || (first += RUN) >= p.batches)
             break;
         __syncthreads();

@@ -5,8 +5,7 @@
 
 namespace backward {
 
-/* The sums of h and of h * (x - origin); with two WORDS, also of x. The origin is 0 where h is dy.
- * Otherwise it is the centre, or a slope's rounding would multiply that of a far mean. */
+/* The sums of h and of h * (x - origin); with two WORDS, also of x. */
 template <int ITS_WORDS> struct __align__(8) Sums {
     static constexpr int WORDS = ITS_WORDS;
     enum { H, HX, X };

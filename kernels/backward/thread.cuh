@@ -31,6 +31,10 @@ template <class T, class Layout, class Form> class Thread {
 
   public:
     using Total = Sums<GENERAL ? 2 : 1>;
+    /* Whether x is summed about its centre, and not about 0. A far mean makes both that sum and the
+     * slopes coarse, and on a short, constant instance the errors multiply. The loops for long
+     * 16-bit instances would lose an eighth of their speed to it. */
+    static constexpr bool CENTRED = GENERAL || (!BARE && (Form::RESIDENT || V < 8));
 
     __device__ __forceinline__ Thread(const backward_parameters &parameters, Share share,
                                       Place place)
@@ -251,7 +255,7 @@ template <class T, class Layout, class Form> class Thread {
         for (int j = 0; j < V; j++)
             (Layout::PLANAR ? of_vector : sums[j % COLUMNS])
                 .add(element(its_h, j, false), element(its_x, j, false),
-                     BARE ? 0.0f : terms[j % COLUMNS].centre);
+                     CENTRED ? terms[j % COLUMNS].centre : 0.0f);
         if constexpr (Layout::PLANAR)
             sums[0] += of_vector;
     }

@@ -27,8 +27,10 @@ enum {
     TUNED_QUAD = 4,           /* instances; see paths/quads.cuh and spread.cuh */
     TUNED_QUAD_PIXELS = 9,    /* the most that a planar one has */
     TUNED_THREAD_PIXELS = 20, /* the most that any instance on the thread path has */
-    TUNED_PIVOT_SAMPLES = 8,  /* see reduction/totals.cuh */
-    TUNED_GROUP_ENTRIES = 8,  /* that a thread adds up at once; see reduction/group_totals.cuh */
+    TUNED_BATCH_STEPS =
+        16, /* values that a lane has of an interleaved instance on the batch path */
+    TUNED_PIVOT_SAMPLES = 8, /* see reduction/totals.cuh */
+    TUNED_GROUP_ENTRIES = 8, /* that a thread adds up at once; see reduction/group_totals.cuh */
     TUNED_MAX_BYTE_SUMS = 1 << 21, /* values of an 8-bit instance whose totals one word holds */
     TUNED_WRAPPED_WIDTH = 32,
     TUNED_NARROW_RESULTS = 384, /* bytes of shared memory for a narrow slab's results */
@@ -116,7 +118,7 @@ struct family_parameters {
     struct post_ops post_ops;
 };
 
-/* Short planar instances, `batch` of them to a block. */
+/* Short planar instances or small interleaved sheets, `batch` of them to a block. */
 struct batch_parameters {
     struct fastdiv weights, spatial;
     int batch, last_batch;
@@ -126,10 +128,16 @@ struct batch_parameters {
     int lanes_shift; /* log2 of the lanes that sum one instance */
     int64_t instances;
     bool tiny; /* a thread takes whole instances, and several */
+
+    /* Only for interleaved sheets, whose elements `spatial` then counts. */
+    bool padded;
+    int pixels;
+    uint32_t channels;
+    struct fastdiv pixel, stored_channels; /* of a sheet, and of a sample */
 };
 
 enum tuned_path {
-    PATH_BATCH,    /* short planar instances, many to a block */
+    PATH_BATCH,    /* short planar instances or small sheets, many to a block */
     PATH_RESIDENT, /* a slab in the registers of a few lanes, a block or a team */
     PATH_RING,   /* a slab of any size, in registers and shared memory, over any number of blocks */
     PATH_THREAD, /* instances of a few pixels, each within one thread */

@@ -173,6 +173,30 @@ static void a_wrapped_sheet_makes_good_a_poor_pivot(void **state) {
     }
 }
 
+/* Every count of steps, with one lane to an instance and with several. */
+static void batches_of_small_sheets(void **state) {
+    (void)state;
+    static const char *const keys[] = {
+        "'format': 'nhwc', 'dtype': 'int8', 'save_stats': true, 'offset': 1",
+        "'format': 'nhwc', 'dtype': 'fp32', 'in_place': true, 'data': {'kind': 'outlier'}",
+        "'format': 'nhwc', 'activation': 'sigmoid', 'residual': true, 'output_dtype': 'uint8'",
+        "'format': 'hwc8', 'activation': 'gelu', 'affine': 'sample', 'save_stats': true",
+    };
+    static const int pixels[] = {1, 2, 3, 6, 7, 12, 16, 17, 45, 97, 511};
+    emulator_reset();
+    for (size_t i = 0; i < sizeof pixels / sizeof *pixels; i++)
+        for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
+            char pin[64];
+            int lanes = pixels[i] <= 16 ? 1 : pixels[i] < 50 ? 4 : 32;
+            snprintf(pin, sizeof pin, "path=batch:threads=128:instance_lanes=%d", lanes);
+            try_pin(pin, host_case_open("{'shape': '%dx3x%d', %s}", 2 + 2000 / pixels[i], pixels[i],
+                                        keys[k]));
+        }
+    try_pin("path=batch:threads=64:instance_lanes=2:halved=1",
+            host_case_open("{'shape': '9x40x5', 'format': 'chw32', 'dtype': 'int8', "
+                           "'save_stats': true}"));
+}
+
 /* Five channels make the weights of some quads wrap round. */
 static void quads_of_tiny_instances(void **state) {
     (void)state;
@@ -314,6 +338,7 @@ int main(void) {
                                         cmocka_unit_test(foreign_elements_leave_no_trace),
                                         cmocka_unit_test(wrapped_sheets),
                                         cmocka_unit_test(a_wrapped_sheet_makes_good_a_poor_pivot),
+                                        cmocka_unit_test(batches_of_small_sheets),
                                         cmocka_unit_test(quads_of_tiny_instances),
                                         cmocka_unit_test(spread_quads),
                                         cmocka_unit_test(halved_vectors),

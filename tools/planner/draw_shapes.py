@@ -108,6 +108,7 @@ def main() -> None:
     parser.add_argument("--megabytes", type=float, nargs=2, default=[4, 200], help="least and most")
     parser.add_argument("--evenly", action="store_true", help="as many of each kind")
     parser.add_argument("--kinds", type=int, default=1, help="that are drawn for each layer")
+    parser.add_argument("--unaligned", action="store_true", help="nhwc, and odd or offset too")
     parser.add_argument("--family", action="store_true", help="groups, and given statistics")
     parser.add_argument("--backward", action="store_true", help="the backward pass")
     options = parser.parse_args()
@@ -120,7 +121,10 @@ def main() -> None:
         if options.family:
             return draw_family(rng, between(rng, *options.megabytes))
         chosen = [pick(rng, kinds) for _ in range(options.kinds)]
-        return draw(rng, chosen, between(rng, *options.megabytes))
+        if options.unaligned:
+            chosen.append(pick(rng, {"odd": 2, "offset": 1}))
+        case = draw(rng, chosen, between(rng, *options.megabytes))
+        return case | {"format": "nhwc"} if options.unaligned else case
 
     cases = [one() for _ in range(options.count)]
     print('{\n  "name": "drawn",\n  "providers": ["tuned"],\n  "cases": [')

@@ -1,6 +1,6 @@
-/* The thread path for planar instances of S pixels, where S is so small that the weights are more
- * bytes than the values. A thread takes quads of adjacent instances, whose values are whole vectors
- * and whose weights are one load each. Here a slab is a quad. */
+/* The thread path for planar instances of S pixels, where S is so small that the weights are
+ * about as many bytes as the values. A thread takes quads of adjacent instances, whose values are
+ * whole vectors and whose weights are one load each. Here a slab is a quad. */
 #pragma once
 
 #include "tuned/paths/thread.cuh"

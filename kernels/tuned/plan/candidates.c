@@ -38,9 +38,10 @@ static void offer(const struct search *search, struct launch_shape shape) {
 
 static void offer_batches(const struct search *search) {
     const struct tuned_task *task = search->task;
-    int64_t capacity = (int64_t)TUNED_CHUNK * task->vector; /* elements a thread */
+    int64_t capacity = /* values of an instance to a thread */
+        task_is_planar(task) ? (int64_t)TUNED_CHUNK * task->vector : TUNED_BATCH_STEPS;
     for (int group = 1; group <= 32; group *= 2) {
-        int64_t each = innorm_ceil_div(task->sheet_elements, group);
+        int64_t each = innorm_ceil_div(task->problem.spatial * task->bundle, group);
         if (each > 2 * capacity || (group > 1 && 4 * each < capacity))
             continue;
         for (int threads = 64; threads <= TUNED_MAX_THREADS; threads *= 2)
@@ -309,8 +310,7 @@ static void offer_all(const struct search *search) {
         offer_groups(search);
         return;
     }
-    if (planar)
-        offer_batches(search);
+    offer_batches(search);
     offer_threads(search);
     if (planar || !aligned)
         offer_slabs(search, (struct rows){0, task->sheets, task->sheet_elements / task->vector,
@@ -329,5 +329,7 @@ void candidates_visit(const struct tuned_task *task, candidate_visitor *visit, v
         return;
     struct tuned_task halved = task_halved(task);
     search.task = &halved;
+    if (task_is_aligned(task) && !task_is_planar(task))
+        offer_batches(&search);
     (task_is_aligned(task) ? offer_threads : offer_all)(&search);
 }

@@ -25,42 +25,6 @@ struct tuned_task task_halved(const struct tuned_task *whole) {
     return task;
 }
 
-static const char *build_batch(const struct tuned_task *task, struct tuned_launch *launch) {
-    const struct launch_shape *shape = &launch->shape;
-    if (!task_is_planar(task) || !is_lane_group(shape->instance_lanes))
-        return "the batch path needs a planar format, and instance_lanes of 1, 2, 4, 8, 16 or 32";
-    int64_t spatial = task->sheet_elements;
-    int64_t room = (int64_t)TUNED_CHUNK * shape->threads * task->vector / spatial;
-    int64_t aligned = 1; /* instances that end on a vector */
-    while (aligned * spatial % task->vector)
-        aligned *= 2;
-    bool tiny = spatial <= task->vector;
-    int64_t at_once = tiny ? room : shape->threads / shape->instance_lanes;
-    int64_t batch = innorm_min(at_once, room) / aligned * aligned;
-    if (tiny && shape->instance_lanes > 1)
-        return "an instance within a vector has one lane";
-    if (batch == 0)
-        return "a block of that size cannot hold an aligned batch of these instances";
-    if (innorm_ceil_div(task->sheets, batch) > INT32_MAX ||
-        innorm_weight_count(&task->problem) > INT32_MAX / 2)
-        return "it needs more blocks, or more channels, than 32 bits count";
-    launch->parameters.batch = (struct batch_parameters){
-        .op = operation_of(&task->problem),
-        .instances = task->sheets,
-        .weights = fastdiv_by((uint32_t)innorm_weight_count(&task->problem)),
-        .last_batch = (int)((task->sheets - 1) % batch + 1),
-        .spatial = fastdiv_by((uint32_t)spatial),
-        .batch = (int)batch,
-        .tiny = tiny,
-        .results_offset = TUNED_CHUNK * shape->threads * task_vector_bytes(task) + 16,
-        .lanes_shift = floor_log2(shape->instance_lanes),
-    };
-    launch->grid.blocks = (uint32_t)innorm_ceil_div(task->sheets, batch);
-    launch->grid.shared_bytes = launch->parameters.batch.results_offset +
-                                (int)(tiny ? 4 * (batch * spatial + task->vector) : 8 * batch);
-    return NULL;
-}
-
 static const char *build_quads(const struct tuned_task *task, struct tuned_launch *launch) {
     if (task->shifted || task->sheets % TUNED_QUAD || task->sheets > INT32_MAX / 2)
         return "in a planar format, the thread path takes aligned instances by fours, up to 2^30";
@@ -122,8 +86,8 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
         return "cooperative is for several parts on the resident path";
     if (task_is_planar(task) && (s->pixel_vectors || s->relay || s->cooperative))
         return "pixel_vectors, relay and cooperative are not for a planar format";
-    if (!task_is_planar(task) && s->instance_lanes)
-        return "instance_lanes is for a planar format";
+    if (!task_is_planar(task) && s->instance_lanes && s->path != PATH_BATCH)
+        return "instance_lanes is for a planar format, or the batch path";
     if ((s->path == PATH_BATCH) != (s->held == 0))
         return "every path but batch needs held, such as 4";
     return NULL;
@@ -134,7 +98,7 @@ static bool is_irregular(const struct tuned_task *task, const struct launch_shap
         return false;
     if (!task_is_aligned(task) || task_is_planar(task))
         return !task_is_aligned(task);
-    if (shape->path == PATH_THREAD)
+    if (shape->path == PATH_THREAD || shape->path == PATH_BATCH)
         return false;
     if (shape->pixel_vectors == 0 || shape->halved)
         return true;
@@ -162,7 +126,7 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         return key;
     }
     if (shape->path == PATH_BATCH)
-        key.general |= task->shifted || task->sheet_elements <= task->vector;
+        key.general |= !key.planar || task->shifted || task->sheet_elements <= task->vector;
     if (shape->path == PATH_THREAD && key.planar && task->sheet_elements <= TUNED_QUAD_PIXELS)
         key.width = (int)task->sheet_elements;
     int width = key.wrapped ? TUNED_WRAPPED_WIDTH : shape->pixel_vectors * task->vector;
@@ -175,7 +139,7 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
 const char *launch_build(const struct tuned_task *given, const struct launch_shape *shape,
                          struct tuned_launch *launch) {
     static const char *(*const builders[])(const struct tuned_task *, struct tuned_launch *) = {
-        [PATH_BATCH] = build_batch,
+        [PATH_BATCH] = batch_build,
         [PATH_RESIDENT] = slab_build,
         [PATH_RING] = slab_build,
         [PATH_THREAD] = build_thread,

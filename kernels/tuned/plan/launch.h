@@ -93,7 +93,8 @@ struct tuned_launch {
 const char *launch_build(const struct tuned_task *given, const struct launch_shape *shape,
                          struct tuned_launch *launch);
 
-/* Its part for the resident and ring paths, in slab.c. */
+/* Its parts for the batch path, in batch.c, and for the resident and ring paths, in slab.c. */
+const char *batch_build(const struct tuned_task *task, struct tuned_launch *launch);
 const char *slab_build(const struct tuned_task *task, struct tuned_launch *launch);
 
 /* Whether the kernel sums an interleaved slab by groups, and not by columns. */

@@ -32,8 +32,8 @@ const char *planner_follow(const struct tuned_task *task, const struct launch_sh
                            struct tuned_launch *launch) {
     const char *fault = launch_build(task, pinned, launch);
     struct launch_shape heir = *pinned;
-    if (pinned->path == PATH_BATCH && task->sheet_elements <= task->vector &&
-        is_lane_group(pinned->instance_lanes))
+    if (pinned->path == PATH_BATCH && task_is_planar(task) &&
+        task->sheet_elements <= task->vector && is_lane_group(pinned->instance_lanes))
         heir.instance_lanes = 1;
     else if (pinned->path == PATH_RESIDENT && !task_is_planar(task) && pinned->parts == 0)
         heir.path = PATH_RING;

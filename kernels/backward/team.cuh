@@ -21,11 +21,10 @@ template <class Total, bool FEW_AT_ONCE> class Team {
         if (p.boards)
             exchange = Exchange(p.boards, blockIdx.x, round, blockIdx.y, gridDim.y, row_words(),
                                 min(threadIdx.x, row_words() - 1));
-            /* As a loop this stays a branch. Predicated, it looks to racecheck like every thread's.
-             */
-#pragma unroll 1
-        for (uint32_t thread = threadIdx.x; thread < uint32_t(p.clustered); thread += blockDim.x)
+        if (p.clustered && threadIdx.x == 0) {
             mailbox_open(mailbox(), gridDim.y * row_words() * sizeof(uint64_t));
+            __syncwarp(1); /* keeps the branch: predicated, racecheck takes it for every thread's */
+        }
         if (p.clustered)
             cluster_arrive();
     }

@@ -149,9 +149,9 @@ static void wrapped_sheets(void **state) {
     for (size_t i = 0; i < sizeof sheets / sizeof *sheets; i++)
         for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
             char pin[128];
-            bool is_blocked = strstr(keys[k], "chw32");
+            bool entwines = strstr(keys[k], "chw32") && strcmp(sheets[i].pin, "row_pixels=1") != 0;
             snprintf(pin, sizeof pin, "path=resident:threads=96:held=8:%s%s", sheets[i].pin,
-                     is_blocked ? ":cooperative=1" : "");
+                     entwines ? ":cooperative=1" : "");
             try_pin(pin, host_case_open("{'shape': '%s', %s}", sheets[i].shape, keys[k]));
         }
 }

@@ -82,7 +82,8 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
                    : NULL;
     if (!has_slabs && (s->parts || s->pixel_vectors))
         return "parts and pixel_vectors are not for the batch and thread paths";
-    if (s->cooperative && (s->path != PATH_RESIDENT || (s->parts < 2 && !s->row_pixels)))
+    if (s->cooperative &&
+        (s->path != PATH_RESIDENT || (s->parts < 2 && !task_entwines(task, s->row_pixels))))
         return "cooperative is for several parts on the resident path";
     if (task_is_planar(task) && (s->pixel_vectors || s->relay || s->cooperative))
         return "pixel_vectors, relay and cooperative are not for a planar format";

@@ -3,7 +3,7 @@ MEASUREMENTS ?= results/h100/planner.txt.xz
 PLANNER      := $(BUILD)/tools/planner
 # Shapes of each path, for each case: those that the present weights rate best.
 MEASURED_SHAPES ?= 20
-DRAWN_CASES     := models kinds family mixed backward small slopes unaligned
+DRAWN_CASES     := models kinds family mixed backward small slopes unaligned sheets
 MEASURED_CASES  := $(addprefix configs/,resnet.json unet3d.json generative.json cliffs.json) \
                    $(DRAWN_CASES:%=$(PLANNER)/%.json)
 
@@ -19,7 +19,8 @@ $(PLANNER)/family.json: DRAW := 130 --seed 13 --megabytes 0.25 200 --family
 $(PLANNER)/backward.json: DRAW := 220 --seed 14 --megabytes 0.25 200 --backward
 $(PLANNER)/small.json: DRAW := 260 --seed 16 --megabytes 0.05 40
 $(PLANNER)/slopes.json: DRAW := 130 --seed 17 --megabytes 1 60 --backward --family
-$(PLANNER)/unaligned.json: DRAW := 200 --seed 18 --megabytes 0.5 20 --evenly --unaligned
+$(PLANNER)/unaligned.json: DRAW := 180 --seed 18 --megabytes 0.5 20 --evenly --unaligned
+$(PLANNER)/sheets.json: DRAW := 150 --seed 19 --megabytes 0.5 16 --sheets
 $(PLANNER)/%.json: tools/planner/draw_shapes.py
 	$(call say,DRAW) $< $(DRAW) > $@
 

@@ -17,6 +17,8 @@
 #include <stdlib.h>
 
 enum { MOST_SHAPES = 4096, REPLAYS = 2, FEWEST_LAUNCHES = 3, MOST_LAUNCHES = 400 };
+/* A few shapes of a path that is rated that many times the best keep it so, and more take long. */
+enum { HOPELESS = 3, MOST_HOPELESS = 2 };
 enum { ROTATION_BYTES = 256 << 20, WORKSPACE_BYTES = 64 << 20, PATTERN = 1 << 20 };
 
 struct shape {
@@ -188,7 +190,8 @@ static void measure_forward(long most) {
     qsort(rig.shapes, (size_t)rig.shape_count, sizeof *rig.shapes, by_cost);
     for (struct shape *s = rig.shapes; s < rig.shapes + rig.shape_count; s++) {
         int registers;
-        if (taken[s->forward.shape.path]++ >= most)
+        bool is_hopeless = s->cost > HOPELESS * rig.shapes->cost;
+        if (taken[s->forward.shape.path]++ >= (is_hopeless ? MOST_HOPELESS : most))
             continue;
         need(launch_load(&rig.task, &s->forward, &registers, &why) == INNORM_OK, why.text);
         print_time(s, s->forward.shape, s->forward.blocks_per_sm, s->forward.capacity);

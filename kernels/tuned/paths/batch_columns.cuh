@@ -4,7 +4,7 @@
 
 #include "cuda/epilogue.cuh"
 #include "cuda/members.cuh"
-#include "tuned/parameters.h"
+#include "tuned/reduction/sums.cuh"
 
 class BatchColumns {
   public:
@@ -62,9 +62,6 @@ class BatchColumns {
                 if (k < LEAST || k < count)
                     f(k);
         };
-        auto value = [&](int at) {
-            return element(load_packed<1>(copy + at), 0, p.op.signed_input);
-        };
         members.each_column<true>(columns, [&](int own, bool exists) {
             const int instance = next, column = min(own, columns - 1);
             const Affine own_weights = weights;
@@ -72,43 +69,75 @@ class BatchColumns {
             const int top =
                 column + fast_quotient(column, p.pixel) * (p.spatial.divisor - p.pixel.divisor);
             const int at = top + members.own() * p.pixel.divisor;
+            Packed<In, 1> stored[MOST] = {};
+            each_value([&](int k) { stored[k] = load_packed<1>(copy + at + k * apart); });
             float x[MOST] = {};
-            each_value([&](int k) { x[k] = value(at + k * apart); });
-            const Moments m = moments(x, value(top), each_value);
+            Moments m;
+            if constexpr (sizeof(In) == 1)
+                m = byte_moments(stored, x, each_value);
+            else
+                m = float_moments(stored, load_packed<1>(copy + top), x, each_value);
             const bool saves = exists && instance >= 0 && members.own() == 0;
             const Affine result = normalizer(p.op, m, own_weights, saves, instance);
-            if (exists)
+            if (!exists)
+                return;
+            if (sizeof(In) > 1 && instance < 0) /* a gain of zero would keep a NaN */
+                each_value([&](int k) { normalized[at + k * apart] = 0; });
+            else
                 each_value([&](int k) {
-                    normalized[at + k * apart] =
-                        instance < 0 ? 0.0f : fmaf(x[k], result.gain, result.offset);
+                    normalized[at + k * apart] = fmaf(x[k], result.gain, result.offset);
                 });
         });
     }
 
-    struct Distances {
-        float sum, squares;
+    template <class T> struct Pair {
+        T sum, squares;
 
-        __device__ __forceinline__ Distances &operator+=(Distances more) {
+        __device__ __forceinline__ Pair &operator+=(Pair more) {
             sum += more.sum;
             squares += more.squares;
             return *this;
         }
     };
 
-    /* The first value gives a constant its own mean. It may be far from any other mean, whose
-     * rounding the second pass makes good. */
+    /* This and the next also fill in x. */
     template <int MOST, class Each>
-    __device__ __forceinline__ Moments moments(const float (&x)[MOST], float first,
-                                               Each each_value) const {
+    __device__ __forceinline__ Moments byte_moments(const Packed<uint8_t, 1> (&stored)[MOST],
+                                                    float (&x)[MOST], Each each_value) const {
+        const uint32_t flip = p.op.signed_input ? 0x80 : 0;
+        Pair<uint32_t> own = {};
+        each_value([&](int k) {
+            const uint32_t byte = stored[k].word[0] ^ flip;
+            own += {byte, byte * byte};
+            x[k] = (float)(int)(byte - flip);
+        });
+        const Pair<uint32_t> all = members.sum(own);
+        ByteSums<4, 1> sums;
+        sums.count = p.pixels;
+        sums.sum[0] = all.sum;
+        sums.squares[0] = all.squares;
+        return sums.moments(0, p.op.signed_input);
+    }
+
+    /* The top value gives a constant its own mean. It may be far from any other mean, whose
+     * rounding the second pass makes good. */
+    template <class In, int MOST, class Each>
+    __device__ __forceinline__ Moments float_moments(const Packed<In, 1> (&stored)[MOST],
+                                                     Packed<In, 1> top, float (&x)[MOST],
+                                                     Each each_value) const {
+        const float pivot = element(top, 0, false);
         float sum = 0;
-        each_value([&](int k) { sum += x[k] - first; });
-        const float mean = fmaf(members.sum(sum), p.op.inverse_count, first);
-        Distances own = {};
+        each_value([&](int k) {
+            x[k] = element(stored[k], 0, false);
+            sum += x[k] - pivot;
+        });
+        const float mean = fmaf(members.sum(sum), p.op.inverse_count, pivot);
+        Pair<float> own = {};
         each_value([&](int k) {
             own.sum += x[k] - mean;
             own.squares = fmaf(x[k] - mean, x[k] - mean, own.squares);
         });
-        const Distances all = members.sum(own);
+        const Pair<float> all = members.sum(own);
         const float step = all.sum * p.op.inverse_count;
         return {(float)p.pixels, mean + step, max_nan(fmaf(-step, all.sum, all.squares), 0.0f)};
     }

@@ -192,9 +192,9 @@ static void batches_of_small_sheets(void **state) {
             try_pin(pin, host_case_open("{'shape': '%dx3x%d', %s}", 2 + 2000 / pixels[i], pixels[i],
                                         keys[k]));
         }
-    try_pin("path=batch:threads=64:instance_lanes=2:halved=1",
-            host_case_open("{'shape': '9x40x5', 'format': 'chw32', 'dtype': 'int8', "
-                           "'save_stats': true}"));
+    try_pin("path=batch:threads=64:instance_lanes=2",
+            host_case_open("{'shape': '9x40x25', 'format': 'chw32', 'dtype': 'int8', "
+                           "'output_dtype': 'fp16', 'epsilon': 0, 'save_stats': true}"));
 }
 
 /* Five channels make the weights of some quads wrap round. */

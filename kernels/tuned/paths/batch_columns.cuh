@@ -77,8 +77,9 @@ class BatchColumns {
                 m = byte_moments(stored, x, each_value);
             else
                 m = float_moments(stored, load_packed<1>(copy + top), x, each_value);
-            const bool saves = exists && instance >= 0 && members.own() == 0;
-            const Affine result = normalizer(p.op, m, own_weights, saves, instance);
+            const bool saves = exists && members.own() == 0;
+            const Affine result =
+                instance < 0 ? Affine{} : normalizer(p.op, m, own_weights, saves, instance);
             if (!exists)
                 return;
             if (sizeof(In) > 1 && instance < 0) /* a gain of zero would keep a NaN */

@@ -70,8 +70,8 @@ struct lane_sums {
     vfloat h, hd, d;
 };
 
-/* Vectors of one channel, or of the same ones. Their terms are added in pairs, so that few
- * additions wait for the sums before. */
+/* Vectors of one channel, or of the same ones. Their terms are added up first, so that only one
+ * addition waits for the sums before. */
 INLINE struct lane_sums add_gradients(const struct writer *w, struct lane_sums s,
                                       struct vectors v) {
     vfloat h[GROUP], hd[GROUP], d[GROUP];
@@ -149,8 +149,8 @@ INLINE void sum_chunk(const struct writer *w, int64_t at, int64_t stride, int ro
     for (; rows >= GROUP; rows -= GROUP, at += GROUP * stride) {
         int column = 0;
         for (; column + LANES <= width; column += LANES) {
-            if (stride ==
-                width) /* in the order of memory, which the core's own prefetcher follows */
+            /* Where it can, in the order of memory, which the core's own prefetcher follows. */
+            if (stride == width)
                 prefetch_inputs(w, at, wanted_at(w->ahead, at + GROUP * column), GROUP);
             else if (column * innorm_dtype_bytes(w->from) % LINE_BYTES == 0)
                 EACH_VECTOR (row, GROUP)

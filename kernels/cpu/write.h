@@ -41,9 +41,8 @@ INLINE struct lane_coefficients coefficients_at(const struct coefficients *k, in
     return lanes;
 }
 
-/* Up to GROUP vectors of `count` lanes, `apart` elements from one another. All have the
- * coefficients
- * `*same` or, if that is NULL, k's from `column` on. */
+/* Up to GROUP vectors of `count` lanes, `apart` elements from one another. Their coefficients are
+ * all the `same` or, if that is NULL, k's from `column` on. */
 struct vectors {
     int64_t at, apart;
     int number, count;

@@ -7,7 +7,8 @@
  *
  * A team owns two boards of rows x columns words, zero at first, and alternates between them. Each
  * block has a row. In each round all the words are posted, and every block waits for something that
- * every other has posted, so none can get two rounds ahead and overwrite a word still wanted.
+ * every other has posted, so none can get two rounds ahead and overwrite a word still wanted. All
+ * that may also hold column by column, where each has its own blocks.
  *
  * A board that is only `answered` needs no second one, and no phase: whoever reads a word answers
  * in its place, with the top bit clear again. */

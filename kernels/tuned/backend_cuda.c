@@ -36,6 +36,8 @@ static innorm_status choose_launch(struct tuned_task *task, const char *tuning,
         return status;
     const char *fault = planner_follow(task, &shape, launch);
     *replaced = !fault && memcmp(&shape, &launch->shape, sizeof shape) != 0;
+    if (fault && !whole && planner_choose_with(task, tuning, launch))
+        return INNORM_OK;
     return fault ? innorm_fail(why, INNORM_UNSUPPORTED, "%s: %s", tuning, fault) : INNORM_OK;
 }
 

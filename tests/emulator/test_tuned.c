@@ -181,6 +181,7 @@ static void batches_of_small_sheets(void **state) {
         "'format': 'nhwc', 'dtype': 'fp32', 'in_place': true, 'data': {'kind': 'outlier'}",
         "'format': 'nhwc', 'activation': 'sigmoid', 'residual': true, 'output_dtype': 'uint8'",
         "'format': 'hwc8', 'activation': 'gelu', 'affine': 'sample', 'save_stats': true",
+        "'format': 'hwc8', 'dtype': 'bf16', 'offset': 1",
     };
     static const int pixels[] = {1, 2, 3, 6, 7, 12, 16, 17, 45, 97, 511};
     emulator_reset();
@@ -195,6 +196,15 @@ static void batches_of_small_sheets(void **state) {
     try_pin("path=batch:threads=64:instance_lanes=2",
             host_case_open("{'shape': '9x40x25', 'format': 'chw32', 'dtype': 'int8', "
                            "'output_dtype': 'fp16', 'epsilon': 0, 'save_stats': true}"));
+}
+
+/* The planner's choices here are wrapped, or a batch, and take no such keys. */
+static void keys_overrule_the_best_shape_that_takes_them(void **state) {
+    (void)state;
+    emulator_reset();
+    emulated_device.sms = 32;
+    try_pin("lanes=4", host_case_open("{'shape': '1x67x2000', 'format': 'nhwc'}"));
+    try_pin("held=8", host_case_open("{'shape': '3000x3x20', 'format': 'nhwc'}"));
 }
 
 /* Five channels make the weights of some quads wrap round. */
@@ -333,19 +343,21 @@ static void every_post_op(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest pinned[] = {cmocka_unit_test(a_nan_stays_out_of_a_blocks_next_slab),
-                                        cmocka_unit_test(a_poor_pivot_is_made_good),
-                                        cmocka_unit_test(foreign_elements_leave_no_trace),
-                                        cmocka_unit_test(wrapped_sheets),
-                                        cmocka_unit_test(a_wrapped_sheet_makes_good_a_poor_pivot),
-                                        cmocka_unit_test(batches_of_small_sheets),
-                                        cmocka_unit_test(quads_of_tiny_instances),
-                                        cmocka_unit_test(spread_quads),
-                                        cmocka_unit_test(halved_vectors),
-                                        cmocka_unit_test(relays),
-                                        cmocka_unit_test(byte_totals_hold_the_longest_instance),
-                                        cmocka_unit_test(groups_as_models_have_them),
-                                        cmocka_unit_test(awkward_groups),
-                                        cmocka_unit_test(every_post_op)};
+    const struct CMUnitTest pinned[] = {
+        cmocka_unit_test(a_nan_stays_out_of_a_blocks_next_slab),
+        cmocka_unit_test(a_poor_pivot_is_made_good),
+        cmocka_unit_test(foreign_elements_leave_no_trace),
+        cmocka_unit_test(wrapped_sheets),
+        cmocka_unit_test(a_wrapped_sheet_makes_good_a_poor_pivot),
+        cmocka_unit_test(batches_of_small_sheets),
+        cmocka_unit_test(keys_overrule_the_best_shape_that_takes_them),
+        cmocka_unit_test(quads_of_tiny_instances),
+        cmocka_unit_test(spread_quads),
+        cmocka_unit_test(halved_vectors),
+        cmocka_unit_test(relays),
+        cmocka_unit_test(byte_totals_hold_the_longest_instance),
+        cmocka_unit_test(groups_as_models_have_them),
+        cmocka_unit_test(awkward_groups),
+        cmocka_unit_test(every_post_op)};
     return run_trial_groups("tuned", try_tuned) + cmocka_run_group_tests(pinned, NULL, NULL);
 }

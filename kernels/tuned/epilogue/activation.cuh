@@ -5,8 +5,8 @@
 
 #include "cuda/epilogue.cuh"
 
-/* SiLU's factor is its slope, and GELU has none. The other plain activations commute with an 8-bit
- * output's scale. */
+/* SiLU's factor is its slope. ReLU and leaky ReLU commute with an 8-bit output's scale, which comes
+ * after GELU. */
 template <class Out, bool GENERAL>
 __device__ __forceinline__ Affine prescaled(const operation &op, Affine affine) {
     float factor = GENERAL || (sizeof(Out) == 1 && op.activation == ACTIVATION_GELU) ? 1.0f

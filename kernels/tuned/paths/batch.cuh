@@ -190,8 +190,8 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
         }
     });
     if (loose < count)
-        write_element<In, Out, GENERAL>(p.op, start + loose, load_packed<1>(copy + loose),
-                                        by_value ? Affine{0, normalized[loose]}
-                                                 : results[fast_quotient(loose, p.spatial)],
-                                        false);
+        write_element<In, Out, GENERAL>(
+            p.op, start + loose, by_value ? Packed<In, 1>{} : load_packed<1>(copy + loose),
+            by_value ? Affine{0, normalized[loose]} : results[fast_quotient(loose, p.spatial)],
+            false);
 }

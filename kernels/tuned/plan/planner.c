@@ -7,6 +7,7 @@ struct choice {
     const struct tuned_task *task;
     struct tuned_launch *best;
     double cost;
+    const char *keys; /* that overrule each candidate's */
 };
 
 static void consider(const struct tuned_launch *launch, void *context) {
@@ -19,7 +20,7 @@ static void consider(const struct tuned_launch *launch, void *context) {
 }
 
 bool planner_choose(struct tuned_task *task, struct tuned_launch *launch) {
-    struct choice choice = {task, launch, 0};
+    struct choice choice = {task, launch, 0, NULL};
     candidates_visit(task, consider, &choice);
     if (choice.cost == 0 && task->vector > 1) {
         task_prepare(task, ALIGNMENT_NONE, true);
@@ -40,4 +41,20 @@ const char *planner_follow(const struct tuned_task *task, const struct launch_sh
     bool inherits = fault && !launch_build(task, &heir, launch) &&
                     (heir.path == PATH_BATCH || launch->parameters.slab.chunks == 0);
     return inherits ? NULL : fault;
+}
+
+static void consider_overruled(const struct tuned_launch *launch, void *context) {
+    struct choice *choice = context;
+    struct launch_shape shape = launch->shape;
+    struct tuned_launch overruled;
+    if (shape_parse(choice->keys, &shape, NULL) == INNORM_OK &&
+        !launch_build(choice->task, &shape, &overruled))
+        consider(&overruled, choice);
+}
+
+bool planner_choose_with(const struct tuned_task *task, const char *keys,
+                         struct tuned_launch *launch) {
+    struct choice choice = {task, launch, 0, keys};
+    candidates_visit(task, consider_overruled, &choice);
+    return choice.cost > 0;
 }

@@ -12,4 +12,8 @@ bool planner_choose(struct tuned_task *task, struct tuned_launch *launch);
 const char *planner_follow(const struct tuned_task *task, const struct launch_shape *pinned,
                            struct tuned_launch *launch);
 
+/* The best of the candidates once `keys` are set in each. False if none takes them. */
+bool planner_choose_with(const struct tuned_task *task, const char *keys,
+                         struct tuned_launch *launch);
+
 #endif

@@ -33,7 +33,7 @@ template <class T, class Layout, class Form> class Thread {
     using Total = Sums<GENERAL ? 2 : 1>;
     /* Whether x is summed about its centre, and not about 0. A far mean makes both that sum and the
      * slopes coarse, and on a short, constant instance the errors multiply. The loops for long
-     * 16-bit instances would lose an eighth of their speed to it. */
+     * 16-bit instances have no registers to spare for it. */
     static constexpr bool CENTRED = GENERAL || (!BARE && (Form::RESIDENT || V < 8));
 
     __device__ __forceinline__ Thread(const backward_parameters &parameters, Share share,

@@ -10,7 +10,7 @@
 struct launch_shape {
     int path; /* an enum tuned_path */
     int threads;
-    int instance_lanes; /* planar: threads to an instance, where a block holds several */
+    int instance_lanes; /* threads to an instance, where a block holds several */
     int pixel_vectors;  /* interleaved: vectors taken from each pixel; 0 for a flat slab */
     int row_pixels;     /* resident: pixels to a row of a wrapped sheet; 0 if it is not wrapped */
     int held;           /* vectors that a thread keeps in registers */

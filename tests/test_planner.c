@@ -74,7 +74,7 @@ static void expect_fit(const struct tuned_launch *launch, void *context) {
     assert_true(fit > 0);
     assert_true(isfinite(launch_cost(task, launch)) && launch_cost(task, launch) > 0);
     assert_true(grid->height <= UINT16_MAX && grid->depth <= UINT16_MAX);
-    if (launch->shape.path == PATH_BATCH)
+    if (launch->shape.path == PATH_BATCH || launch->shape.path == PATH_TILE)
         return;
     const struct slab_parameters *p = &launch->parameters.slab;
     assert_int_equal(grid->cooperative + grid->clustered,
@@ -102,10 +102,32 @@ static void mark_batches(const struct tuned_task *task, const struct tuned_launc
                          unsigned char *seen, int64_t total) {
     int64_t each = launch->parameters.batch.batch * task->sheet_elements;
     int v = task->vector >> launch->shape.halved;
-    assert_true(each % v == 0 || !launch->key.planar);
+    assert_true(each % v == 0);
     assert_true(each <= (int64_t)TUNED_CHUNK * launch->grid.threads * v);
     for (int64_t start = 0; start < launch->grid.blocks * each; start += each)
         mark(seen, total, start, innorm_min(each, total - start));
+}
+
+/* Follows addressing/tile.cuh. */
+static void mark_tiles(const struct tuned_task *task, const struct tuned_launch *launch,
+                       unsigned char *seen, int64_t total) {
+    const struct tile_parameters *p = &launch->parameters.tile;
+    int64_t v = task->vector, width = task->block_channels;
+    assert_int_equal((p->pitch - width) % v, 0);
+    for (int64_t block = 0; block < launch->grid.blocks; block++) {
+        int64_t channel = block % p->runs.divisor * p->columns;
+        int64_t start = block / p->runs.divisor * p->sheets * task->sheet_elements + channel;
+        int64_t length = p->runs.divisor > 1
+                             ? innorm_min(p->columns, width - channel)
+                             : innorm_min(p->sheets * task->sheet_elements, total - start);
+        for (int64_t row = 0; row < p->rows; row++) {
+            int64_t begin = (start + task->shifted) % v + row * p->pitch;
+            assert_true(p->ragged || (begin % v == 0 && length % v == 0));
+            assert_true(innorm_ceil_div(begin + length, v) * task_vector_bytes(task) <=
+                        p->residual_offset);
+            mark(seen, total, start + row * width, length);
+        }
+    }
 }
 
 static void mark_thread(const struct tuned_task *task, const struct tuned_launch *launch,
@@ -189,6 +211,8 @@ static void expect_cover(const struct tuned_launch *launch, void *context) {
     assert_non_null(seen);
     if (launch->shape.path == PATH_BATCH)
         mark_batches(task, launch, seen, total);
+    else if (launch->shape.path == PATH_TILE)
+        mark_tiles(task, launch, seen, total);
     else
         for (int64_t slab = 0; slab < launch->parameters.slab.slabs; slab++)
             (launch->shape.path == PATH_THREAD ? mark_thread
@@ -299,7 +323,7 @@ static void a_bad_pin_says_what_is_wrong(void **state) {
         {"threads=64x", "not \"64x\""},
         {"held=4:threads=4096", "up to 512"},
         {"held=4:path=ring", "comes first"},
-        {"path=grid", "batch, resident, ring, thread, loose or backward"},
+        {"path=grid", "batch, resident, ring, thread, tile, loose or backward"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct launch_shape shape = {0};

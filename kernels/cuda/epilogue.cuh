@@ -134,13 +134,18 @@ __device__ __forceinline__ void add_residual(const operation &op, const Packed<I
         y[j] = fmaf(element(residual, j, op.signed_input), op.input_scale, y[j]);
 }
 
-/* Bit j of `padding` makes element j zero. Without SCALE, y is already in the output's steps. */
+/* int8 stops at -127; uint8 saturates at 0 by itself. */
+template <class Out> __device__ __forceinline__ float floored(float steps) {
+    return sizeof(Out) == 1 ? max_nan(steps, -127.0f) : steps;
+}
+
+/* Bit j of `padding` makes element j zero. Without SCALE, y is already floored, in the output's
+ * steps. */
 template <class Out, bool SCALE, int V>
 __device__ __forceinline__ Packed<Out, V> convert(const operation &op, float (&y)[V],
                                                   unsigned padding) {
-    if constexpr (sizeof(Out) == 1) /* int8 stops at -127; uint8 saturates at 0 by itself */
-        map_each(
-            y, [&](float v) { return max_nan(SCALE ? v * op.inverse_output_scale : v, -127.0f); });
+    if constexpr (sizeof(Out) == 1 && SCALE)
+        map_each(y, [&](float v) { return floored<Out>(v * op.inverse_output_scale); });
     Packed<Out, V> out = pack<Out>(y, op.signed_output);
     if (padding)
         zero_elements(out, padding);

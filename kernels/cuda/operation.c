@@ -44,12 +44,18 @@ struct post_ops post_ops_of(const innorm_problem *problem, const innorm_tensors 
 
 struct operation operation_of(const innorm_problem *problem) {
     struct post_op own = activation_of(problem, problem->activation);
+    double step = innorm_is_8bit(problem->dtype) ? problem->input_scale : 1;
+    float steps = innorm_is_8bit(problem->output_dtype) ? 1 / problem->output_scale : 1;
     return (struct operation){
         .epsilon = (float)problem->epsilon,
         .inverse_count = (float)(1 / (double)innorm_max(problem->spatial, 1)),
-        .input_scale = innorm_is_8bit(problem->dtype) ? problem->input_scale : 1,
-        .inverse_output_scale =
-            innorm_is_8bit(problem->output_dtype) ? 1 / problem->output_scale : 1,
+        .input_scale = (float)step,
+        .step_epsilon = (float)(problem->epsilon / (step * step)),
+        .inverse_output_scale = steps,
+        /* ReLU and leaky ReLU commute with the output's scale, and SiLU and GELU do not. */
+        .prescale = own.activation == ACTIVATION_SILU   ? own.slope
+                    : own.activation == ACTIVATION_GELU ? 1
+                                                        : steps,
         .slope = own.slope,
         .low = own.low,
         .high = own.high,

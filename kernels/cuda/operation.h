@@ -28,6 +28,7 @@ struct operation {
     float inverse_count;        /* 1 over the values that a kernel sums together */
     float input_scale;          /* 1 unless the input is 8-bit */
     float inverse_output_scale; /* 1 unless the output is 8-bit */
+    float prescale;             /* see tuned/epilogue/activation.cuh */
     float slope, low, high;
     enum activation activation;
     bool signed_input, signed_output;
@@ -38,6 +39,7 @@ struct operation {
     int phase;           /* elements by which x lies past such a boundary */
     const float *pre_bias;
     const float *given_mean, *given_variance;
+    float step_epsilon; /* epsilon over the square of input_scale */
 };
 
 struct post_op {

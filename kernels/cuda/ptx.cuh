@@ -221,6 +221,11 @@ __device__ __forceinline__ float fast_reciprocal(float x) {
     return x;
 }
 
+__device__ __forceinline__ float fast_rsqrt(float x) {
+    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
 __device__ __forceinline__ float fast_exp2(float x) {
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;

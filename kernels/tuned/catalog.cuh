@@ -16,6 +16,7 @@
 #include "tuned/paths/ring.cuh"
 #include "tuned/paths/spread.cuh"
 #include "tuned/paths/thread.cuh"
+#include "tuned/paths/tile.cuh"
 #include "tuned/reduction/column_totals.cuh"
 #include "tuned/reduction/columns.cuh"
 #include "tuned/reduction/group_totals.cuh"
@@ -107,11 +108,6 @@ template <class Layout> static const void *ring(int held) {
                        : nullptr;
 }
 
-template <class In, class Out, int V, bool GENERAL> static const void *batch(bool planar) {
-    return planar ? address(batch_kernel<In, Out, V, GENERAL>)
-                  : address(batch_kernel<In, Out, V, true, true>);
-}
-
 /* The batch path does as well on fp32, and on instances of over 12 bytes. */
 template <class In, class Out, int PIXELS = 2> static const void *quads(int pixels) {
     if constexpr (sizeof(In) == 4 || PIXELS * sizeof(In) > 12 || PIXELS > TUNED_QUAD_PIXELS)
@@ -134,7 +130,7 @@ static const void *halved_kernel(kernel_key key) {
             return resident<Planar<In, Out, V, false, false>, 4, 8>(key.held);
     if constexpr (BYTES) {
         if (key.path == PATH_BATCH)
-            return batch<In, Out, V, GENERAL>(key.planar);
+            return address(batch_kernel<In, Out, V, GENERAL>);
         if (key.path == PATH_THREAD && !key.planar && key.held == TUNED_THREAD_PIXELS)
             return address(thread_kernel<In, Out, V, TUNED_THREAD_PIXELS>);
     }
@@ -166,7 +162,9 @@ template <class In, class Out, bool GENERAL> static const void *vector_kernel(ke
     if (key.path == PATH_RESIDENT)
         return resident_of<In, Out, V, GENERAL>(key);
     if (key.path == PATH_BATCH)
-        return batch<In, Out, V, GENERAL>(key.planar);
+        return address(batch_kernel<In, Out, V, GENERAL>);
+    if (key.path == PATH_TILE)
+        return address(tile_kernel<In, Out, V, GENERAL>);
     if (key.path == PATH_THREAD && key.planar)
         return key.held == 4 ? quads<In, Out>(key.width) : nullptr;
     if (key.path == PATH_THREAD)
@@ -181,7 +179,7 @@ template <class In, class Out, bool GENERAL> static const void *vector_kernel(ke
 
 template <class In, class Out> static const void *scalar_kernel(kernel_key key) {
     if (key.path == PATH_BATCH)
-        return key.planar ? address(batch_kernel<In, Out, 1, true>) : nullptr;
+        return address(batch_kernel<In, Out, 1, true>);
     if (key.path == PATH_THREAD && !key.planar)
         return key.held == 4    ? address(spread_kernel<In, Out, 4>)
                : key.held == 12 ? address(spread_kernel<In, Out, 12>)

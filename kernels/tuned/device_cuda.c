@@ -68,10 +68,10 @@ enum alignment alignment_of(const innorm_problem *problem, const innorm_tensors 
     return phase ? ALIGNMENT_SHIFTED : ALIGNMENT_WHOLE;
 }
 
-static struct operation *operation_in(struct tuned_launch *launch) {
-    return launch->shape.path == PATH_BATCH ? &launch->parameters.batch.op
-                                            : &launch->parameters.slab.op;
-}
+#define MEMBER_OF(launch, name)                                                                    \
+    ((launch)->shape.path == PATH_BATCH  ? &(launch)->parameters.batch.name                        \
+     : (launch)->shape.path == PATH_TILE ? &(launch)->parameters.tile.name                         \
+                                         : &(launch)->parameters.slab.name)
 
 /* A ring of one round gains nothing: its teams do not share multiprocessors. */
 static struct stagger stagger_in(const struct tuned_task *task, const struct tuned_launch *launch) {
@@ -95,13 +95,11 @@ static struct stagger stagger_in(const struct tuned_task *task, const struct tun
 innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *launch,
                           int *registers, innorm_message *why) {
     const innorm_problem *problem = &task->problem;
-    operation_in(launch)->keeps_output =
+    MEMBER_OF(launch, op)->keeps_output =
         launch->shape.path != PATH_RING &&
         innorm_stored_elements(problem) * innorm_dtype_bytes(problem->output_dtype) <=
             task->gpu.l2_bytes / 3;
-    *(launch->shape.path == PATH_BATCH ? &launch->parameters.batch.stagger
-                                       : &launch->parameters.slab.stagger) =
-        stagger_in(task, launch);
+    *MEMBER_OF(launch, stagger) = stagger_in(task, launch);
     launch->grid.early = gpu_starts_early(&task->gpu);
     launch->grid.kernel = kernel_of(&task->problem, launch->key);
     return gpu_prepare_kernel(launch->grid.kernel, &task->gpu, registers, why);
@@ -110,7 +108,7 @@ innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *la
 innorm_status launch_run(struct tuned_launch launch, const innorm_problem *problem,
                          const innorm_tensors *tensors, void *workspace, void *stream,
                          innorm_message *why) {
-    struct operation *op = operation_in(&launch);
+    struct operation *op = MEMBER_OF(&launch, op);
     operation_bind(op, tensors);
     op->phase = phase_of(problem, tensors->x);
     if (launch.key.family)

@@ -24,13 +24,11 @@ enum {
     TUNED_CHUNK = 4,     /* vectors that a thread fetches, sums and writes together */
     TUNED_MAX_HELD = 16, /* vectors in a thread's registers */
     TUNED_MAX_CLUSTER = 16,
-    TUNED_QUAD = 4,           /* instances; see paths/quads.cuh and spread.cuh */
+    TUNED_QUAD = 4,           /* instances; see paths/quads.cuh, spread.cuh and tile.cuh */
     TUNED_QUAD_PIXELS = 9,    /* the most that a planar one has */
     TUNED_THREAD_PIXELS = 20, /* the most that any instance on the thread path has */
-    TUNED_BATCH_STEPS =
-        16, /* values that a lane has of an interleaved instance on the batch path */
-    TUNED_PIVOT_SAMPLES = 8, /* see reduction/totals.cuh */
-    TUNED_GROUP_ENTRIES = 8, /* that a thread adds up at once; see reduction/group_totals.cuh */
+    TUNED_PIVOT_SAMPLES = 8,  /* see reduction/totals.cuh */
+    TUNED_GROUP_ENTRIES = 8,  /* that a thread adds up at once; see reduction/group_totals.cuh */
     TUNED_MAX_BYTE_SUMS = 1 << 21, /* values of an 8-bit instance whose totals one word holds */
     TUNED_WRAPPED_WIDTH = 32,
     TUNED_NARROW_RESULTS = 384, /* bytes of shared memory for a narrow slab's results */
@@ -118,7 +116,7 @@ struct family_parameters {
     struct post_ops post_ops;
 };
 
-/* Short planar instances or small interleaved sheets, `batch` of them to a block. */
+/* Short planar instances, `batch` of them to a block. */
 struct batch_parameters {
     struct fastdiv weights, spatial;
     int batch, last_batch;
@@ -128,20 +126,41 @@ struct batch_parameters {
     int lanes_shift; /* log2 of the lanes that sum one instance */
     int64_t instances;
     bool tiny; /* a thread takes whole instances, and several */
+};
 
-    /* Only for interleaved sheets, whose elements `spatial` then counts. */
-    bool padded;
+/* See addressing/tile.cuh. A column is an instance, or a channel of padding. */
+struct tile_parameters {
+    struct fastdiv runs;      /* tiles across a sheet */
+    uint32_t width;           /* of a sheet, in channels */
+    uint32_t sheets, columns; /* of a full tile */
+    uint32_t all_columns, sheet_elements;
     int pixels;
+    struct stagger stagger;
+    struct operation op;
+    int rows, pitch, height; /* the latter two are places to the next pixel, and past the last */
+    struct fastdiv row_vectors;
+    int residual_offset,
+        output_offset; /* bytes into shared memory; y of the size of x takes its place */
+    int lanes_shift;   /* log2 of a quad's members */
+    int quads, turn_columns, turn_places; /* see addressing/tile_quad.cuh */
+    int turning;   /* 31 where a warp's quads begin at different pixels, or else 0 */
+    bool adjacent; /* a quad's columns are; otherwise they lie `quads` apart */
+    bool ragged;   /* some rows begin or end within a vector */
+    bool reloads;  /* the weights differ from turn to turn */
     uint32_t channels;
-    struct fastdiv pixel, stored_channels; /* of a sheet, and of a sample */
+    struct fastdiv stored_channels; /* of a sample */
+    uint32_t weights, over_weights; /* the values in scale, and 2^32 over them, rounded down */
+    uint32_t over_width;            /* likewise, rounded up; 0 for a run, or if planar */
+    uint32_t column_pitch;          /* places to the next column */
 };
 
 enum tuned_path {
-    PATH_BATCH,    /* short planar instances or small sheets, many to a block */
+    PATH_BATCH,    /* short planar instances, many to a block */
     PATH_RESIDENT, /* a slab in the registers of a few lanes, a block or a team */
     PATH_RING,   /* a slab of any size, in registers and shared memory, over any number of blocks */
     PATH_THREAD, /* instances of a few pixels, each within one thread */
     PATH_LOOSE,  /* groups of any size and place, an element at a time */
+    PATH_TILE,   /* short instances of any layout and alignment, in shared memory */
     PATH_COUNT,
     PATH_BACKWARD = PATH_COUNT /* only a name here; see kernels/backward/ */
 };

@@ -173,32 +173,42 @@ static void a_wrapped_sheet_makes_good_a_poor_pivot(void **state) {
     }
 }
 
-/* Every count of steps, with one lane to an instance and with several. */
-static void batches_of_small_sheets(void **state) {
+/* Tiles of several sheets and of runs, with one lane to a quad and with several. */
+static void tiles(void **state) {
     (void)state;
     static const char *const keys[] = {
-        "'format': 'nhwc', 'dtype': 'int8', 'save_stats': true, 'offset': 1",
+        "'format': 'nhwc', 'dtype': 'int8', 'save_stats': true, 'offset': 1, 'activation': 'gelu'",
+        "'format': 'nhwc', 'dtype': 'uint8', 'residual': true, 'in_place': true",
         "'format': 'nhwc', 'dtype': 'fp32', 'in_place': true, 'data': {'kind': 'outlier'}",
         "'format': 'nhwc', 'activation': 'sigmoid', 'residual': true, 'output_dtype': 'uint8'",
-        "'format': 'hwc8', 'activation': 'gelu', 'affine': 'sample', 'save_stats': true",
-        "'format': 'hwc8', 'dtype': 'bf16', 'offset': 1",
+        "'format': 'nhwc', 'dtype': 'int8', 'output_dtype': 'fp16', 'offset': 11",
+        "'format': 'hwc8', 'activation': 'sigmoid', 'affine': 'sample', 'save_stats': true",
+        "'format': 'hwc8', 'dtype': 'bf16', 'offset': 1, 'activation': 'silu'",
     };
-    static const int pixels[] = {1, 2, 3, 6, 7, 12, 16, 17, 45, 97, 511};
+    /* The channels of a tile are a whole number of samples with padding, and without. */
+    static const struct {
+        const char *shape;
+        int lanes, channels;
+    } trials[] = {{"700x3x1", 1, 960}, {"333x3x2", 1, 720}, {"99x2x64", 2, 40},  {"21x5x45", 4, 40},
+                  {"99x5x3", 1, 400},  {"7x136x4", 1, 408}, {"9x3x999", 32, 24}, {"3x131x9", 1, 66},
+                  {"2x67x50", 8, 5},   {"2x96x33", 2, 64}};
     emulator_reset();
-    for (size_t i = 0; i < sizeof pixels / sizeof *pixels; i++)
+    for (size_t i = 0; i < sizeof trials / sizeof *trials; i++)
         for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
-            char pin[64];
-            int lanes = pixels[i] <= 16 ? 1 : pixels[i] < 50 ? 4 : 32;
-            snprintf(pin, sizeof pin, "path=batch:threads=128:instance_lanes=%d", lanes);
-            try_pin(pin, host_case_open("{'shape': '%dx3x%d', %s}", 2 + 2000 / pixels[i], pixels[i],
-                                        keys[k]));
+            char pin[80];
+            snprintf(pin, sizeof pin, "path=tile:threads=96:instance_lanes=%d:channels=%d",
+                     trials[i].lanes, trials[i].channels);
+            try_pin(pin, host_case_open("{'shape': '%s', %s}", trials[i].shape, keys[k]));
         }
-    try_pin("path=batch:threads=64:instance_lanes=2",
+    try_pin("path=tile:threads=64:instance_lanes=2:channels=96",
             host_case_open("{'shape': '9x40x25', 'format': 'chw32', 'dtype': 'int8', "
                            "'output_dtype': 'fp16', 'epsilon': 0, 'save_stats': true}"));
+    try_pin(
+        "path=tile:threads=64:instance_lanes=1:channels=250",
+        host_case_open("{'shape': '99x7x9', 'dtype': 'int8', 'offset': 3, 'save_stats': true}"));
 }
 
-/* The planner's choices here are wrapped, or a batch, and take no such keys. */
+/* The planner's choices here are wrapped, or tiles, and take no such keys. */
 static void keys_overrule_the_best_shape_that_takes_them(void **state) {
     (void)state;
     emulator_reset();
@@ -349,7 +359,7 @@ int main(void) {
         cmocka_unit_test(foreign_elements_leave_no_trace),
         cmocka_unit_test(wrapped_sheets),
         cmocka_unit_test(a_wrapped_sheet_makes_good_a_poor_pivot),
-        cmocka_unit_test(batches_of_small_sheets),
+        cmocka_unit_test(tiles),
         cmocka_unit_test(keys_overrule_the_best_shape_that_takes_them),
         cmocka_unit_test(quads_of_tiny_instances),
         cmocka_unit_test(spread_quads),

@@ -5,15 +5,9 @@
 
 #include "cuda/epilogue.cuh"
 
-/* SiLU's factor is its slope. ReLU and leaky ReLU commute with an 8-bit output's scale, which comes
- * after GELU. */
-template <class Out, bool GENERAL>
+template <bool GENERAL>
 __device__ __forceinline__ Affine prescaled(const operation &op, Affine affine) {
-    float factor = GENERAL || (sizeof(Out) == 1 && op.activation == ACTIVATION_GELU) ? 1.0f
-                   : op.activation == ACTIVATION_SILU                                ? op.slope
-                   : sizeof(Out) == 1 ? op.inverse_output_scale
-                                      : 1.0f;
-    return {affine.gain * factor, affine.offset * factor};
+    return GENERAL ? affine : Affine{affine.gain * op.prescale, affine.offset * op.prescale};
 }
 
 /* From t = slope * y to factor * y / (1 + 2^t). The special-function unit limits this, so four
@@ -40,23 +34,29 @@ template <int V> __device__ __forceinline__ void silu(float (&t)[V], float slope
     }
 }
 
-/* Calls `f` with the activation, as a function of an array of prescaled values. */
+/* Calls `f` with the activation, as a function of an array of prescaled values. In the plain
+ * class it leaves them floored. */
 template <class Out, bool GENERAL, class F>
 __device__ __forceinline__ void with_activation(const operation &op, F f) {
     if constexpr (GENERAL)
         f([&](auto &y) { activate<true>(op, y); });
     else if (op.activation == ACTIVATION_NONE)
-        f([](auto &) {});
+        f([](auto &y) { map_each(y, [](float v) { return floored<Out>(v); }); });
     else if (op.activation == ACTIVATION_RELU)
         f([](auto &y) { map_each(y, [](float v) { return max_nan(v, 0.0f); }); });
     else if (op.activation == ACTIVATION_LEAKY)
-        f([&](auto &y) { map_each(y, [&](float v) { return max_nan(v, v * op.slope); }); });
+        f([&](auto &y) {
+            map_each(y, [&](float v) { return floored<Out>(max_nan(v, v * op.slope)); });
+        });
     else if (op.activation == ACTIVATION_GELU)
         f([&](auto &y) {
             map_each(y, [&](float v) {
-                return sizeof(Out) == 1 ? gelu(v) * op.inverse_output_scale : gelu(v);
+                return sizeof(Out) == 1 ? floored<Out>(gelu(v) * op.inverse_output_scale) : gelu(v);
             });
         });
     else
-        f([&](auto &y) { silu(y, op.slope, sizeof(Out) == 1 ? op.inverse_output_scale : 1.0f); });
+        f([&](auto &y) {
+            silu(y, op.slope, sizeof(Out) == 1 ? op.inverse_output_scale : 1.0f);
+            map_each(y, [](float v) { return floored<Out>(v); });
+        });
 }

@@ -108,8 +108,8 @@ class ColumnEpilogue : public ColumnResults<Slab, Out, GENERAL, false> {
             /* Or the scaling would move ahead of the sums, and make them wait for the weights. */
             forget_value(reinterpret_cast<uint32_t &>(own.gain));
             forget_value(reinterpret_cast<uint32_t &>(own.offset));
-            result = normalizer(p.op, m, prescaled<Out, GENERAL>(p.op, own),
-                                slab.saves(column, part), at.instance);
+            result = normalizer(p.op, m, prescaled<GENERAL>(p.op, own), slab.saves(column, part),
+                                at.instance);
         }
         this->results().enter(column, result);
     }

@@ -14,8 +14,8 @@ template <class Slab, class OutType, bool IS_GENERAL> class InstanceEpilogue {
 
     __device__ __forceinline__ void conclude(Moments m, uint32_t part) {
         bool saves = slab.member == 0 && part == 0 && slab.exists();
-        result = normalizer(p.op, m, prescaled<Out, GENERAL>(p.op, weights), saves,
-                            slab.indices().instance);
+        result =
+            normalizer(p.op, m, prescaled<GENERAL>(p.op, weights), saves, slab.indices().instance);
     }
 
     /* Where only the block's first thread has the true moments. */

@@ -31,7 +31,7 @@ __device__ __forceinline__ Terms terms_of(const slab_parameters &p, Indices at, 
     uint32_t group = fast_quotient(at.instance, size);
     Affine weights = channel_affine(p.op, at.weight);
     Given given = load_given(p.op, at.instance, group);
-    weights = prescaled<Out, GENERAL>(p.op, weights);
+    weights = prescaled<GENERAL>(p.op, weights);
     if (!p.op.given_mean)
         return {weights.gain, weights.offset, as_shift<In>(p.op, given.pre_bias), 0};
     weights =
@@ -49,7 +49,7 @@ template <class Out, bool GENERAL>
 __device__ __forceinline__ Terms terms_of(const operation &op, Affine weights) {
     forget_value(reinterpret_cast<uint32_t &>(weights.gain));
     forget_value(reinterpret_cast<uint32_t &>(weights.offset));
-    weights = prescaled<Out, GENERAL>(op, weights);
+    weights = prescaled<GENERAL>(op, weights);
     return {weights.gain, weights.offset, 0, 0};
 }
 

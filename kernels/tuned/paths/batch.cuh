@@ -2,13 +2,11 @@
  * reads and writes it as aligned vectors and the loose elements at its ends, and in between lets a
  * few lanes sum each instance from a copy in shared memory.
  *
- * With COLUMNS, small interleaved sheets stand for the instances here; see batch_columns.cuh.
  * Without GENERAL, a batch begins on a vector, and its instances are not tiny. */
 #pragma once
 
 #include "cuda/start.cuh"
 #include "tuned/epilogue/write.cuh"
-#include "tuned/paths/batch_columns.cuh"
 #include "tuned/reduction/sums.cuh"
 
 /* The moments of `count` values, in the first lane of a group. */
@@ -108,7 +106,7 @@ __device__ __forceinline__ void normalize_vector(const batch_parameters &p, cons
     }
 }
 
-template <class In, class Out, int V, bool GENERAL, bool COLUMNS = false>
+template <class In, class Out, int V, bool GENERAL>
 __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     batch_kernel(const __grid_constant__ batch_parameters p) {
     const int spatial = p.spatial.divisor;
@@ -122,7 +120,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     In *copy = reinterpret_cast<In *>(shared_memory()) + (-head & (V - 1));
     Affine *results = reinterpret_cast<Affine *>(shared_memory() + p.results_offset);
     float *normalized = reinterpret_cast<float *>(results) + (-head & (V - 1));
-    const bool by_value = COLUMNS || (GENERAL && p.tiny); /* `normalized` stands for `results` */
+    const bool tiny = GENERAL && p.tiny;
     auto position = [&](int k) { return head + (int)(k * blockDim.x + threadIdx.x) * V; };
 
     const In *x = static_cast<const In *>(p.op.x) + start;
@@ -134,12 +132,8 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
             held[k] = load_global<V>(x + position(k));
     const int own = threadIdx.x >> p.lanes_shift;
     const bool leads = own << p.lanes_shift == (int)threadIdx.x;
-    BatchColumns columns(p, (uint32_t)first, instances);
-    if constexpr (COLUMNS)
-        columns.load_weights(columns.first_column());
-    Affine weights = !COLUMNS && leads && own < instances
-                         ? channel_affine(p.op, weight_of(p, first + own))
-                         : Affine{};
+    Affine weights =
+        leads && own < instances ? channel_affine(p.op, weight_of(p, first + own)) : Affine{};
     if (loose < count)
         store_packed(copy + loose, load_packed<1>(x + loose));
 #pragma unroll
@@ -148,9 +142,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
             store_packed(copy + position(k), held[k]);
     __syncthreads();
 
-    if constexpr (COLUMNS) {
-        columns.normalize(copy, normalized);
-    } else if (by_value) {
+    if (tiny) {
         if (V < 4 || spatial <= 2)
             normalize_tiny<2>(p, copy, first, instances, normalized);
         else if (spatial <= 4)
@@ -163,7 +155,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
         Moments m = group_moments(p, copy + own * spatial, own < instances ? spatial : 0);
         if (leads && own < instances)
             results[own] =
-                normalizer(p.op, m, prescaled<Out, GENERAL>(p.op, weights), true, first + own);
+                normalizer(p.op, m, prescaled<GENERAL>(p.op, weights), true, first + own);
     }
     __syncthreads();
 
@@ -175,7 +167,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
             if (at >= end)
                 break;
             float y[V];
-            if (by_value)
+            if (tiny)
                 load_normalized(normalized + at, y);
             else
                 normalize_vector(p, results, at, held[k], y);
@@ -191,7 +183,6 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     });
     if (loose < count)
         write_element<In, Out, GENERAL>(
-            p.op, start + loose, by_value ? Packed<In, 1>{} : load_packed<1>(copy + loose),
-            by_value ? Affine{0, normalized[loose]} : results[fast_quotient(loose, p.spatial)],
-            false);
+            p.op, start + loose, load_packed<1>(copy + loose),
+            tiny ? Affine{0, normalized[loose]} : results[fast_quotient(loose, p.spatial)], false);
 }

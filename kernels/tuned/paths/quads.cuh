@@ -37,15 +37,18 @@ __device__ __forceinline__ void normalize_quad(const slab_parameters &p, uint32_
     float scale[TUNED_QUAD], bias[TUNED_QUAD];
     load_quad_weights(p, quad * TUNED_QUAD, scale, bias);
     QuadEpilogue<Out, V, S> epilogue = {};
+    Moments m[TUNED_QUAD];
 #pragma unroll
     for (int i = 0; i < TUNED_QUAD; i++) {
         float values[S] = {};
 #pragma unroll
         for (int k = 0; k < S; k++)
             values[k] = element(x[(i * S + k) / V], (i * S + k) % V, p.op.signed_input);
-        epilogue.results[i] = normalizer(p.op, moments_of_few(values, S, p.op.inverse_count),
-                                         {scale[i], bias[i]}, true, quad * TUNED_QUAD + i);
+        m[i] = moments_of_few(values, S, p.op.inverse_count);
+        epilogue.results[i] = {scale[i], bias[i]};
     }
+    conclude_few<In>(p.op, m, epilogue.results,
+                     [&](int i) { return (int64_t)quad * TUNED_QUAD + i; });
     with_activation<Out, true>(p.op, [&](auto activation) {
         const Walk walk = {(int64_t)quad * (TUNED_QUAD * S), TUNED_QUAD * S / V};
 #pragma unroll

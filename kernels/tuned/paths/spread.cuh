@@ -5,6 +5,7 @@
 
 #include "cuda/start.cuh"
 #include "tuned/addressing/walk.cuh"
+#include "tuned/epilogue/few.cuh"
 
 template <class In, class Out, int HELD> class SpreadQuad {
     static constexpr int Q = TUNED_QUAD;
@@ -41,9 +42,8 @@ template <class In, class Out, int HELD> class SpreadQuad {
         each_value([&](int k, int j) {
             m[j].m2 = fmaf(value(k, j) - m[j].mean, value(k, j) - m[j].mean, m[j].m2);
         });
-#pragma unroll
-        for (int j = 0; j < Q; j++)
-            results[j] = normalizer(p.op, m[j], results[j], is_live(j), at.instance + j * apart);
+        conclude_few<In>(p.op, m, results,
+                         [&](int j) { return is_live(j) ? at.instance + j * apart : -1; });
     }
 
     __device__ __forceinline__ void write() const {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cuda/start.cuh"
+#include "tuned/epilogue/few.cuh"
 #include "tuned/epilogue/write.cuh"
 #include "tuned/reduction/sums.cuh"
 
@@ -73,9 +74,16 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
             sums.add(held + step, walk.count - step, p.op.signed_input);
     OwnEpilogue<Out, V> epilogue;
     epilogue.padded = (1u << V) - (1u << live);
+    Moments m[V];
 #pragma unroll
-    for (int j = 0; j < V; j++)
-        epilogue.results[j] = normalizer(p.op, sums.moments(j, p.op.signed_input),
-                                         {scale[j], bias[j]}, j < live, at.instance + j);
+    for (int j = 0; j < V; j++) {
+        epilogue.results[j] = {scale[j], bias[j]};
+        if constexpr (sizeof(In) == 1)
+            m[j] = moments_of_bytes(p.op, sums.total(j, p.op.signed_input), sums.spread(j));
+        else
+            m[j] = sums.moments(j, false);
+    }
+    conclude_few<In>(p.op, m, epilogue.results,
+                     [&](int j) { return j < live ? at.instance + j : -1; });
     write_held(p, epilogue, walk, held);
 }

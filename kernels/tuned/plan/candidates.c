@@ -38,8 +38,7 @@ static void offer(const struct search *search, struct launch_shape shape) {
 
 static void offer_batches(const struct search *search) {
     const struct tuned_task *task = search->task;
-    int64_t capacity = /* values of an instance to a thread */
-        task_is_planar(task) ? (int64_t)TUNED_CHUNK * task->vector : TUNED_BATCH_STEPS;
+    int64_t capacity = (int64_t)TUNED_CHUNK * task->vector; /* values to a thread */
     for (int group = 1; group <= 32; group *= 2) {
         int64_t each = innorm_ceil_div(task->problem.spatial * task->bundle, group);
         if (each > 2 * capacity || (group > 1 && 4 * each < capacity))
@@ -48,6 +47,46 @@ static void offer_batches(const struct search *search) {
             offer(search, (struct launch_shape){
                               .path = PATH_BATCH, .threads = threads, .instance_lanes = group});
     }
+}
+
+/* The most channels, up to `most`, that are whole sheets or that share a pixel evenly. */
+static int64_t tile_channels(const struct tuned_task *task, int64_t most) {
+    int64_t width = task->block_channels, unit = task_is_aligned(task) ? 2 * task->vector : 1;
+    if (most >= width)
+        return innorm_min(most / width, task->sheets) * width;
+    return innorm_ceil_div(width, innorm_ceil_div(width, most) * unit) * unit;
+}
+
+/* Tiles whose threads each take `turns` quads. */
+static void offer_tiles_of(const struct search *search, int lanes, int turns) {
+    const struct tuned_task *task = search->task;
+    for (int threads = 64; threads <= TUNED_MAX_THREADS; threads *= 2) {
+        int64_t at_once = tile_channels(task, TUNED_QUAD * threads / lanes),
+                channels = at_once * turns;
+        int64_t busy = innorm_ceil_div(at_once, TUNED_QUAD) * lanes;
+        if (turns > 1 &&
+            (at_once < task->block_channels || channels > task->sheets * task->block_channels))
+            continue;
+        if (channels < innorm_min(task->block_channels, 4 * task->vector) ||
+            channels * task->problem.spatial > 4096 * task->vector)
+            continue;
+        offer(search, (struct launch_shape){.path = PATH_TILE,
+                                            .threads = (int)innorm_ceil_div(busy, 32) * 32,
+                                            .instance_lanes = lanes,
+                                            .channels = (int)channels});
+    }
+}
+
+/* A thread gets from one vector's worth of values to twelve. */
+static void offer_tiles(const struct search *search) {
+    const struct tuned_task *task = search->task;
+    for (int lanes = 1; lanes <= 32 && (lanes == 1 || 3 * lanes <= task->problem.spatial);
+         lanes *= 2)
+        for (int turns = 1; turns <= 8; turns *= 2) {
+            int64_t values = TUNED_QUAD * turns * innorm_ceil_div(task->problem.spatial, lanes);
+            if (values >= task->vector && values <= 12 * innorm_max(task->vector, 8))
+                offer_tiles_of(search, lanes, turns);
+        }
 }
 
 /* How the threads of a block lie over a slab. */
@@ -310,7 +349,10 @@ static void offer_all(const struct search *search) {
         offer_groups(search);
         return;
     }
-    offer_batches(search);
+    if (planar)
+        offer_batches(search);
+    if (!task->family && task == search->whole)
+        offer_tiles(search);
     offer_threads(search);
     if (planar || !aligned)
         offer_slabs(search, (struct rows){0, task->sheets, task->sheet_elements / task->vector,
@@ -329,7 +371,5 @@ void candidates_visit(const struct tuned_task *task, candidate_visitor *visit, v
         return;
     struct tuned_task halved = task_halved(task);
     search.task = &halved;
-    if (task_is_aligned(task) && !task_is_planar(task))
-        offer_batches(&search);
     (task_is_aligned(task) ? offer_threads : offer_all)(&search);
 }

@@ -13,7 +13,9 @@ static enum cost_family family_of(const struct tuned_task *task,
         return planar ? FAMILY_RING_BUNDLES : FAMILY_RING_GROUPS;
     switch (launch->shape.path) {
     case PATH_BATCH:
-        return planar ? FAMILY_BATCH : FAMILY_BATCH_COLUMNS;
+        return FAMILY_BATCH;
+    case PATH_TILE:
+        return FAMILY_TILE;
     case PATH_THREAD:
         return planar ? FAMILY_QUADS : launch->key.scalar ? FAMILY_SPREAD : FAMILY_THREAD;
     case PATH_RING:
@@ -75,31 +77,24 @@ static void describe_slabs(const struct tuned_task *task, const struct tuned_lau
     w->prefetch = shape->prefetch;
 }
 
-/* The most words in one bank of shared memory, when a warp writes a value of its first columns. */
-static int bank_conflicts(const struct batch_parameters *p) {
-    int in_bank[32] = {0}, most = 0;
-    uint32_t columns = 32 >> p->lanes_shift, width = p->pixel.divisor;
-    for (uint32_t lane = 0; lane < 32; lane++) {
-        uint32_t column = lane % columns, row = lane / columns;
-        uint32_t at = column / width * p->spatial.divisor + row * width + column % width;
-        most = (int)innorm_max(most, ++in_bank[at % 32]);
-    }
-    return most;
-}
-
-/* A thread's turns at a column stand for the elements of a vector, each of which has its own cost.
- */
-static void describe_batch_columns(const struct tuned_task *task, const struct tuned_launch *launch,
-                                   struct work *w) {
-    const struct batch_parameters *p = &launch->parameters.batch;
-    double lanes = launch->shape.instance_lanes;
-    double turns = ceil(p->batch * (double)task->block_channels * lanes / launch->shape.threads);
-    w->values = turns * ceil(p->pixels / lanes);
-    w->vector = turns * (1 + p->lanes_shift / 4.0);
-    w->merging =
-        (bank_conflicts(p) - 1) * w->tensor_mb / innorm_dtype_bytes(task->problem.dtype) / 1e1;
-    w->irregular = task->vector >> launch->shape.halved > 8;
+/* A thread's columns stand for the elements of a vector, each of which has its own cost. */
+static void describe_tiles(const struct tuned_task *task, const struct tuned_launch *launch,
+                           struct work *w) {
+    const struct tile_parameters *p = &launch->parameters.tile;
+    int bytes = innorm_dtype_bytes(task->problem.dtype);
+    double lanes = launch->shape.instance_lanes, warps = launch->shape.threads / 32.0;
+    double busy = ceil(p->quads * lanes / 32) / warps;
+    w->chunks = (double)p->columns / p->turn_columns;
+    w->values = TUNED_QUAD * busy * w->chunks * ceil(p->pixels / lanes);
+    w->vector = TUNED_QUAD * busy * w->chunks * (1 + p->lanes_shift / 5.0 + p->reloads / 2.0);
+    w->merging = tile_conflicts(p, bytes) * w->tensor_mb / bytes / 1e1;
+    w->irregular = bytes > 1;
     w->within_warps = false;
+    if (p->runs.divisor == 1)
+        return;
+    w->run_bytes = (double)p->columns * bytes;
+    w->pixel_bytes = (double)task->block_channels * bytes;
+    w->split_sectors = p->ragged ? 32 / w->run_bytes : 0;
 }
 
 struct work launch_work(const struct tuned_task *task, const struct tuned_launch *launch) {
@@ -123,8 +118,8 @@ struct work launch_work(const struct tuned_task *task, const struct tuned_launch
         .within_warps = shape->instance_lanes,
     };
     w.turn_mb = w.tensor_mb / launch->grid.blocks;
-    if (shape->path == PATH_BATCH && !launch->key.planar) {
-        describe_batch_columns(task, launch, &w);
+    if (shape->path == PATH_TILE) {
+        describe_tiles(task, launch, &w);
         return w;
     }
     if (shape->path == PATH_BATCH) {

@@ -76,6 +76,12 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
                           s->pixel_vectors || s->halved))
         return "row_pixels is for an interleaved instance norm on the resident path, and takes the "
                "place of pixel_vectors and halved";
+    if (s->path == PATH_TILE)
+        return s->held || s->pixel_vectors || s->parts || s->cooperative || s->halved
+                   ? "the tile path takes only threads, instance_lanes and channels"
+                   : NULL;
+    if (s->channels)
+        return "channels is for the tile path, and the backward pass";
     if (s->path == PATH_LOOSE)
         return s->held || s->pixel_vectors || s->instance_lanes || s->cooperative || s->halved
                    ? "the loose path takes only threads and parts"
@@ -87,19 +93,19 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
         return "cooperative is for several parts on the resident path";
     if (task_is_planar(task) && (s->pixel_vectors || s->relay || s->cooperative))
         return "pixel_vectors, relay and cooperative are not for a planar format";
-    if (!task_is_planar(task) && s->instance_lanes && s->path != PATH_BATCH)
-        return "instance_lanes is for a planar format, or the batch path";
+    if (!task_is_planar(task) && s->instance_lanes)
+        return "instance_lanes is for a planar format, or the tile path";
     if ((s->path == PATH_BATCH) != (s->held == 0))
         return "every path but batch needs held, such as 4";
     return NULL;
 }
 
 static bool is_irregular(const struct tuned_task *task, const struct launch_shape *shape) {
-    if (shape->row_pixels)
+    if (shape->row_pixels || shape->path == PATH_TILE)
         return false;
     if (!task_is_aligned(task) || task_is_planar(task))
         return !task_is_aligned(task);
-    if (shape->path == PATH_THREAD || shape->path == PATH_BATCH)
+    if (shape->path == PATH_THREAD)
         return false;
     if (shape->pixel_vectors == 0 || shape->halved)
         return true;
@@ -126,8 +132,10 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         key.general |= family_needs_general(task, key);
         return key;
     }
+    if (shape->path == PATH_TILE)
+        key.general = task->general;
     if (shape->path == PATH_BATCH)
-        key.general |= !key.planar || task->shifted || task->sheet_elements <= task->vector;
+        key.general |= task->shifted || task->sheet_elements <= task->vector;
     if (shape->path == PATH_THREAD && key.planar && task->sheet_elements <= TUNED_QUAD_PIXELS)
         key.width = (int)task->sheet_elements;
     int width = key.wrapped ? TUNED_WRAPPED_WIDTH : shape->pixel_vectors * task->vector;
@@ -140,12 +148,10 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
 const char *launch_build(const struct tuned_task *given, const struct launch_shape *shape,
                          struct tuned_launch *launch) {
     static const char *(*const builders[])(const struct tuned_task *, struct tuned_launch *) = {
-        [PATH_BATCH] = batch_build,
-        [PATH_RESIDENT] = slab_build,
-        [PATH_RING] = slab_build,
-        [PATH_THREAD] = build_thread,
-        [PATH_LOOSE] = family_build_loose};
-    if (shape->path == PATH_BACKWARD || shape->channels)
+        [PATH_BATCH] = batch_build, [PATH_RESIDENT] = slab_build,
+        [PATH_RING] = slab_build,   [PATH_THREAD] = build_thread,
+        [PATH_TILE] = tile_build,   [PATH_LOOSE] = family_build_loose};
+    if (shape->path == PATH_BACKWARD)
         return "that is a shape of the backward pass";
     if (shape->threads == 0 || shape->threads % 32)
         return "threads is a multiple of 32";

@@ -86,6 +86,7 @@ struct tuned_launch {
         struct slab_parameters slab;
         struct family_parameters family; /* begins with `slab` */
         struct batch_parameters batch;
+        struct tile_parameters tile;
     } parameters; /* without the tensors */
 };
 
@@ -93,9 +94,18 @@ struct tuned_launch {
 const char *launch_build(const struct tuned_task *given, const struct launch_shape *shape,
                          struct tuned_launch *launch);
 
-/* Its parts for the batch path, in batch.c, and for the resident and ring paths, in slab.c. */
+/* Its parts in batch.c, tile.c and, for the resident and ring paths, slab.c. */
 const char *batch_build(const struct tuned_task *task, struct tuned_launch *launch);
+const char *tile_build(const struct tuned_task *task, struct tuned_launch *launch);
 const char *slab_build(const struct tuned_task *task, struct tuned_launch *launch);
+
+/* The extra turns that shared memory takes over a warp's access to elements of that size. */
+double tile_conflicts(const struct tile_parameters *p, int bytes);
+
+/* Values that a lane sums in a row, which keeps floats accurate and bytes within 32 bits. */
+static inline int tile_most_steps(const struct tuned_task *task) {
+    return innorm_is_8bit(task->problem.dtype) ? 128 : 32;
+}
 
 /* Whether the kernel sums an interleaved slab by groups, and not by columns. */
 static inline bool key_sums_groups(struct kernel_key key) {

@@ -9,8 +9,9 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 static const char *const PATHS[] = {
-    [PATH_BATCH] = "batch",   [PATH_RESIDENT] = "resident", [PATH_RING] = "ring",
-    [PATH_THREAD] = "thread", [PATH_LOOSE] = "loose",       [PATH_BACKWARD] = "backward"};
+    [PATH_BATCH] = "batch",      [PATH_RESIDENT] = "resident", [PATH_RING] = "ring",
+    [PATH_THREAD] = "thread",    [PATH_LOOSE] = "loose",       [PATH_TILE] = "tile",
+    [PATH_BACKWARD] = "backward"};
 
 static const struct {
     const char *name;
@@ -22,7 +23,7 @@ static const struct {
     {"instance_lanes", offsetof(struct launch_shape, instance_lanes), 32, "group"},
     {"pixel_vectors", offsetof(struct launch_shape, pixel_vectors), TUNED_MAX_THREADS, "lanes"},
     {"row_pixels", offsetof(struct launch_shape, row_pixels), TUNED_WRAPPED_WIDTH, NULL},
-    {"channels", offsetof(struct launch_shape, channels), 1024, NULL},
+    {"channels", offsetof(struct launch_shape, channels), 1 << 16, NULL},
     {"held", offsetof(struct launch_shape, held), 64, NULL},
     {"parts", offsetof(struct launch_shape, parts), 1 << 16, NULL},
     {"cooperative", offsetof(struct launch_shape, cooperative), 1, NULL},
@@ -53,9 +54,10 @@ static innorm_status set_path(const char *value, size_t length, struct launch_sh
             *shape = (struct launch_shape){.path = (int)path};
             return INNORM_OK;
         }
-    return innorm_fail(why, INNORM_INVALID,
-                       "path is batch, resident, ring, thread, loose or backward, not \"%.*s\"",
-                       (int)length, value);
+    return innorm_fail(
+        why, INNORM_INVALID,
+        "path is batch, resident, ring, thread, tile, loose or backward, not \"%.*s\"", (int)length,
+        value);
 }
 
 static innorm_status set_key(const char *item, size_t length, struct launch_shape *shape,

@@ -22,7 +22,7 @@ struct launch_shape {
     int prefetch;    /* ring: this and the next are as in slab_parameters */
     int lead;
     int relay;    /* see reduction/relay.cuh */
-    int channels; /* backward: of a block */
+    int channels; /* tile and backward: of a block */
 };
 
 /* Winners of searches have been rated at up to 1.4 times the planner's choice. */

@@ -110,17 +110,23 @@ template <int V, int COLUMNS> class ByteSums {
         }
     }
 
-    __device__ __forceinline__ Moments moments(int column, bool is_signed) const {
-        /* A segment gives each of several columns at most 256 values, so 32 bits hold the products.
-         */
+    __device__ __forceinline__ int total(int column, bool is_signed) const {
+        return (int)sum[column] - (is_signed ? 128 * count : 0);
+    }
+
+    /* The count times M2. A segment gives each of several columns at most 256 values, so 32 bits
+     * hold the products. */
+    __device__ __forceinline__ float spread(int column) const {
         using Wide = std::conditional_t<COLUMNS == 1, uint64_t, uint32_t>;
-        float n = (float)count;
+        return (float)((Wide)count * squares[column] - (Wide)sum[column] * sum[column]);
+    }
+
+    __device__ __forceinline__ Moments moments(int column, bool is_signed) const {
+        float n = (float)count, all = (float)total(column, is_signed);
         float inverse = fast_reciprocal(fmaxf(n, 1.0f));
-        float total = (float)((int)sum[column] - (is_signed ? 128 * count : 0));
-        float mean = total * inverse;
-        mean = fmaf(fmaf(-mean, n, total), inverse, mean); /* exact for a constant */
-        Wide spread = (Wide)count * squares[column] - (Wide)sum[column] * sum[column];
-        return {n, mean, (float)spread * inverse};
+        float mean = all * inverse;
+        mean = fmaf(fmaf(-mean, n, all), inverse, mean); /* exact for a constant */
+        return {n, mean, spread(column) * inverse};
     }
 
     int count = 0;

@@ -166,6 +166,10 @@ template <class T> T max(T a, T b) {
     return a < b ? b : a;
 }
 
+inline unsigned __umulhi(unsigned a, unsigned b) {
+    return (unsigned)((uint64_t)a * b >> 32);
+}
+
 inline float rsqrtf(float value) {
     return float(1 / sqrt(double(value)));
 }

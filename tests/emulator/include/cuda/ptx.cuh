@@ -103,6 +103,10 @@ inline float fast_reciprocal(float x) {
     return flush_subnormal(1 / flush_subnormal(x));
 }
 
+inline float fast_rsqrt(float x) {
+    return 1 / sqrtf(flush_subnormal(x));
+}
+
 inline float fast_exp2(float x) {
     return flush_subnormal(exp2f(x));
 }

@@ -1,0 +1,107 @@
+/* A tile is the instances that one block copies into shared memory: several whole sheets, which
+ * make one row, or a run of one sheet's channels, with a row for each pixel. Every row lies against
+ * vectors there as it does in the tensor, so any size and offset moves as aligned vectors.
+ *
+ * A place counts elements from the vector in which the tile begins. */
+#pragma once
+
+#include "cuda/packed.cuh"
+#include "tuned/parameters.h"
+
+template <int V> class Tile {
+  public:
+    __device__ __forceinline__ explicit Tile(const tile_parameters &parameters) : p(parameters) {
+        const uint32_t group = fast_quotient(blockIdx.x, p.runs);
+        const uint32_t sheet = group * p.sheets;
+        const uint32_t channel = (blockIdx.x - group * p.runs.divisor) * p.columns;
+        first_column = sheet * p.width + channel;
+        columns = min(p.columns, is_run() ? p.width - channel : p.all_columns - first_column);
+        length = is_run() ? columns : columns * p.pixels;
+        const int64_t start = (int64_t)sheet * p.sheet_elements + channel;
+        skew = (int)(start + p.op.phase) & (V - 1);
+        origin = start - skew;
+    }
+
+    /* Of a column's first pixel. */
+    __device__ __forceinline__ int top(int column) const {
+        return skew + column * p.column_pitch +
+               __umulhi(column, p.over_width) * (p.sheet_elements - p.width);
+    }
+
+    /* Starts to copy the vectors that cover the rows. */
+    template <class T> __device__ __forceinline__ void fetch(const void *tensor, T *to) const {
+        const T *from = static_cast<const T *>(tensor) + origin;
+        each_vector<false>([&](int place, uint32_t index) {
+            copy_async<Packed<T, V>::BYTES>(to + place, 0, from + index,
+                                            cache_policy(Eviction::first));
+        });
+    }
+
+    /* For a tensor that lies otherwise than x does. */
+    template <class T>
+    __device__ __forceinline__ void fetch_loosely(const void *tensor, T *to) const {
+        const T *from = static_cast<const T *>(tensor) + origin;
+#pragma unroll 2
+        for (int i = threadIdx.x; i < columns * p.pixels; i += blockDim.x) {
+            const int row = is_run() ? i / columns : 0, place = begin(row) + i - row * columns;
+            store_packed(to + place, load_packed<1>(from + index_of(row, place)));
+        }
+    }
+
+    template <class T> __device__ __forceinline__ void store(const T *from) const {
+        T *to = static_cast<T *>(p.op.y) + origin;
+        each_vector<true>([&](int place, uint32_t index) {
+            store_global(to + index, load_packed<V>(from + place), p.op.keeps_output);
+        });
+        if (!p.ragged)
+            return;
+        /* A thread keeps to one element of the rows' first vectors, or of their last. */
+        const int own = threadIdx.x % V, reach = threadIdx.x & V ? length : 0;
+#pragma unroll 1
+        for (int row = threadIdx.x / (2 * V); row < p.rows; row += blockDim.x / (2 * V)) {
+            const int edge = begin(row) + reach, place = (edge & -V) + own;
+            if (edge % V && (unsigned)(place - begin(row)) < (unsigned)length)
+                store_packed(to + index_of(row, place), load_packed<1>(from + place));
+        }
+    }
+
+    const tile_parameters &p;
+    uint32_t first_column; /* among those of all the sheets */
+    int columns;
+
+  private:
+    __device__ __forceinline__ bool is_run() const {
+        return p.runs.divisor > 1;
+    }
+
+    __device__ __forceinline__ int begin(int row) const {
+        return skew + row * p.pitch;
+    }
+
+    /* From the origin. */
+    __device__ __forceinline__ uint32_t index_of(int row, int place) const {
+        return place + row * (p.width - p.pitch);
+    }
+
+    /* Calls f(place, index) for the vectors that touch a row, or that lie WITHIN one. */
+    template <bool WITHIN, class F> __device__ __forceinline__ void each_vector(F f) const {
+        constexpr int MARGIN = WITHIN ? V - 1 : 0;
+        if (!is_run()) {
+#pragma unroll 2
+            for (int place = ((skew + MARGIN) & -V) + threadIdx.x * V;
+                 place < skew + length - MARGIN; place += blockDim.x * V)
+                f(place, place);
+            return;
+        }
+#pragma unroll 2
+        for (uint32_t i = threadIdx.x; i < p.rows * p.row_vectors.divisor; i += blockDim.x) {
+            const int row = fast_quotient(i, p.row_vectors);
+            const int place = ((begin(row) + MARGIN) & -V) + (i - row * p.row_vectors.divisor) * V;
+            if (place < begin(row) + length - MARGIN)
+                f(place, index_of(row, place));
+        }
+    }
+
+    int64_t origin;   /* in the tensor, of place 0 */
+    int skew, length; /* of the first row, and of each */
+};

@@ -1,0 +1,90 @@
+/* A thread's part of a tile: four columns, which it shares with a few lanes, the quad's members.
+ * A block's quads cover a run or some whole sheets, and at each turn move on by as many sheets.
+ *
+ * Value is the element's type, or int8_t where bytes are signed. */
+#pragma once
+
+#include "cuda/members.cuh"
+#include "tuned/addressing/tile.cuh"
+
+template <class Value> struct TileQuad {
+    static constexpr int Q = TUNED_QUAD;
+
+    /* A quad that lacks a column takes its first one again. In a tile that is not full, the last
+     * columns hold anything. */
+    template <int V>
+    __device__ __forceinline__ explicit TileQuad(const Tile<V> &tile)
+        : p(tile.p), members{p.lanes_shift}, exists(members.first_column() < p.quads) {
+        const int first = exists ? members.first_column() * (p.adjacent ? Q : 1) : 0;
+        const int apart = p.adjacent ? 1 : p.quads;
+#pragma unroll
+        for (int j = 0; j < Q; j++) {
+            const int own = first + j * apart < p.turn_columns ? first + j * apart : first;
+            top[j] = values() + tile.top(own);
+            column[j] = tile.first_column + own;
+        }
+        /* Quads that begin at different pixels keep out of one another's banks. */
+        const int steps = (p.pixels - members.own() + members.count() - 1) >> members.shift;
+        const int skipped = (threadIdx.x << members.shift & p.turning) * steps / 32;
+        first_row = (members.own() + (skipped << members.shift)) * p.pitch;
+    }
+
+    __device__ __forceinline__ void move_on() {
+#pragma unroll
+        for (int j = 0; j < Q; j++) {
+            top[j] += p.turn_places;
+            column[j] += p.turn_columns;
+        }
+    }
+
+    /* Calls f with the places from the top to each of this member's pixels. */
+    template <class F> __device__ __forceinline__ void each_row(F f) const {
+        if (!exists)
+            return;
+        int row = first_row;
+#pragma unroll 1
+        do {
+            f(row);
+            row += p.pitch << members.shift;
+            row = row < p.height ? row : members.own() * p.pitch;
+        } while (row != first_row);
+    }
+
+    /* An int for a byte, and otherwise a float. `offset` bytes on lies the residual. */
+    __device__ __forceinline__ auto value(int row, int j, int offset = 0) const {
+        const Value *from = stepped(top[j], offset, 1) + row;
+        if constexpr (sizeof(Value) == 1) {
+            uint32_t word = (int)*from;
+            forget_value(word); /* a conversion from 8 bits is slower than one from 32 */
+            return (int)word;
+        } else {
+            return element(load_packed<1>(from), 0, false);
+        }
+    }
+
+    /* Bit j of `skipped` leaves that column out. */
+    template <class Out>
+    __device__ __forceinline__ void store(int row, Packed<Out, Q> y, unsigned skipped = 0) const {
+        constexpr int BITS = 8 * (int)sizeof(Out);
+#pragma unroll
+        for (int j = 0; j < Q; j++) {
+            Out *to = sizeof(Value) == sizeof(Out)
+                          ? reinterpret_cast<Out *>(top[j])
+                          : reinterpret_cast<Out *>(shared_memory() + p.output_offset) +
+                                (top[j] - values());
+            if (!(skipped >> j & 1))
+                store_packed(to + row, Packed<Out, 1>{{y.word[j * BITS / 32] >> j * BITS % 32}});
+        }
+    }
+
+    static __device__ __forceinline__ Value *values() {
+        return reinterpret_cast<Value *>(shared_memory());
+    }
+
+    const tile_parameters &p;
+    Members members;
+    bool exists;
+    int first_row = 0;
+    Value *top[Q] = {};
+    uint32_t column[Q] = {}; /* among those of all the sheets */
+};

@@ -1,0 +1,195 @@
+/* Short instances of any layout and alignment. A block copies a tile to shared memory, normalizes
+ * it there an element at a time, and copies it out. */
+#pragma once
+
+#include "cuda/start.cuh"
+#include "tuned/epilogue/activation.cuh"
+#include "tuned/reduction/tile_moments.cuh"
+
+template <class Value, class Out, bool GENERAL> class TileWorker {
+    static constexpr int Q = TUNED_QUAD;
+    static constexpr bool BYTES = sizeof(Value) == 1;
+
+  public:
+    /* Starts to load the weights. */
+    template <int V>
+    __device__ __forceinline__ explicit TileWorker(const Tile<V> &tile)
+        : p(tile.p), quad(tile), columns(tile.columns), end(tile.first_column + tile.columns) {
+        load_weights();
+    }
+
+    /* Where a lane has whole instances of the fewest bytes, loops would cost the most. */
+    __device__ __forceinline__ void normalize() {
+        if (!quad.members.warp_has_columns(p.quads))
+            return;
+        const int few = BYTES && p.lanes_shift == 0 ? p.pixels : 0;
+        if (few == 2)
+            each_turn([&] { take_few<2>(); });
+        else if (few == 3)
+            each_turn([&] { take_few<3>(); });
+        else if (few == 4)
+            each_turn([&] { take_few<4>(); });
+        else
+            each_turn([&] { take_many(); });
+    }
+
+  private:
+    template <class F> __device__ __forceinline__ void each_turn(F f) {
+        prescale();
+#pragma unroll 1
+        for (int left = columns - p.turn_columns;; left -= p.turn_columns) {
+            f();
+            if (padding)
+                clear_padding();
+            if (left <= 0)
+                break;
+            quad.move_on();
+            if (p.reloads) {
+                load_weights();
+                prescale();
+            }
+        }
+    }
+
+    template <int PIXELS> __device__ __forceinline__ void take_few() const {
+        if (!quad.exists)
+            return;
+        float x[Q][PIXELS] = {};
+        Moments m[Q];
+#pragma unroll
+        for (int j = 0; j < Q; j++) {
+#pragma unroll
+            for (int k = 0; k < PIXELS; k++)
+                x[j][k] = (float)quad.value(k * p.pitch, j);
+            m[j] = moments_of_few(x[j], PIXELS, p.op.inverse_count);
+        }
+        Affine terms[Q];
+        conclude(m, terms);
+        with_activation<Out, GENERAL>(p.op, [&](auto activation) {
+#pragma unroll
+            for (int k = 0; k < PIXELS; k++)
+                write(k * p.pitch, terms, activation, [&](int j) { return x[j][k]; });
+        });
+    }
+
+    __device__ __forceinline__ void take_many() const {
+        Moments m[Q];
+        if constexpr (BYTES)
+            byte_moments(quad, m);
+        else
+            float_moments(quad, m);
+        Affine terms[Q];
+        conclude(m, terms);
+        with_activation<Out, GENERAL>(p.op, [&](auto activation) {
+            quad.each_row([&](int row) {
+                write(row, terms, activation, [&](int j) { return (float)quad.value(row, j); });
+            });
+        });
+    }
+
+    __device__ __forceinline__ void conclude(const Moments (&m)[Q], Affine (&terms)[Q]) const {
+#pragma unroll
+        for (int j = 0; j < Q; j++)
+            terms[j] = weights[j];
+        conclude_few<Value>(p.op, m, terms, [&](int j) {
+            const bool saves = quad.exists && quad.members.own() == 0 && quad.column[j] < end;
+            return saves && !(padding >> j & 1) ? (int64_t)instance_of(quad.column[j]) : -1;
+        });
+    }
+
+    template <class Activation, class X>
+    __device__ __forceinline__ void write(int row, const Affine (&terms)[Q], Activation activation,
+                                          X x) const {
+        float y[Q];
+#pragma unroll
+        for (int j = 0; j < Q; j++)
+            y[j] = fmaf(x(j), terms[j].gain, terms[j].offset);
+        if (GENERAL && p.op.residual) {
+#pragma unroll
+            for (int j = 0; j < Q; j++)
+                y[j] = fmaf((float)quad.value(row, j, p.residual_offset), p.op.input_scale, y[j]);
+        }
+        activation(y);
+        if constexpr (GENERAL && sizeof(Out) == 1)
+            map_each(y, [&](float v) { return floored<Out>(v * p.op.inverse_output_scale); });
+        quad.store(row, pack<Out>(y, BYTES ? std::is_signed_v<Value> : p.op.signed_output));
+    }
+
+    __device__ __forceinline__ void clear_padding() const {
+        quad.each_row([&](int row) { quad.store(row, Packed<Out, Q>{}, ~padding); });
+    }
+
+    __device__ __forceinline__ uint32_t instance_of(uint32_t column) const {
+        const uint32_t sample = fast_quotient(column, p.stored_channels);
+        return column - sample * (p.stored_channels.divisor - p.channels);
+    }
+
+    __device__ __forceinline__ void load_weights() {
+        uint32_t at[Q];
+#pragma unroll
+        for (int j = 0; j < Q; j++)
+            at[j] = quad.column[j];
+        if (p.stored_channels.divisor != p.channels) {
+            padding = 0;
+#pragma unroll
+            for (int j = 0; j < Q; j++) {
+                padding |= (unsigned)(fast_remainder(at[j], p.stored_channels) >= p.channels) << j;
+                at[j] = instance_of(at[j]);
+            }
+        }
+#pragma unroll
+        for (int j = 0; j < Q; j++) { /* the quotient may be 1 too low */
+            at[j] -= __umulhi(at[j], p.over_weights) * p.weights;
+            at[j] = min(at[j], at[j] - p.weights);
+        }
+        if (p.op.scale && p.op.bias) {
+#pragma unroll
+            for (int j = 0; j < Q; j++)
+                weights[j] = {p.op.scale[at[j]], p.op.bias[at[j]]};
+            return;
+        }
+#pragma unroll
+        for (int j = 0; j < Q; j++)
+            weights[j] = channel_affine(p.op, at[j]);
+    }
+
+    __device__ __forceinline__ void prescale() {
+#pragma unroll
+        for (int j = 0; j < Q; j++)
+            weights[j] = prescaled<GENERAL>(p.op, weights[j]);
+    }
+
+    const tile_parameters &p;
+    TileQuad<Value> quad;
+    int columns;
+    uint32_t end;
+    unsigned padding = 0; /* a bit for each column */
+    Affine weights[Q] = {};
+};
+
+template <class Value, class Out, bool GENERAL, int V>
+__device__ __forceinline__ void normalize_tile(const Tile<V> &tile) {
+    TileWorker<Value, Out, GENERAL> worker(tile);
+    copy_async_wait<0>();
+    __syncthreads();
+    worker.normalize();
+}
+
+template <class In, class Out, int V, bool GENERAL>
+__global__ void __launch_bounds__(TUNED_MAX_THREADS, 2)
+    tile_kernel(const __grid_constant__ tile_parameters p) {
+    const Tile<V> tile(p);
+    In *residual = reinterpret_cast<In *>(shared_memory() + p.residual_offset);
+    await_start(p.stagger, blockIdx.x);
+    tile.fetch(p.op.x, reinterpret_cast<In *>(shared_memory()));
+    if (GENERAL && p.op.residual)
+        p.op.loose_residual ? tile.fetch_loosely(p.op.residual, residual)
+                            : tile.fetch(p.op.residual, residual);
+    copy_async_commit();
+    if (sizeof(In) == 1 && p.op.signed_input)
+        normalize_tile<std::conditional_t<sizeof(In) == 1, int8_t, In>, Out, GENERAL>(tile);
+    else
+        normalize_tile<In, Out, GENERAL>(tile);
+    __syncthreads();
+    tile.store(reinterpret_cast<Out *>(shared_memory() + p.output_offset));
+}

@@ -117,10 +117,9 @@ static void mark_tiles(const struct tuned_task *task, const struct tuned_launch 
     for (int64_t block = 0; block < launch->grid.blocks; block++) {
         int64_t channel = block % p->runs.divisor * p->columns;
         int64_t start = block / p->runs.divisor * p->sheets * task->sheet_elements + channel;
-        int64_t length = p->runs.divisor > 1
-                             ? innorm_min(p->columns, width - channel)
-                             : innorm_min(p->sheets * task->sheet_elements, total - start);
-        for (int64_t row = 0; row < p->rows; row++) {
+        int64_t elements = innorm_min(p->sheets * task->sheet_elements, total - start + channel);
+        int64_t length = p->runs.divisor > 1 ? innorm_min(p->columns, width - channel) : elements;
+        for (int64_t row = 0; row < (p->runs.divisor > 1 ? elements / width : 1); row++) {
             int64_t begin = (start + task->shifted) % v + row * p->pitch;
             assert_true(p->ragged || (begin % v == 0 && length % v == 0));
             assert_true(innorm_ceil_div(begin + length, v) * task_vector_bytes(task) <=
@@ -167,7 +166,8 @@ static void mark_slab(const struct tuned_task *task, const struct tuned_launch *
     mark(seen, total, start, head);
     mark(seen, total, end - tail, tail);
     assert_int_equal(p->stride % task->block_channels, 0);
-    for (int64_t row = 0; row < (int64_t)p->parts.divisor * p->rows; row++) {
+    assert_true(p->team_rows <= (int64_t)p->parts.divisor * p->rows);
+    for (int64_t row = 0; row < p->team_rows; row++) {
         int64_t first = start + first_column + head + row * p->pitch;
         int64_t steps = p->steps + (row < long_rows), skew = (first + phase) & p->skew_mask;
         int64_t length = p->flat ? v : stored;

@@ -63,6 +63,7 @@ struct slab_parameters {
     bool padded;
     bool clustered; /* a team is a cluster */
     uint32_t block_channels;
+    uint32_t team_rows; /* those that are busy; the last blocks of a flat ring may have fewer */
     struct fastdiv row_vectors;
     struct fastdiv width; /* channels of a slab */
     struct fastdiv parts, slabs_per_sheet;
@@ -72,7 +73,7 @@ struct slab_parameters {
     };
     int64_t channels;
     uint32_t spatial; /* where it fits */
-    int entries;      /* partial sums that a block has for each channel */
+    int entries;      /* partial sums that a block has for each channel, if not a flat ring */
     int entry_pitch;  /* from one of those to the next */
     uint64_t *boards; /* see exchange.cuh */
 
@@ -130,28 +131,32 @@ struct batch_parameters {
 
 /* See addressing/tile.cuh. A column is an instance, or a channel of padding. */
 struct tile_parameters {
-    struct fastdiv runs;      /* tiles across a sheet */
-    uint32_t width;           /* of a sheet, in channels */
-    uint32_t sheets, columns; /* of a full tile */
-    uint32_t all_columns, sheet_elements;
+    struct fastdiv runs; /* tiles across a sheet */
+    uint32_t width;      /* of a sheet, in channels */
+    uint32_t columns;    /* of a turn */
+    uint32_t sheets;     /* of a full tile */
+    uint32_t all_sheets, sheet_elements;
     int pixels;
     struct stagger stagger;
     struct operation op;
-    int rows, pitch, height; /* the latter two are places to the next pixel, and past the last */
+    int pitch, height; /* places to the next pixel, and past a sheet's last */
     struct fastdiv row_vectors;
-    int residual_offset,
-        output_offset; /* bytes into shared memory; y of the size of x takes its place */
-    int lanes_shift;   /* log2 of a quad's members */
-    int quads, turn_columns, turn_places; /* see addressing/tile_quad.cuh */
-    int turning;   /* 31 where a warp's quads begin at different pixels, or else 0 */
+    int rows_at_once;                   /* that a block's threads copy */
+    int residual_offset, output_offset; /* bytes into shared memory; y as large as x replaces it */
+    bool ragged;                        /* some rows begin or end within a vector */
+
+    /* See addressing/tile_quad.cuh. */
     bool adjacent; /* a quad's columns are; otherwise they lie `quads` apart */
-    bool ragged;   /* some rows begin or end within a vector */
     bool reloads;  /* the weights differ from turn to turn */
+    int quads, turn_sheets;
+    int lanes_shift;       /* log2 of a quad's members */
+    int turning;           /* 31 where a warp's quads begin at different pixels, or else 0 */
+    uint32_t column_pitch; /* places to the next column */
+    uint32_t over_width;   /* 2^32 over the width, rounded up; 0 for a run, or if planar */
+
     uint32_t channels;
     struct fastdiv stored_channels; /* of a sample */
     uint32_t weights, over_weights; /* the values in scale, and 2^32 over them, rounded down */
-    uint32_t over_width;            /* likewise, rounded up; 0 for a run, or if planar */
-    uint32_t column_pitch;          /* places to the next column */
 };
 
 enum tuned_path {

@@ -188,16 +188,18 @@ static void tiles(void **state) {
     /* The channels of a tile are a whole number of samples with padding, and without. */
     static const struct {
         const char *shape;
-        int lanes, channels;
-    } trials[] = {{"700x3x1", 1, 960}, {"333x3x2", 1, 720}, {"99x2x64", 2, 40},  {"21x5x45", 4, 40},
-                  {"99x5x3", 1, 400},  {"7x136x4", 1, 408}, {"9x3x999", 32, 24}, {"3x131x9", 1, 66},
-                  {"2x67x50", 8, 5},   {"2x96x33", 2, 64}};
+        int lanes, channels, turns;
+    } trials[] = {{"700x3x1", 1, 480, 2}, {"333x3x2", 1, 360, 2}, {"99x2x64", 2, 40, 0},
+                  {"21x5x45", 4, 40, 2},  {"99x5x3", 1, 200, 3},  {"7x136x4", 1, 136, 3},
+                  {"9x3x999", 32, 3, 2},  {"5x131x5", 1, 66, 2},  {"2x67x50", 8, 5, 0},
+                  {"5x96x33", 2, 64, 4},  {"3x19x6", 1, 7, 1}};
     emulator_reset();
     for (size_t i = 0; i < sizeof trials / sizeof *trials; i++)
         for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
             char pin[80];
-            snprintf(pin, sizeof pin, "path=tile:threads=96:instance_lanes=%d:channels=%d",
-                     trials[i].lanes, trials[i].channels);
+            snprintf(pin, sizeof pin,
+                     "path=tile:threads=160:instance_lanes=%d:channels=%d:turns=%d",
+                     trials[i].lanes, trials[i].channels, trials[i].turns);
             try_pin(pin, host_case_open("{'shape': '%s', %s}", trials[i].shape, keys[k]));
         }
     try_pin("path=tile:threads=64:instance_lanes=2:channels=96",
@@ -286,6 +288,27 @@ static void relays(void **state) {
             host_case_open("{'shape': '1x195x300', 'format': 'nhwc', 'residual': true}"));
 }
 
+/* A period longer than a block, with the last block short or idle, and channels for several rounds.
+ */
+static void flat_rings_of_wide_pixels(void **state) {
+    (void)state;
+    static const char *const keys[] = {
+        "'dtype': 'int8', 'offset': 5, 'activation': 'gelu'",
+        "'dtype': 'int8', 'activation': 'gelu', 'output_scale': 0.0005",
+        "'dtype': 'fp32', 'in_place': true, 'data': 'outlier'",
+        "'post_ops': 'mul:channel', 'offset': 1, 'groups': 7",
+    };
+    static const char *const shapes[] = {"2x203x301", "3x147x9", "1x21x4001"};
+    emulator_reset();
+    emulated_device.sms = 24;
+    for (size_t i = 0; i < 2 * sizeof shapes / sizeof *shapes; i++)
+        for (size_t k = 0; k < sizeof keys / sizeof *keys; k++)
+            try_pin(i % 2 ? "path=ring:threads=64:held=4:parts=23:per_sm=1:relay=1"
+                          : "path=ring:threads=96:held=4:parts=5:per_sm=1",
+                    host_case_open("{'shape': '%s', 'format': 'nhwc', 'save_stats': true, %s}",
+                                   shapes[i / 2], keys[k]));
+}
+
 /* As many bytes as the resident path takes, which fill one half of the word or the other. */
 static void byte_totals_hold_the_longest_instance(void **state) {
     (void)state;
@@ -365,6 +388,7 @@ int main(void) {
         cmocka_unit_test(spread_quads),
         cmocka_unit_test(halved_vectors),
         cmocka_unit_test(relays),
+        cmocka_unit_test(flat_rings_of_wide_pixels),
         cmocka_unit_test(byte_totals_hold_the_longest_instance),
         cmocka_unit_test(groups_as_models_have_them),
         cmocka_unit_test(awkward_groups),

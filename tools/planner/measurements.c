@@ -74,6 +74,7 @@ static void add_case(struct measurements *all, struct tasks *tasks, const struct
                                      .output_dtype = (innorm_dtype)n[4],
                                      .format = (innorm_format)n[5],
                                      .activation = (innorm_activation)n[6],
+                                     .output_scale = 1,
                                      .groups = (int64_t)n[10],
                                      .flags = (uint64_t)n[11]};
     task_prepare(task, (enum alignment)n[7], n[8] != 0);

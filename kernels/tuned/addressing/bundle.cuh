@@ -31,6 +31,7 @@ struct BundleSlab : PlanarSlab<In, V, MAY_BE_RAGGED> {
         return {p, blockIdx.x};
     }
 
+    // cppcheck-suppress duplInheritedMember
     __device__ __forceinline__ void enter_part(uint32_t own_part) {
         part = own_part;
         first_position = this->edges().head + (part * p.rows + this->member) * V;

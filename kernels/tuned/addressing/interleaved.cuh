@@ -22,7 +22,7 @@ struct InterleavedSlab {
     int in_row;       /* elements from the row's first column to this thread's vector */
     Edges edges;
     Packed<In, 1> edge = {}; /* the one with this thread's number, if there are that many */
-    uint32_t part = 0;       /* this block's, in the family's kernels */
+    uint32_t part = 0;       /* this block's, in a ring and in the family's kernels */
 
     __device__ __forceinline__ InterleavedSlab(const slab_parameters &parameters, uint32_t slab)
         : InterleavedSlab(parameters, slab, fast_quotient(slab, parameters.slabs_per_sheet),
@@ -99,13 +99,17 @@ struct InterleavedSlab {
     __device__ __forceinline__ Walk walk(uint32_t of_part) const {
         uint32_t in_team = of_part * p.rows + row;
         bool busy = (WIDTH || row < p.rows) & (in_row < stored());
+        if (IRREGULAR)
+            busy &= in_team < p.team_rows;
         return {first_element() + (int64_t)in_team * p.pitch + (edges.head + in_row),
                 busy ? p.steps + (in_team < edges.long_rows) : 0};
     }
 
     /* Element j of this thread's vectors finds its value in a ColumnTable at own_place() + j. */
     __device__ __forceinline__ int own_place() const {
-        return IRREGULAR && p.flat ? fast_remainder(threadIdx.x * V + edges.head, p.width) : in_row;
+        return IRREGULAR && p.flat
+                   ? fast_remainder((part * p.rows + threadIdx.x) * V + edges.head, p.width)
+                   : in_row;
     }
 
     /* The channel of element j of this thread's vectors. Any other element gets one that exists. */
@@ -149,11 +153,21 @@ struct InterleavedSlab {
         return IRREGULAR ? fast_remainder(column + V * width() - edges.head, p.width) : column;
     }
 
-    /* How many of the team's entries for this column have steps + 1 values. */
-    __device__ __forceinline__ uint32_t long_entries(int column) const {
+    /* How many entries of the column lie in the team's first `rows`. */
+    __device__ __forceinline__ int entries_in(int column, uint32_t rows) const {
         if (!IRREGULAR || !p.flat)
-            return p.long_rows;
-        return fast_quotient(edges.long_rows * V + width() - 1 - first_entry(column), p.width);
+            return rows;
+        return fast_quotient(rows * V + width() - 1 - first_entry(column), p.width);
+    }
+
+    /* The same in its first `parts`. In a flat ring, only the team's rows are whole periods. */
+    __device__ __forceinline__ int entries_before(int column, uint32_t parts) const {
+        return entries_in(column, IRREGULAR ? min(parts * p.rows, p.team_rows) : parts * p.rows);
+    }
+
+    /* Those that have steps + 1 values. */
+    __device__ __forceinline__ int long_entries(int column) const {
+        return entries_in(column, edges.long_rows);
     }
 
     __device__ __forceinline__ int edge_count() const {

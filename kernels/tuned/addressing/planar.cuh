@@ -23,6 +23,8 @@ template <class InType, int VECTOR, bool MAY_BE_RAGGED> struct PlanarSlab {
                        (threadIdx.x >> p.lanes_shift)};
     }
 
+    __device__ __forceinline__ void enter_part(uint32_t) {}
+
     __device__ __forceinline__ Walk walk(uint32_t part) const {
         Edges e = edges();
         uint32_t row = part * p.rows + member;

@@ -1,5 +1,5 @@
 /* A tile is the instances that one block copies into shared memory: several whole sheets, which
- * make one row, or a run of one sheet's channels, with a row for each pixel. Every row lies against
+ * make one row, or a run of their channels, with a row for each pixel. Every row lies against
  * vectors there as it does in the tensor, so any size and offset moves as aligned vectors.
  *
  * A place counts elements from the vector in which the tile begins. */
@@ -15,8 +15,9 @@ template <int V> class Tile {
         const uint32_t sheet = group * p.sheets;
         const uint32_t channel = (blockIdx.x - group * p.runs.divisor) * p.columns;
         first_column = sheet * p.width + channel;
-        columns = min(p.columns, is_run() ? p.width - channel : p.all_columns - first_column);
-        length = is_run() ? columns : columns * p.pixels;
+        columns = is_run() ? min(p.columns, p.width - channel) : p.columns;
+        sheets = min(p.sheets, p.all_sheets - sheet);
+        length = is_run() ? columns : sheets * p.sheet_elements;
         const int64_t start = (int64_t)sheet * p.sheet_elements + channel;
         skew = (int)(start + p.op.phase) & (V - 1);
         origin = start - skew;
@@ -42,8 +43,8 @@ template <int V> class Tile {
     __device__ __forceinline__ void fetch_loosely(const void *tensor, T *to) const {
         const T *from = static_cast<const T *>(tensor) + origin;
 #pragma unroll 2
-        for (int i = threadIdx.x; i < columns * p.pixels; i += blockDim.x) {
-            const int row = is_run() ? i / columns : 0, place = begin(row) + i - row * columns;
+        for (int i = threadIdx.x; i < rows() * length; i += blockDim.x) {
+            const int row = is_run() ? i / length : 0, place = begin(row) + i - row * length;
             store_packed(to + place, load_packed<1>(from + index_of(row, place)));
         }
     }
@@ -58,7 +59,7 @@ template <int V> class Tile {
         /* A thread keeps to one element of the rows' first vectors, or of their last. */
         const int own = threadIdx.x % V, reach = threadIdx.x & V ? length : 0;
 #pragma unroll 1
-        for (int row = threadIdx.x / (2 * V); row < p.rows; row += blockDim.x / (2 * V)) {
+        for (int row = threadIdx.x / (2 * V); row < rows(); row += blockDim.x / (2 * V)) {
             const int edge = begin(row) + reach, place = (edge & -V) + own;
             if (edge % V && (unsigned)(place - begin(row)) < (unsigned)length)
                 store_packed(to + index_of(row, place), load_packed<1>(from + place));
@@ -67,11 +68,15 @@ template <int V> class Tile {
 
     const tile_parameters &p;
     uint32_t first_column; /* among those of all the sheets */
-    int columns;
+    int columns, sheets;   /* the former of a turn */
 
   private:
     __device__ __forceinline__ bool is_run() const {
         return p.runs.divisor > 1;
+    }
+
+    __device__ __forceinline__ int rows() const {
+        return is_run() ? sheets * p.pixels : 1;
     }
 
     __device__ __forceinline__ int begin(int row) const {
@@ -93,10 +98,12 @@ template <int V> class Tile {
                 f(place, place);
             return;
         }
-#pragma unroll 2
-        for (uint32_t i = threadIdx.x; i < p.rows * p.row_vectors.divisor; i += blockDim.x) {
-            const int row = fast_quotient(i, p.row_vectors);
-            const int place = ((begin(row) + MARGIN) & -V) + (i - row * p.row_vectors.divisor) * V;
+        const int first = fast_quotient(threadIdx.x, p.row_vectors);
+        const int own = (threadIdx.x - first * p.row_vectors.divisor) * V;
+#pragma unroll 1
+        for (int row = first < p.rows_at_once ? first : rows(); row < rows();
+             row += p.rows_at_once) {
+            const int place = ((begin(row) + MARGIN) & -V) + own;
             if (place < begin(row) + length - MARGIN)
                 f(place, index_of(row, place));
         }

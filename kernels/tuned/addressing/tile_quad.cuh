@@ -1,5 +1,6 @@
 /* A thread's part of a tile: four columns, which it shares with a few lanes, the quad's members.
- * A block's quads cover a run or some whole sheets, and at each turn move on by as many sheets.
+ * A block's quads cover a run of one sheet, or some whole sheets, and at each turn move on by as
+ * many sheets.
  *
  * Value is the element's type, or int8_t where bytes are signed. */
 #pragma once
@@ -14,12 +15,13 @@ template <class Value> struct TileQuad {
      * columns hold anything. */
     template <int V>
     __device__ __forceinline__ explicit TileQuad(const Tile<V> &tile)
-        : p(tile.p), members{p.lanes_shift}, exists(members.first_column() < p.quads) {
+        : p(tile.p), members{p.lanes_shift}, exists(members.first_column() < p.quads),
+          end(tile.first_column + tile.columns) {
         const int first = exists ? members.first_column() * (p.adjacent ? Q : 1) : 0;
         const int apart = p.adjacent ? 1 : p.quads;
 #pragma unroll
         for (int j = 0; j < Q; j++) {
-            const int own = first + j * apart < p.turn_columns ? first + j * apart : first;
+            const int own = first + j * apart < (int)p.columns ? first + j * apart : first;
             top[j] = values() + tile.top(own);
             column[j] = tile.first_column + own;
         }
@@ -32,9 +34,15 @@ template <class Value> struct TileQuad {
     __device__ __forceinline__ void move_on() {
 #pragma unroll
         for (int j = 0; j < Q; j++) {
-            top[j] += p.turn_places;
-            column[j] += p.turn_columns;
+            top[j] += p.turn_sheets * p.height;
+            column[j] += p.turn_sheets * p.width;
         }
+        end += p.turn_sheets * p.width;
+    }
+
+    /* For one member of each column that is in the tensor and the tile. */
+    __device__ __forceinline__ bool leads(int j) const {
+        return exists && members.own() == 0 && column[j] < min(end, p.all_sheets * p.width);
     }
 
     /* Calls f with the places from the top to each of this member's pixels. */
@@ -84,6 +92,7 @@ template <class Value> struct TileQuad {
     const tile_parameters &p;
     Members members;
     bool exists;
+    uint32_t end; /* of the turn's columns */
     int first_row = 0;
     Value *top[Q] = {};
     uint32_t column[Q] = {}; /* among those of all the sheets */

@@ -80,10 +80,8 @@ __device__ __forceinline__ Packed<In, 1> read_element(const operation &op, int64
     return load_packed<1>(static_cast<const In *>(op.x) + index);
 }
 
-/* The values that a part has for one channel, from `entries` sums of `steps` values each, where the
- * team's first `long_entries` have one more. */
-__device__ __forceinline__ float part_count(int steps, int entries, uint32_t long_entries,
-                                            uint32_t part) {
-    int longer = min(max((int)long_entries - (int)part * entries, 0), entries);
-    return fmaf((float)steps, (float)entries, (float)longer);
+/* The values in `entries` sums of `steps` values each, of which the first `longer` have one more.
+ */
+__device__ __forceinline__ float part_count(int steps, int entries, int longer) {
+    return fmaf((float)steps, (float)entries, (float)min(max(longer, 0), entries));
 }

@@ -35,7 +35,7 @@ template <int V> __device__ __forceinline__ void silu(float (&t)[V], float slope
 }
 
 /* Calls `f` with the activation, as a function of an array of prescaled values. In the plain
- * class it leaves them floored. */
+ * class it leaves them floored, which GELU is by itself; see task_prepare(). */
 template <class Out, bool GENERAL, class F>
 __device__ __forceinline__ void with_activation(const operation &op, F f) {
     if constexpr (GENERAL)
@@ -51,7 +51,7 @@ __device__ __forceinline__ void with_activation(const operation &op, F f) {
     else if (op.activation == ACTIVATION_GELU)
         f([&](auto &y) {
             map_each(y, [&](float v) {
-                return sizeof(Out) == 1 ? floored<Out>(gelu(v) * op.inverse_output_scale) : gelu(v);
+                return sizeof(Out) == 1 ? coarse_gelu(v) * op.inverse_output_scale : gelu(v);
             });
         });
     else

@@ -25,7 +25,7 @@ template <class Slab, class OutType, bool IS_GENERAL> class BundleEpilogue {
         }
 #pragma unroll 1
         for (; c < family_of(p).bundle; c += blockDim.x)
-            table()[c] = terms_of<In, Out, GENERAL>(p, slab.indices(c), slab.part == 0);
+            table()[c] = terms_of<In, GENERAL>(p, slab.indices(c), slab.part == 0);
         if (!terms_can_wait(p.op))
             __syncthreads();
     }
@@ -33,7 +33,7 @@ template <class Slab, class OutType, bool IS_GENERAL> class BundleEpilogue {
     /* A barrier must follow. */
     __device__ __forceinline__ void fill_table() const {
         if (terms_can_wait(p.op) && (int)threadIdx.x < family_of(p).bundle)
-            table()[threadIdx.x] = terms_of<Out, GENERAL>(p.op, weights);
+            table()[threadIdx.x] = terms_of<GENERAL>(p.op, weights);
     }
 
     __device__ __forceinline__ void conclude(Moments m, uint32_t part) {

@@ -5,8 +5,8 @@
 #include "cuda/epilogue.cuh"
 
 /* From exact sums. `spread` is the count times the sum of squares, less the square of the sum. */
-__device__ __forceinline__ Moments moments_of_bytes(const operation &op, int sum, float spread) {
-    return {0, (float)sum * op.inverse_count, spread * op.inverse_count};
+__device__ __forceinline__ Moments moments_of_bytes(const operation &op, float sum, float spread) {
+    return {0, sum * op.inverse_count, spread * op.inverse_count};
 }
 
 /* Turns each instance's weights into its gain and offset. The statistics of the j-th are saved at

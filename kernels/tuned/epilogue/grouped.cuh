@@ -27,9 +27,8 @@ class GroupEpilogue : public ColumnResults<Slab, typename Slab::In, false, true>
         }
 #pragma unroll 1
         for (; c < slab.width(); c += blockDim.x) {
-            Terms terms = this->is_live(c)
-                              ? terms_of<In, In, false>(p, slab.indices(c), slab.part == 0)
-                              : Terms{};
+            Terms terms = this->is_live(c) ? terms_of<In, false>(p, slab.indices(c), slab.part == 0)
+                                           : Terms{};
             enter_weights(c, terms);
             slab.table(Slab::SHIFTS).enter(c, terms.shift);
         }
@@ -43,7 +42,7 @@ class GroupEpilogue : public ColumnResults<Slab, typename Slab::In, false, true>
 
     __device__ __forceinline__ void fill_table() const {
         if ((int)threadIdx.x < slab.width())
-            enter_weights(threadIdx.x, terms_of<In, false>(p.op, weights));
+            enter_weights(threadIdx.x, terms_of<false>(p.op, weights));
     }
 
     __device__ __forceinline__ void conclude(int group, Moments m) const {

@@ -55,7 +55,7 @@ class PooledEpilogue : public ColumnResults<Slab, Out, GENERAL, true> {
     }
 
     __device__ __forceinline__ Terms terms(int column, bool save) const {
-        return terms_of<typename Slab::In, Out, GENERAL>(p, slab.indices(column), save);
+        return terms_of<typename Slab::In, GENERAL>(p, slab.indices(column), save);
     }
 
     __device__ __forceinline__ void pool() const {

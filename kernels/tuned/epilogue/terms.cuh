@@ -25,7 +25,7 @@ template <class In> __device__ __forceinline__ float as_shift(const operation &o
 }
 
 /* With `save`, a group's first channel also writes given statistics, if they are wanted. */
-template <class In, class Out, bool GENERAL>
+template <class In, bool GENERAL>
 __device__ __forceinline__ Terms terms_of(const slab_parameters &p, Indices at, bool save) {
     const fastdiv &size = family_of(p).group_channels;
     uint32_t group = fast_quotient(at.instance, size);
@@ -45,7 +45,7 @@ __device__ __forceinline__ bool terms_can_wait(const operation &op) {
 }
 
 /* Of such weights, which were loaded long before. */
-template <class Out, bool GENERAL>
+template <bool GENERAL>
 __device__ __forceinline__ Terms terms_of(const operation &op, Affine weights) {
     forget_value(reinterpret_cast<uint32_t &>(weights.gain));
     forget_value(reinterpret_cast<uint32_t &>(weights.offset));

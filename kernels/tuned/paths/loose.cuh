@@ -103,7 +103,7 @@ __device__ __forceinline__ Affine loose_group(const slab_parameters &p, uint32_t
     Moments m = block_merge(warp_merge(loose_moments<In>(p, LooseWalk(p, slab, turn.part))));
     if (exchanges)
         m = board_merge(exchange, turn.part, p.parts.divisor, m, [&](uint32_t part) {
-            return part_count(p.steps, blockDim.x, p.long_rows, part);
+            return part_count(p.steps, blockDim.x, p.long_rows - part * blockDim.x);
         });
     return from_first_thread(
         normalizer<true>(p.op, m, unchanged(), threadIdx.x == 0 && turn.part == 0, slab));
@@ -122,7 +122,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
 #pragma unroll 1
         for (LooseWalk walk(p, slab, turn.part); walk.left > 0; walk.advance()) {
             int64_t at = walk.offset();
-            Terms terms = terms_of<In, Out, true>(p, walk.indices(), walk.pixel() == 0);
+            Terms terms = terms_of<In, true>(p, walk.indices(), walk.pixel() == 0);
             write_chained_element<In, Out>(p, at, read_element<In>(p.op, at), terms.after(group),
                                            false, walk.channel());
 #pragma unroll 1

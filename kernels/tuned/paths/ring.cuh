@@ -75,8 +75,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     for (uint32_t number = turn.team; number < p.slabs; number += p.teams, turn.round++) {
         Slab slab(p, number);
         slab.load_edges();
-        if constexpr (Epilogue::FAMILY)
-            slab.enter_part(turn.part);
+        slab.enter_part(turn.part);
         typename Layout::Reduction reduction(slab, turn);
         Epilogue epilogue(slab, reduction.concluded_column());
         reduction.join();

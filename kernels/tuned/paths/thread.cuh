@@ -79,7 +79,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     for (int j = 0; j < V; j++) {
         epilogue.results[j] = {scale[j], bias[j]};
         if constexpr (sizeof(In) == 1)
-            m[j] = moments_of_bytes(p.op, sums.total(j, p.op.signed_input), sums.spread(j));
+            m[j] = moments_of_bytes(p.op, (float)sums.total(j, p.op.signed_input), sums.spread(j));
         else
             m[j] = sums.moments(j, false);
     }

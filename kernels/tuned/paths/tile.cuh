@@ -14,7 +14,7 @@ template <class Value, class Out, bool GENERAL> class TileWorker {
     /* Starts to load the weights. */
     template <int V>
     __device__ __forceinline__ explicit TileWorker(const Tile<V> &tile)
-        : p(tile.p), quad(tile), columns(tile.columns), end(tile.first_column + tile.columns) {
+        : p(tile.p), quad(tile), sheets(tile.sheets) {
         load_weights();
     }
 
@@ -25,10 +25,10 @@ template <class Value, class Out, bool GENERAL> class TileWorker {
         const int few = BYTES && p.lanes_shift == 0 ? p.pixels : 0;
         if (few == 2)
             each_turn([&] { take_few<2>(); });
-        else if (few == 3)
-            each_turn([&] { take_few<3>(); });
-        else if (few == 4)
+        else if (few == 3 || few == 4)
             each_turn([&] { take_few<4>(); });
+        else if (few == 5 || few == 6)
+            each_turn([&] { take_few<6>(); });
         else
             each_turn([&] { take_many(); });
     }
@@ -37,7 +37,7 @@ template <class Value, class Out, bool GENERAL> class TileWorker {
     template <class F> __device__ __forceinline__ void each_turn(F f) {
         prescale();
 #pragma unroll 1
-        for (int left = columns - p.turn_columns;; left -= p.turn_columns) {
+        for (int left = sheets - p.turn_sheets;; left -= p.turn_sheets) {
             f();
             if (padding)
                 clear_padding();
@@ -51,24 +51,36 @@ template <class Value, class Out, bool GENERAL> class TileWorker {
         }
     }
 
-    template <int PIXELS> __device__ __forceinline__ void take_few() const {
+    /* Of MOST pixels, or one fewer. */
+    template <int MOST> __device__ __forceinline__ void take_few() const {
         if (!quad.exists)
             return;
-        float x[Q][PIXELS] = {};
+        auto each_pixel = [&](auto f) {
+#pragma unroll
+            for (int k = 0; k < MOST; k++)
+                if (MOST == 2 || k < MOST - 1 || k < p.pixels)
+                    f(k);
+        };
+        float x[MOST][Q] = {}, sum[Q] = {}, squares[Q] = {}; /* all exact */
+        each_pixel([&](int k) {
+#pragma unroll
+            for (int j = 0; j < Q; j++) {
+                x[k][j] = (float)quad.value(k * p.pitch, j);
+                sum[j] = k > 0 ? sum[j] + x[k][j] : x[k][j];
+                squares[j] = fmaf(x[k][j], x[k][j], squares[j]);
+            }
+        });
         Moments m[Q];
 #pragma unroll
-        for (int j = 0; j < Q; j++) {
-#pragma unroll
-            for (int k = 0; k < PIXELS; k++)
-                x[j][k] = (float)quad.value(k * p.pitch, j);
-            m[j] = moments_of_few(x[j], PIXELS, p.op.inverse_count);
-        }
+        for (int j = 0; j < Q; j++)
+            m[j] =
+                moments_of_bytes(p.op, sum[j], fmaf((float)p.pixels, squares[j], -sum[j] * sum[j]));
         Affine terms[Q];
         conclude(m, terms);
         with_activation<Out, GENERAL>(p.op, [&](auto activation) {
-#pragma unroll
-            for (int k = 0; k < PIXELS; k++)
-                write(k * p.pitch, terms, activation, [&](int j) { return x[j][k]; });
+            each_pixel([&](int k) {
+                write(k * p.pitch, terms, activation, [&](int j) { return x[k][j]; });
+            });
         });
     }
 
@@ -92,8 +104,7 @@ template <class Value, class Out, bool GENERAL> class TileWorker {
         for (int j = 0; j < Q; j++)
             terms[j] = weights[j];
         conclude_few<Value>(p.op, m, terms, [&](int j) {
-            const bool saves = quad.exists && quad.members.own() == 0 && quad.column[j] < end;
-            return saves && !(padding >> j & 1) ? (int64_t)instance_of(quad.column[j]) : -1;
+            return quad.leads(j) && !(padding >> j & 1) ? (int64_t)instance_of(quad.column[j]) : -1;
         });
     }
 
@@ -161,8 +172,7 @@ template <class Value, class Out, bool GENERAL> class TileWorker {
 
     const tile_parameters &p;
     TileQuad<Value> quad;
-    int columns;
-    uint32_t end;
+    int sheets;
     unsigned padding = 0; /* a bit for each column */
     Affine weights[Q] = {};
 };

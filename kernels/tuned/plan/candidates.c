@@ -60,20 +60,18 @@ static int64_t tile_channels(const struct tuned_task *task, int64_t most) {
 /* Tiles whose threads each take `turns` quads. */
 static void offer_tiles_of(const struct search *search, int lanes, int turns) {
     const struct tuned_task *task = search->task;
-    for (int threads = 64; threads <= TUNED_MAX_THREADS; threads *= 2) {
-        int64_t at_once = tile_channels(task, TUNED_QUAD * threads / lanes),
-                channels = at_once * turns;
-        int64_t busy = innorm_ceil_div(at_once, TUNED_QUAD) * lanes;
-        if (turns > 1 &&
-            (at_once < task->block_channels || channels > task->sheets * task->block_channels))
-            continue;
+    for (int threads = 32; threads <= TUNED_MAX_THREADS; threads *= 2) {
+        int64_t channels = tile_channels(task, TUNED_QUAD * threads / lanes);
+        int64_t busy = innorm_ceil_div(channels, TUNED_QUAD) * lanes;
         if (channels < innorm_min(task->block_channels, 4 * task->vector) ||
-            channels * task->problem.spatial > 4096 * task->vector)
+            channels * turns * task->problem.spatial > 4096 * task->vector ||
+            turns * innorm_ceil_div(channels, task->block_channels) > task->sheets)
             continue;
         offer(search, (struct launch_shape){.path = PATH_TILE,
                                             .threads = (int)innorm_ceil_div(busy, 32) * 32,
                                             .instance_lanes = lanes,
-                                            .channels = (int)channels});
+                                            .channels = (int)channels,
+                                            .turns = turns > 1 ? turns : 0});
     }
 }
 
@@ -201,7 +199,10 @@ static void offer_teams(const struct search *search, struct launch_shape shape, 
         if (launch.blocks_per_sm < shape.per_sm)
             continue;
         bool fits = p->slots == p->chunks;
-        if (!fits && parts != most &&
+        /* Runs that share sectors must be written at the same time. */
+        bool together =
+            !task_is_aligned(search->task) && shape.pixel_vectors && parts == widest && rounds == 1;
+        if (!fits && parts != most && !together &&
             (2 * p->chunks > 3 * p->slots + shape.held / 4 || offered > 2))
             continue;
         if (shape.held > TUNED_CHUNK && p->steps < shape.held / 2)
@@ -227,10 +228,13 @@ static void offer_rings(const struct search *search, const struct rows *rows) {
                                          .pixel_vectors = rows->pixel_vectors,
                                          .held = held};
             struct tuned_launch launch;
-            if (!builds(search, shape, &launch))
+            if (!rows->pixel_vectors)
+                shape.threads = threads;
+            bool alone = builds(search, shape, &launch);
+            if (!alone && rows->pixel_vectors)
                 continue;
             const struct slab_parameters *p = &launch.parameters.slab;
-            if (p->chunks == p->slots && (p->chunks > 0 || held == TUNED_CHUNK))
+            if (alone && p->chunks == p->slots && (p->chunks > 0 || held == TUNED_CHUNK))
                 offer(search, shape);
             /* With little shared memory, 512 threads' scratch leaves no room for a ring. */
             int fewest = search->task->gpu.shared_per_multiprocessor < 128 << 10 ? 256 : 512;
@@ -354,9 +358,13 @@ static void offer_all(const struct search *search) {
     if (!task->family && task == search->whole)
         offer_tiles(search);
     offer_threads(search);
+    struct rows flat = {
+        0, task->sheets, task->sheet_elements / task->vector, task->period, task->block_channels,
+        0};
     if (planar || !aligned)
-        offer_slabs(search, (struct rows){0, task->sheets, task->sheet_elements / task->vector,
-                                          task->period, task->block_channels, 0});
+        offer_slabs(search, flat);
+    else if (task->block_channels % (8 * task->vector) && task->period > 8)
+        offer_rings(search, &flat); /* runs would share lines of the cache */
     if (!planar)
         offer_columns(search);
     if (!planar && !task->family && task->vector > 1 && task == search->whole &&

@@ -84,7 +84,7 @@ static void describe_tiles(const struct tuned_task *task, const struct tuned_lau
     int bytes = innorm_dtype_bytes(task->problem.dtype);
     double lanes = launch->shape.instance_lanes, warps = launch->shape.threads / 32.0;
     double busy = ceil(p->quads * lanes / 32) / warps;
-    w->chunks = (double)p->columns / p->turn_columns;
+    w->chunks = (double)p->sheets / p->turn_sheets;
     w->values = TUNED_QUAD * busy * w->chunks * ceil(p->pixels / lanes);
     w->vector = TUNED_QUAD * busy * w->chunks * (1 + p->lanes_shift / 5.0 + p->reloads / 2.0);
     w->merging = tile_conflicts(p, bytes) * w->tensor_mb / bytes / 1e1;

@@ -4,8 +4,11 @@ void task_prepare(struct tuned_task *task, enum alignment alignment, bool residu
     const innorm_problem *problem = &task->problem;
     int64_t block = innorm_block_channels(problem);
     struct operation op = operation_of(problem);
-    task->general = residual || alignment == ALIGNMENT_NONE || op.activation == ACTIVATION_CLAMP ||
-                    op.activation == ACTIVATION_SIGMOID || problem->dtype != problem->output_dtype;
+    /* Over so fine a scale, the least value of GELU is below -127. */
+    bool dips = op.activation == ACTIVATION_GELU && op.inverse_output_scale > 127 / 0.17F;
+    task->general = dips || residual || alignment == ALIGNMENT_NONE ||
+                    op.activation == ACTIVATION_CLAMP || op.activation == ACTIVATION_SIGMOID ||
+                    problem->dtype != problem->output_dtype;
     task->residual = residual;
     task->shifted = alignment == ALIGNMENT_SHIFTED;
     task->vector = alignment == ALIGNMENT_NONE ? 1 : vector_elements(problem);
@@ -78,10 +81,10 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
                "place of pixel_vectors and halved";
     if (s->path == PATH_TILE)
         return s->held || s->pixel_vectors || s->parts || s->cooperative || s->halved
-                   ? "the tile path takes only threads, instance_lanes and channels"
+                   ? "the tile path takes only threads, instance_lanes, channels and turns"
                    : NULL;
-    if (s->channels)
-        return "channels is for the tile path, and the backward pass";
+    if (s->channels || s->turns)
+        return "channels and turns are for the tile path";
     if (s->path == PATH_LOOSE)
         return s->held || s->pixel_vectors || s->instance_lanes || s->cooperative || s->halved
                    ? "the loose path takes only threads and parts"

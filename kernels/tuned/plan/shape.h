@@ -22,7 +22,8 @@ struct launch_shape {
     int prefetch;    /* ring: this and the next are as in slab_parameters */
     int lead;
     int relay;    /* see reduction/relay.cuh */
-    int channels; /* tile and backward: of a block */
+    int channels; /* tile: that a block takes at once; backward: of a block */
+    int turns;    /* tile: at that many channels, each in the next samples */
 };
 
 /* Winners of searches have been rated at up to 1.4 times the planner's choice. */

@@ -4,6 +4,7 @@
 struct tiling {
     bool flat;
     int row_vectors, rows, width;
+    int64_t team_rows; /* 0 where every block has all its rows */
 };
 
 static int round_up(int n, int multiple) {
@@ -18,16 +19,33 @@ static const char *tile_planar(const struct tuned_task *task, const struct launc
     int rows = shape->instance_lanes ? shape->instance_lanes : shape->threads;
     if (!task_is_aligned(task) && rows < task->vector)
         return "unaligned instances need a thread for each element of a vector";
-    *tiling = (struct tiling){true, 1, rows, 1};
+    *tiling = (struct tiling){true, 1, rows, 1, 0};
+    return NULL;
+}
+
+/* Only the team's rows need be whole periods. If it costs few threads, they are whole lines of the
+ * cache too, and so are a block's. */
+static const char *tile_flat_ring(const struct tuned_task *task, const struct launch_shape *shape,
+                                  struct tiling *tiling) {
+    int64_t parts = innorm_max(shape->parts, 1), threads = parts * shape->threads, line = 8;
+    while (line > 1 && threads % innorm_lcm(task->period, line) > threads / 16)
+        line /= 2;
+    int64_t team_rows = threads - threads % innorm_lcm(task->period, line);
+    int rows = round_up((int)innorm_ceil_div(team_rows, parts), 8);
+    if (task->block_channels > (int64_t)rows * task->vector)
+        return "a flat slab of these channels needs more threads";
+    *tiling = (struct tiling){true, 1, rows, (int)task->block_channels, team_rows};
     return NULL;
 }
 
 static const char *tile_flat(const struct tuned_task *task, const struct launch_shape *shape,
                              struct tiling *tiling) {
+    if (shape->path == PATH_RING)
+        return tile_flat_ring(task, shape, tiling);
     if (task->period > shape->threads)
         return "a flat slab of these channels needs more threads";
     int rows = shape->threads - shape->threads % (int)task->period;
-    *tiling = (struct tiling){true, 1, rows, (int)task->block_channels};
+    *tiling = (struct tiling){true, 1, rows, (int)task->block_channels, 0};
     return NULL;
 }
 
@@ -45,7 +63,7 @@ static const char *tile_rows(const struct tuned_task *task, const struct launch_
         return "a skewed row would begin and end within one vector";
     if (rows == 0 || (width > task->block_channels && shape->path == PATH_RING))
         return "pixel_vectors needs a pixel of at least that many vectors, and enough threads";
-    *tiling = (struct tiling){false, shape->pixel_vectors, rows, (int)width};
+    *tiling = (struct tiling){false, shape->pixel_vectors, rows, (int)width, 0};
     return NULL;
 }
 
@@ -57,7 +75,7 @@ static const char *tile_wrapped(const struct tuned_task *task, const struct laun
         return "row_pixels must make whole vectors, and needs two rows and two warps";
     if (task_entwines(task, shape->row_pixels) && !shape->cooperative)
         return "several pixels that make a row of several slabs need cooperative";
-    *tiling = (struct tiling){false, vectors, shape->threads / vectors, TUNED_WRAPPED_WIDTH};
+    *tiling = (struct tiling){false, vectors, shape->threads / vectors, TUNED_WRAPPED_WIDTH, 0};
     return NULL;
 }
 
@@ -94,7 +112,7 @@ static const char *fill_slab(const struct tuned_task *task, const struct launch_
     /* A ragged sheet has this many aligned vectors, or one more, by where it begins. */
     int64_t slab_rows =
         tiling->flat ? task->sheet_elements / task->vector - ragged : task->sheet_elements / row;
-    int64_t team_rows = (int64_t)parts * tiling->rows;
+    int64_t team_rows = tiling->team_rows ? tiling->team_rows : (int64_t)parts * tiling->rows;
     if (task->sheets * slabs_per_sheet > INT32_MAX / 2 || slab_rows / team_rows > INT32_MAX / 2)
         return "it needs more slabs, or more steps, than 32 bits count";
     int64_t members = task_is_planar(task) ? 2 * tiling->rows - 1
@@ -117,6 +135,7 @@ static const char *fill_slab(const struct tuned_task *task, const struct launch_
                                                        : task->sheets / task->problem.n)),
         .slabs_per_sheet = fastdiv_by((uint32_t)slabs_per_sheet),
         .parts = fastdiv_by((uint32_t)parts),
+        .team_rows = (uint32_t)team_rows,
         .rows = (uint16_t)tiling->rows,
         .row_vectors = fastdiv_by((uint32_t)tiling->row_vectors),
         .width = fastdiv_by((uint32_t)tiling->width),

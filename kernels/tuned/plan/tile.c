@@ -29,22 +29,22 @@ double tile_conflicts(const struct tile_parameters *p, int bytes) {
     return (double)words / STEPS_TRIED - 1;
 }
 
-static void choose_order(struct tile_parameters *p, int bytes) {
+/* Of the orders of a warp's accesses, and for a run of a few pitches. */
+static void spare_banks(struct tile_parameters *p, int bytes, int vector) {
     struct tile_parameters other = *p;
+    int pitch = p->pitch, choices = p->runs.divisor > 1 ? 12 : 4;
     double least = tile_conflicts(p, bytes);
-    for (int order = 1; order < 4 && least > 0; order++) {
-        other.turning = order & 1 ? 31 : 0;
-        other.adjacent = order & 2;
+    for (int choice = 1; choice < choices && least > 0; choice++) {
+        other.turning = choice & 1 ? 31 : 0;
+        other.adjacent = choice & 2;
+        other.pitch = pitch + choice / 4 * vector;
         double conflicts = tile_conflicts(&other, bytes);
         if (conflicts < least) {
             least = conflicts;
             *p = other;
         }
     }
-}
-
-static int columns_at_once(const struct launch_shape *shape) {
-    return TUNED_QUAD * shape->threads / shape->instance_lanes;
+    p->height = p->pixels * p->pitch;
 }
 
 static const char *misfit(const struct tuned_task *task, const struct launch_shape *shape) {
@@ -55,12 +55,11 @@ static const char *misfit(const struct tuned_task *task, const struct launch_sha
         return "on the tile path, a lane takes 1 to 32 pixels of an instance, or 128 in 8 bits";
     if (shape->channels > task->block_channels && shape->channels % task->block_channels)
         return "channels is a part of one pixel, or the whole pixels of several samples";
-    if (innorm_min(shape->channels, task->block_channels) > columns_at_once(shape))
-        return "a tile needs instance_lanes threads for every four channels of a sample";
-    if (task->sheets * task->block_channels > INT32_MAX / 2 || task->sheet_elements > INT32_MAX / 2)
+    if (innorm_ceil_div(shape->channels, TUNED_QUAD) * lanes > shape->threads)
+        return "a tile needs instance_lanes threads for every four channels";
+    if (task->sheets * task->block_channels > INT32_MAX / 2 ||
+        task->sheet_elements > INT32_MAX / 128)
         return "it has more instances, or a larger sample, than 32 bits count";
-    if (pixels * shape->channels > task->gpu.shared_per_block)
-        return "a multiprocessor cannot hold such a block";
     return NULL;
 }
 
@@ -71,53 +70,51 @@ const char *tile_build(const struct tuned_task *task, struct tuned_launch *launc
         return fault;
     int v = task->vector, pixels = (int)task->problem.spatial, columns = shape->channels;
     int width = (int)task->block_channels, runs = (int)innorm_ceil_div(width, columns);
-    int sheets = (int)innorm_max(columns / width, 1), rows = runs > 1 ? pixels : 1;
-    int length = runs > 1 ? columns : columns * pixels;
+    int turn_sheets = (int)innorm_max(columns / width, 1);
+    int sheets = turn_sheets * (int)innorm_max(shape->turns, 1);
+    int length = runs > 1 ? columns : sheets * (int)task->sheet_elements;
     bool ragged =
         task->shifted || length % v || (runs > 1 ? width : task->sheets * task->sheet_elements) % v;
-    /* No two rows share a vector, and each lies against them as its pixel does. */
-    int reach = length + (ragged ? v - 1 : 0);
-    int pitch = runs > 1 ? reach + ((width - reach) & (v - 1)) : width;
-    int places = (int)innorm_ceil_div((rows - 1) * pitch + reach, 16) * 16;
-    int bytes = innorm_dtype_bytes(task->problem.dtype);
-    int output_bytes = innorm_dtype_bytes(task->problem.output_dtype);
+    int reach = length + (ragged ? v - 1 : 0), row_vectors = (int)innorm_ceil_div(reach, v);
     int64_t stored_channels = task->sheets / task->problem.n * width;
-    int turn_sheets = (int)innorm_min(sheets, innorm_max(columns_at_once(shape) / width, 1));
-    while (sheets % turn_sheets)
-        turn_sheets--;
-    int turn_columns = columns / sheets * turn_sheets;
-    int inputs = places * bytes * (1 + task->residual);
     uint32_t weights = (uint32_t)innorm_weight_count(&task->problem);
     struct tile_parameters *p = &launch->parameters.tile;
     *p = (struct tile_parameters){
         .op = operation_of(&task->problem),
         .runs = fastdiv_by((uint32_t)runs),
         .width = (uint32_t)width,
-        .over_width = runs > 1 || width == 1 ? 0 : UINT32_MAX / (uint32_t)width + 1,
-        .column_pitch = (uint32_t)(width == 1 ? pixels : 1),
-        .row_vectors = fastdiv_by((uint32_t)innorm_ceil_div(reach, v)),
-        .sheets = (uint32_t)sheets,
         .columns = (uint32_t)columns,
-        .all_columns = (uint32_t)(task->sheets * width),
+        .sheets = (uint32_t)sheets,
+        .all_sheets = (uint32_t)task->sheets,
         .sheet_elements = (uint32_t)task->sheet_elements,
         .pixels = pixels,
-        .rows = rows,
-        .pitch = pitch,
-        .height = pixels * pitch,
-        .residual_offset = places * bytes,
-        .output_offset = output_bytes == bytes ? 0 : inputs,
-        .lanes_shift = floor_log2(shape->instance_lanes),
+        /* No two rows share a vector, and each lies against them as its pixel does. */
+        .pitch = runs > 1 ? reach + ((width - reach) & (v - 1)) : width,
+        .row_vectors = fastdiv_by((uint32_t)row_vectors),
+        .rows_at_once = shape->threads / row_vectors,
         .ragged = ragged,
-        .quads = (int)innorm_ceil_div(turn_columns, TUNED_QUAD),
-        .turn_columns = turn_columns,
-        .turn_places = turn_columns * pixels,
-        .reloads = task->problem.flags & INNORM_SAMPLE_WEIGHTS || turn_columns % stored_channels,
+        .reloads = task->problem.flags & INNORM_SAMPLE_WEIGHTS ||
+                   (int64_t)turn_sheets * width % stored_channels,
+        .quads = (int)innorm_ceil_div(columns, TUNED_QUAD),
+        .turn_sheets = turn_sheets,
+        .lanes_shift = floor_log2(shape->instance_lanes),
+        .column_pitch = (uint32_t)(width == 1 ? pixels : 1),
+        .over_width = runs > 1 || width == 1 ? 0 : UINT32_MAX / (uint32_t)width + 1,
         .channels = (uint32_t)task->problem.c,
         .stored_channels = fastdiv_by((uint32_t)stored_channels),
         .weights = weights,
         .over_weights = UINT32_MAX / weights,
     };
-    choose_order(p, bytes);
+    if (runs > 1 && p->rows_at_once == 0)
+        return "a run needs a thread for each of its vectors";
+    int bytes = innorm_dtype_bytes(task->problem.dtype);
+    int output_bytes = innorm_dtype_bytes(task->problem.output_dtype);
+    spare_banks(p, bytes, v);
+    int places =
+        (int)innorm_ceil_div(reach + (runs > 1) * (sheets * p->height - p->pitch), 16) * 16;
+    int inputs = places * bytes * (1 + task->residual);
+    p->residual_offset = places * bytes;
+    p->output_offset = output_bytes == bytes ? 0 : inputs;
     launch->grid.blocks = (uint32_t)(innorm_ceil_div(task->sheets, sheets) * runs);
     launch->grid.shared_bytes = inputs + (output_bytes != bytes) * places * output_bytes;
     return NULL;

@@ -117,17 +117,21 @@ template <class Slab> class ColumnReduction {
     }
 
     __device__ __forceinline__ Moments merge_entries(int column, bool exists, uint32_t part) const {
-        int longer = (int)slab.long_entries(column) - (int)part * p.entries;
+        const int before = slab.entries_before(column, part),
+                  longer = slab.long_entries(column) - before;
+        const int entries = slab.entries_before(column, part + 1) - before;
         uint32_t first = slab.first_entry(column);
+        if (IRREGULAR && p.flat)
+            first += before * slab.width() - part * p.rows * V;
         forget_value(first); /* likewise */
         Moments m = {};
         float steps = (float)p.steps;
 #pragma unroll 1
-        for (int from = members.own(); from < (exists ? p.entries : 0);
+        for (int from = members.own(); from < (exists ? entries : 0);
              from += ENTRIES_AT_ONCE * members.count())
             m = merge(m, merge_few<ENTRIES_AT_ONCE>([&](int i) {
                           int k = from + i * members.count();
-                          bool absent = IRREGULAR && i > 0 && k >= p.entries;
+                          bool absent = IRREGULAR && i > 0 && k >= entries;
                           float2 e = entry(slab.entry(first, absent ? from : k));
                           return Moments{absent       ? 0
                                          : k < longer ? steps + 1
@@ -145,9 +149,11 @@ template <class Slab> class ColumnReduction {
     /* Of the blocks first, first + step, ... below `end`, with BATCH loads in flight. */
     template <int BATCH>
     __device__ __forceinline__ Moments gather(int column, int first, int step, int end) const {
-        uint32_t longer = slab.long_entries(column);
+        const int longer = slab.long_entries(column);
         return exchange.gather<BATCH>(column, first, step, end, [&](uint32_t part) {
-            return part_count(p.steps, p.entries, longer, part);
+            const int before = slab.entries_before(column, part);
+            return part_count(p.steps, slab.entries_before(column, part + 1) - before,
+                              longer - before);
         });
     }
 
@@ -161,7 +167,7 @@ template <class Slab> class ColumnReduction {
     }
 
     __device__ __forceinline__ Moments await_relayed(int column, uint32_t part) const {
-        float count = fmaf((float)p.steps * (float)p.entries, (float)p.parts.divisor,
+        float count = fmaf((float)p.steps, (float)slab.entries_in(column, p.team_rows),
                            (float)slab.long_entries(column));
         return moments_of(exchange.await_answer(part, column), count);
     }

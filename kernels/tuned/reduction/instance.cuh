@@ -143,7 +143,7 @@ template <class Slab> class InstanceReduction {
 
     __device__ __forceinline__ float values_of(uint32_t part) const {
         Edges e = slab.edges();
-        return fmaf(part_count(p.steps, p.rows, e.long_rows, part), Slab::V,
+        return fmaf(part_count(p.steps, p.rows, e.long_rows - part * p.rows), Slab::V,
                     part == 0 ? (float)(e.head + e.tail) : 0.0f);
     }
 

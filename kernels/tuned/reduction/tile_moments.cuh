@@ -32,7 +32,7 @@ __device__ __forceinline__ void byte_moments(const TileQuad<Byte> &quad, Moments
 #pragma unroll
         for (int j = 0; j < Q; j++) {
             const decltype(count) sum = sums.of[j];
-            m[j] = moments_of_bytes(quad.p.op, sums.of[j],
+            m[j] = moments_of_bytes(quad.p.op, (float)sums.of[j],
                                     (float)(count * sums.of[Q + j] - sum * sum));
         }
     };

@@ -108,6 +108,14 @@ template <class Layout> static const void *ring(int held) {
                        : nullptr;
 }
 
+template <class In, class Out, int V, bool GENERAL, int FEW = 2> static const void *tile(int few) {
+    if constexpr (sizeof(In) > 1 || FEW > TUNED_TILE_BYTES)
+        return address(tile_kernel<In, Out, V, GENERAL>);
+    else
+        return few == FEW ? address(tile_kernel<In, Out, V, GENERAL, FEW>)
+                          : tile<In, Out, V, GENERAL, FEW + 2>(few);
+}
+
 /* The batch path does as well on fp32, and on instances of over 12 bytes. */
 template <class In, class Out, int PIXELS = 2> static const void *quads(int pixels) {
     if constexpr (sizeof(In) == 4 || PIXELS * sizeof(In) > 12 || PIXELS > TUNED_QUAD_PIXELS)
@@ -164,7 +172,7 @@ template <class In, class Out, bool GENERAL> static const void *vector_kernel(ke
     if (key.path == PATH_BATCH)
         return address(batch_kernel<In, Out, V, GENERAL>);
     if (key.path == PATH_TILE)
-        return address(tile_kernel<In, Out, V, GENERAL>);
+        return tile<In, Out, V, GENERAL>(key.width);
     if (key.path == PATH_THREAD && key.planar)
         return key.held == 4 ? quads<In, Out>(key.width) : nullptr;
     if (key.path == PATH_THREAD)

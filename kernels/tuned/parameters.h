@@ -27,6 +27,7 @@ enum {
     TUNED_QUAD = 4,           /* instances; see paths/quads.cuh, spread.cuh and tile.cuh */
     TUNED_QUAD_PIXELS = 9,    /* the most that a planar one has */
     TUNED_THREAD_PIXELS = 20, /* the most that any instance on the thread path has */
+    TUNED_TILE_BYTES = 6,     /* the most of an instance that the tile path keeps in registers */
     TUNED_PIVOT_SAMPLES = 8,  /* see reduction/totals.cuh */
     TUNED_GROUP_ENTRIES = 8,  /* that a thread adds up at once; see reduction/group_totals.cuh */
     TUNED_MAX_BYTE_SUMS = 1 << 21, /* values of an 8-bit instance whose totals one word holds */
@@ -174,7 +175,7 @@ enum tuned_path {
 struct kernel_key {
     enum tuned_path path;
     int held;  /* vectors that a thread keeps in registers */
-    int width; /* of a narrow slab, or the pixels of a quad's instance; otherwise 0 */
+    int width; /* of a narrow slab, or the pixels of an instance in registers; otherwise 0 */
     bool planar;
     bool family; /* it takes family_parameters */
     bool scalar; /* one element to a vector: for any alignment */

@@ -92,26 +92,26 @@ class ColumnEpilogue : public ColumnResults<Slab, Out, GENERAL, false> {
 
   public:
     /* Starts to load the weights of the first column that this thread may conclude. */
-    __device__ __forceinline__ ColumnEpilogue(const Slab &of, int column)
-        : Results(of), loaded_column(column) {
-        if (this->is_live(column))
-            weights = channel_affine(p.op, slab.indices(column).weight);
+    __device__ __forceinline__ ColumnEpilogue(const Slab &of, int column) : Results(of) {
+        load_weights(column);
     }
 
-    __device__ __forceinline__ void conclude(int column, Moments m, uint32_t part) const {
+    /* The one whose weights were loaded last. */
+    __device__ __forceinline__ void conclude(int column, Moments m, uint32_t part) {
         Affine result = {};
         if (this->is_live(column)) {
-            Indices at = slab.indices(column);
-            Affine own = !Slab::IRREGULAR || column == loaded_column
-                             ? weights
-                             : channel_affine(p.op, at.weight);
             /* Or the scaling would move ahead of the sums, and make them wait for the weights. */
-            forget_value(reinterpret_cast<uint32_t &>(own.gain));
-            forget_value(reinterpret_cast<uint32_t &>(own.offset));
-            result = normalizer(p.op, m, prescaled<GENERAL>(p.op, own), slab.saves(column, part),
-                                at.instance);
+            forget_value(reinterpret_cast<uint32_t &>(weights.gain));
+            forget_value(reinterpret_cast<uint32_t &>(weights.offset));
+            result = normalizer(p.op, m, prescaled<GENERAL>(p.op, weights),
+                                slab.saves(column, part), slab.indices(column).instance);
         }
         this->results().enter(column, result);
+    }
+
+    __device__ __forceinline__ void load_weights(int column) {
+        if (this->is_live(column))
+            weights = channel_affine(p.op, slab.indices(column).weight);
     }
 
     /* Where the reduction ends without a barrier. */
@@ -125,6 +125,5 @@ class ColumnEpilogue : public ColumnResults<Slab, Out, GENERAL, false> {
     }
 
   private:
-    int loaded_column;
     Affine weights = {};
 };

@@ -1,12 +1,15 @@
 /* Short instances of any layout and alignment. A block copies a tile to shared memory, normalizes
- * it there an element at a time, and copies it out. */
+ * it there an element at a time, and copies it out.
+ *
+ * Where a lane has whole instances of FEW bytes, or one fewer, loops would cost the most, so it
+ * keeps them in registers. Otherwise FEW is 0. */
 #pragma once
 
 #include "cuda/start.cuh"
 #include "tuned/epilogue/activation.cuh"
 #include "tuned/reduction/tile_moments.cuh"
 
-template <class Value, class Out, bool GENERAL> class TileWorker {
+template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     static constexpr int Q = TUNED_QUAD;
     static constexpr bool BYTES = sizeof(Value) == 1;
 
@@ -18,27 +21,16 @@ template <class Value, class Out, bool GENERAL> class TileWorker {
         load_weights();
     }
 
-    /* Where a lane has whole instances of the fewest bytes, loops would cost the most. */
     __device__ __forceinline__ void normalize() {
         if (!quad.members.warp_has_columns(p.quads))
             return;
-        const int few = BYTES && p.lanes_shift == 0 ? p.pixels : 0;
-        if (few == 2)
-            each_turn([&] { take_few<2>(); });
-        else if (few == 3 || few == 4)
-            each_turn([&] { take_few<4>(); });
-        else if (few == 5 || few == 6)
-            each_turn([&] { take_few<6>(); });
-        else
-            each_turn([&] { take_many(); });
-    }
-
-  private:
-    template <class F> __device__ __forceinline__ void each_turn(F f) {
         prescale();
 #pragma unroll 1
         for (int left = sheets - p.turn_sheets;; left -= p.turn_sheets) {
-            f();
+            if constexpr (FEW > 0)
+                take_few();
+            else
+                take_many();
             if (padding)
                 clear_padding();
             if (left <= 0)
@@ -51,17 +43,17 @@ template <class Value, class Out, bool GENERAL> class TileWorker {
         }
     }
 
-    /* Of MOST pixels, or one fewer. */
-    template <int MOST> __device__ __forceinline__ void take_few() const {
+  private:
+    __device__ __forceinline__ void take_few() const {
         if (!quad.exists)
             return;
         auto each_pixel = [&](auto f) {
 #pragma unroll
-            for (int k = 0; k < MOST; k++)
-                if (MOST == 2 || k < MOST - 1 || k < p.pixels)
+            for (int k = 0; k < FEW; k++)
+                if (FEW == 2 || k < FEW - 1 || k < p.pixels)
                     f(k);
         };
-        float x[MOST][Q] = {}, sum[Q] = {}, squares[Q] = {}; /* all exact */
+        float x[FEW][Q] = {}, sum[Q] = {}, squares[Q] = {}; /* all exact */
         each_pixel([&](int k) {
 #pragma unroll
             for (int j = 0; j < Q; j++) {
@@ -177,16 +169,16 @@ template <class Value, class Out, bool GENERAL> class TileWorker {
     Affine weights[Q] = {};
 };
 
-template <class Value, class Out, bool GENERAL, int V>
+template <class Value, class Out, bool GENERAL, int FEW, int V>
 __device__ __forceinline__ void normalize_tile(const Tile<V> &tile) {
-    TileWorker<Value, Out, GENERAL> worker(tile);
+    TileWorker<Value, Out, GENERAL, FEW> worker(tile);
     copy_async_wait<0>();
     __syncthreads();
     worker.normalize();
 }
 
-template <class In, class Out, int V, bool GENERAL>
-__global__ void __launch_bounds__(TUNED_MAX_THREADS, 2)
+template <class In, class Out, int V, bool GENERAL, int FEW = 0>
+__global__ void __launch_bounds__(FEW < 6 ? 1024 : 768)
     tile_kernel(const __grid_constant__ tile_parameters p) {
     const Tile<V> tile(p);
     In *residual = reinterpret_cast<In *>(shared_memory() + p.residual_offset);
@@ -197,9 +189,9 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS, 2)
                             : tile.fetch(p.op.residual, residual);
     copy_async_commit();
     if (sizeof(In) == 1 && p.op.signed_input)
-        normalize_tile<std::conditional_t<sizeof(In) == 1, int8_t, In>, Out, GENERAL>(tile);
+        normalize_tile<std::conditional_t<sizeof(In) == 1, int8_t, In>, Out, GENERAL, FEW>(tile);
     else
-        normalize_tile<In, Out, GENERAL>(tile);
+        normalize_tile<In, Out, GENERAL, FEW>(tile);
     __syncthreads();
     tile.store(reinterpret_cast<Out *>(shared_memory() + p.output_offset));
 }

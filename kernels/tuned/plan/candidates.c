@@ -199,9 +199,10 @@ static void offer_teams(const struct search *search, struct launch_shape shape, 
         if (launch.blocks_per_sm < shape.per_sm)
             continue;
         bool fits = p->slots == p->chunks;
-        /* Runs that share sectors must be written at the same time. */
-        bool together =
-            !task_is_aligned(search->task) && shape.pixel_vectors && parts == widest && rounds == 1;
+        /* Runs that share sectors must be written at the same time, and a flat slab's many columns
+         * may make a round dearer than reading twice. */
+        bool together = !task_is_planar(search->task) && parts == widest && rounds == 1 &&
+                        (!task_is_aligned(search->task) || !shape.pixel_vectors);
         if (!fits && parts != most && !together &&
             (2 * p->chunks > 3 * p->slots + shape.held / 4 || offered > 2))
             continue;

@@ -88,7 +88,8 @@ static void describe_tiles(const struct tuned_task *task, const struct tuned_lau
     w->values = TUNED_QUAD * busy * w->chunks * ceil(p->pixels / lanes);
     w->vector = TUNED_QUAD * busy * w->chunks * (1 + p->lanes_shift / 5.0 + p->reloads / 2.0);
     w->merging = tile_conflicts(p, bytes) * w->tensor_mb / bytes / 1e1;
-    w->irregular = bytes > 1;
+    w->values *= launch->key.width ? 0.6 : bytes > 1 ? 1.25 : 1; /* by their instructions */
+    w->irregular = p->ragged && p->runs.divisor > 1;
     w->within_warps = false;
     if (p->runs.divisor == 1)
         return;

@@ -135,8 +135,13 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         key.general |= family_needs_general(task, key);
         return key;
     }
-    if (shape->path == PATH_TILE)
+    if (shape->path == PATH_TILE) {
+        int64_t pixels = task->problem.spatial;
         key.general = task->general;
+        if (innorm_is_8bit(task->problem.dtype) && shape->instance_lanes == 1 && pixels > 1 &&
+            pixels <= TUNED_TILE_BYTES)
+            key.width = (int)(pixels + pixels % 2);
+    }
     if (shape->path == PATH_BATCH)
         key.general |= task->shifted || task->sheet_elements <= task->vector;
     if (shape->path == PATH_THREAD && key.planar && task->sheet_elements <= TUNED_QUAD_PIXELS)

@@ -70,6 +70,8 @@ template <class Slab> class ColumnReduction {
         const uint32_t part = turn.part;
         auto conclude = [&](int column, Moments m) {
             epilogue.conclude(column, with_edges(column, m), part);
+            if constexpr (IRREGULAR && !Epilogue::FAMILY)
+                epilogue.load_weights(column + (blockDim.x >> members.shift));
         };
         fold();
         if (slab.has_edge())

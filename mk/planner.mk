@@ -3,7 +3,7 @@ MEASUREMENTS ?= results/h100/planner.txt.xz
 PLANNER      := $(BUILD)/tools/planner
 # Shapes of each path, for each case: those that the present weights rate best.
 MEASURED_SHAPES ?= 20
-DRAWN_CASES     := models kinds family mixed backward small slopes unaligned sheets
+DRAWN_CASES     := models kinds family mixed backward small slopes unaligned sheets large bytes odd
 MEASURED_CASES  := $(addprefix configs/,resnet.json unet3d.json generative.json cliffs.json) \
                    $(DRAWN_CASES:%=$(PLANNER)/%.json)
 
@@ -20,7 +20,10 @@ $(PLANNER)/backward.json: DRAW := 220 --seed 14 --megabytes 0.25 200 --backward
 $(PLANNER)/small.json: DRAW := 260 --seed 16 --megabytes 0.05 40
 $(PLANNER)/slopes.json: DRAW := 130 --seed 17 --megabytes 1 60 --backward --family
 $(PLANNER)/unaligned.json: DRAW := 180 --seed 18 --megabytes 0.5 20 --evenly --unaligned
-$(PLANNER)/sheets.json: DRAW := 150 --seed 19 --megabytes 0.5 16 --sheets
+$(PLANNER)/sheets.json: DRAW := 320 --seed 19 --megabytes 1 20 --sheets
+$(PLANNER)/large.json: DRAW := 110 --seed 20 --megabytes 15 150 --evenly --unaligned
+$(PLANNER)/bytes.json: DRAW := 170 --seed 21 --megabytes 3 100 --evenly --also int8
+$(PLANNER)/odd.json: DRAW := 150 --seed 22 --megabytes 3 40 --evenly --also int8 --unaligned
 $(PLANNER)/%.json: tools/planner/draw_shapes.py
 	$(call say,DRAW) $< $(DRAW) > $@
 

@@ -168,7 +168,7 @@ static void shipped_configs(void **state) {
         {"configs/paths.json", 60, 60},
         {"configs/activations.json", 72, 72},
         {"configs/batches.json", 16, 16},
-        {"configs/cliffs.json", 59, 59},
+        {"configs/cliffs.json", 65, 65},
         {"configs/unseen.json", 40, 40},
     };
     for (size_t i = 0; i < sizeof shipped / sizeof *shipped; i++) {

@@ -77,6 +77,7 @@ static void multiprocessor_terms(const struct work *w, const struct spread *s, d
     terms[TERM_bytes] = s->turns * w->turn_mb * (2 + w->reread);
     terms[TERM_sector_bytes] = terms[TERM_bytes] * 32 / fmin(s->run_bytes, 128) * s->scattered;
     terms[w->general ? TERM_general_values : TERM_values] = warps * w->values / 1e3;
+    terms[TERM_smooth_values] = w->smooth * warps * w->values / 1e3;
     terms[TERM_warps] = warps / 1e2;
     terms[TERM_warp_columns] = warps * w->vector / 1e3;
     terms[TERM_irregular_warps] = w->irregular * warps / 1e2;
@@ -102,6 +103,8 @@ static void exposed_terms(const struct work *w, const struct spread *s, double *
     terms[TERM_own_values] = w->values / 1e2;
     terms[TERM_held] = w->held / 1e1;
     terms[TERM_last_values] = ceil(s->together * warps / SCHEDULERS) * SCHEDULERS * w->values / 1e3;
+    terms[TERM_last_smooth_values] = w->smooth * terms[TERM_last_values];
+    terms[TERM_column_passes] = w->column_passes * s->in_a_row / s->together;
     terms[TERM_last_sectors] =
         s->together * w->turn_mb * 32 / fmin(s->run_bytes, 128) * s->scattered;
     terms[TERM_last_turn] = w->turn_mb * 1e1;

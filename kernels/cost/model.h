@@ -31,6 +31,7 @@ enum cost_family {
     FAMILY_RESIDENT_IRREGULAR,
     FAMILY_RESIDENT_WRAPPED,
     FAMILY_TILE,
+    FAMILY_RING_FLAT,
     FAMILIES
 };
 
@@ -62,7 +63,8 @@ enum cost_part {
     X(EXPOSED, second_wave) \
     X(EXPOSED, crowded) X(EXPOSED, later_boards) X(EXPOSED, later_relays) X(EXPOSED, unprefetched) \
     X(EXPOSED, last_sectors) X(EXPOSED, large_cluster) X(EXPOSED, sample_trips) \
-    X(EXPOSED, last_turn) X(EXPOSED, later_polled) X(EXPOSED, unused_held) X(EXPOSED, lone_sectors)
+    X(EXPOSED, last_turn) X(EXPOSED, later_polled) X(EXPOSED, unused_held) X(EXPOSED, lone_sectors) \
+    X(MULTIPROCESSOR, smooth_values) X(EXPOSED, last_smooth_values) X(EXPOSED, column_passes)
 // clang-format on
 
 #define TERM_NAME(part, name) TERM_##name,
@@ -95,7 +97,9 @@ struct work {
     double merging;        /* a measure of the block's own reduction */
     double totals;         /* words that a block passes on to its team */
     double sample_trips;   /* to L2, by the block that adds up dscale and dbias */
+    double column_passes;  /* that a block makes over its columns in a turn, beyond the first */
     bool general, irregular;
+    bool smooth;       /* the activation is a sigmoid, SiLU or GELU */
     bool within_warps; /* no sum leaves its warp */
     bool relay, prefetch;
 };

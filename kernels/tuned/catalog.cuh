@@ -137,8 +137,6 @@ static const void *halved_kernel(kernel_key key) {
         if (key.path == PATH_RESIDENT && !key.irregular)
             return resident<Planar<In, Out, V, false, false>, 4, 8>(key.held);
     if constexpr (BYTES) {
-        if (key.path == PATH_BATCH)
-            return address(batch_kernel<In, Out, V, GENERAL>);
         if (key.path == PATH_THREAD && !key.planar && key.held == TUNED_THREAD_PIXELS)
             return address(thread_kernel<In, Out, V, TUNED_THREAD_PIXELS>);
     }

@@ -256,8 +256,6 @@ static void spread_quads(void **state) {
 static void halved_vectors(void **state) {
     (void)state;
     static const char *const trials[][2] = {
-        {"batch:threads=64:instance_lanes=1", "'shape': '9x21x11', 'dtype': 'int8'"},
-        {"batch:threads=64:instance_lanes=1", "'shape': '9x21x7', 'dtype': 'uint8', 'offset': 9"},
         {"thread:threads=64:held=20", "'shape': '9x24x19', 'dtype': 'int8', 'format': 'nhwc'"},
         {"resident:threads=128:held=16:parts=2",
          "'shape': '2x35x701', 'dtype': 'int8', 'format': 'nhwc', 'offset': 11"},

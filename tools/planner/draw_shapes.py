@@ -68,15 +68,15 @@ def draw(rng: random.Random, kinds: list[str], megabytes: float) -> Case:
 
 
 def draw_sheets(rng: random.Random, megabytes: float) -> Case:
-    """Many small channels-last samples, of about that size in all."""
+    """Many small samples, of about that size in all."""
     dtype = pick(rng, {"fp16": 4, "int8": 4, "fp32": 2})
-    c = rng.choice([round(between(rng, 2, 600))] * 2 + [rng.choice([8, *CHANNELS[:7]])])
+    c = rng.choice([round(between(rng, 2, 2100))] * 2 + [rng.choice([8, *CHANNELS[:7]])])
     pixels = round(between(rng, 2, 2000 if c < 40 else 300))
     n = math.ceil(megabytes * 1e6 / (c * pixels * BYTES[dtype]))
     return {
         "shape": f"{n}x{c}x{pixels}",
         "dtype": dtype,
-        "format": pick(rng, {"nhwc": 9, "hwc8": 1}),
+        "format": pick(rng, {"nhwc": 9, "hwc8": 1, "nchw": 3}),
         "activation": pick(rng, ACTIVATIONS | {"gelu": 2}),
         "offset": rng.choice([0, 0, 0, 0, 1]),
     }
@@ -123,8 +123,9 @@ def main() -> None:
     parser.add_argument("--megabytes", type=float, nargs=2, default=[4, 200], help="least and most")
     parser.add_argument("--evenly", action="store_true", help="as many of each kind")
     parser.add_argument("--kinds", type=int, default=1, help="that are drawn for each layer")
+    parser.add_argument("--also", choices=KINDS, help="a kind that every layer is of")
     parser.add_argument("--unaligned", action="store_true", help="nhwc, and odd or offset too")
-    parser.add_argument("--sheets", action="store_true", help="many small nhwc samples")
+    parser.add_argument("--sheets", action="store_true", help="many small samples")
     parser.add_argument("--family", action="store_true", help="groups, and given statistics")
     parser.add_argument("--backward", action="store_true", help="the backward pass")
     options = parser.parse_args()
@@ -139,6 +140,8 @@ def main() -> None:
         if options.family:
             return draw_family(rng, between(rng, *options.megabytes))
         chosen = [pick(rng, kinds) for _ in range(options.kinds)]
+        if options.also:
+            chosen.append(options.also)
         if options.unaligned:
             chosen.append(pick(rng, {"odd": 2, "offset": 1}))
         case = draw(rng, chosen, between(rng, *options.megabytes))

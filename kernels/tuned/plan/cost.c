@@ -19,7 +19,9 @@ static enum cost_family family_of(const struct tuned_task *task,
     case PATH_THREAD:
         return planar ? FAMILY_QUADS : launch->key.scalar ? FAMILY_SPREAD : FAMILY_THREAD;
     case PATH_RING:
-        return planar ? FAMILY_RING_PLANAR : FAMILY_RING_COLUMNS;
+        return planar                        ? FAMILY_RING_PLANAR
+               : launch->shape.pixel_vectors ? FAMILY_RING_COLUMNS
+                                             : FAMILY_RING_FLAT;
     default:
         return planar                  ? FAMILY_RESIDENT_PLANAR
                : launch->key.wrapped   ? FAMILY_RESIDENT_WRAPPED
@@ -57,6 +59,7 @@ static void describe_slabs(const struct tuned_task *task, const struct tuned_lau
     if (shape->path == PATH_RING) {
         w->rounds = ceil((double)p->slabs / p->teams);
         w->chunks = p->chunks;
+        w->column_passes = ceil(w->totals / shape->threads) - 1;
     }
     if (p->chunks > p->slots)
         w->reread = fmax(0, 1 - (shape->held + TUNED_CHUNK * p->slots) * w->vector / w->values);
@@ -116,6 +119,7 @@ struct work launch_work(const struct tuned_task *task, const struct tuned_launch
         .held = shape->held,
         .general = launch->key.general,
         .irregular = launch->key.irregular,
+        .smooth = operation_of(&task->problem).activation >= ACTIVATION_SIGMOID,
         .within_warps = shape->instance_lanes,
     };
     w.turn_mb = w.tensor_mb / launch->grid.blocks;

@@ -6,16 +6,18 @@
  *  3. In a team, each block posts its columns, and either merges every block's, or only those of
  *     some columns, which it relays to the others.
  *
- * Unless the slab is irregular, the entries divide evenly among the threads. */
+ * Bytes that were never folded have exact totals for entries, which merge in far fewer
+ * instructions. Unless the slab is irregular, the entries divide evenly among the threads. */
 #pragma once
 
 #include "tuned/addressing/walk.cuh"
 #include "tuned/reduction/relay.cuh"
-#include "tuned/reduction/sums.cuh"
+#include "tuned/reduction/totals.cuh"
 
 template <class Slab> class ColumnReduction {
     static constexpr int V = Slab::V;
     static constexpr bool IRREGULAR = Slab::IRREGULAR;
+    static constexpr bool BYTES = sizeof(typename Slab::In) == 1 && V > 1;
     using Vector = Packed<typename Slab::In, V>;
 
   public:
@@ -73,7 +75,7 @@ template <class Slab> class ColumnReduction {
             if constexpr (IRREGULAR && !Epilogue::FAMILY)
                 epilogue.load_weights(column + (blockDim.x >> members.shift));
         };
-        fold();
+        lay_out_entries();
         if (slab.has_edge())
             edge_values()[threadIdx.x] = element(slab.edge, 0, p.op.signed_input);
         __syncthreads();
@@ -118,19 +120,49 @@ template <class Slab> class ColumnReduction {
         return reinterpret_cast<float *>(&entry(0)) - 2 * V;
     }
 
+    __device__ __forceinline__ Totals<uint8_t> &total(uint32_t i) const {
+        return reinterpret_cast<Totals<uint8_t> &>(entry(i));
+    }
+
+    __device__ __forceinline__ bool is_exact() const {
+        return BYTES && p.steps < SEGMENT_CHUNKS * TUNED_CHUNK;
+    }
+
+    __device__ __forceinline__ void lay_out_entries() {
+        if (!is_exact())
+            return fold();
+        if constexpr (BYTES) {
+            Totals<uint8_t> *own = &total(threadIdx.x * V);
+#pragma unroll
+            for (int j = 0; j < V; j++)
+                own[j] = Totals<uint8_t>::of_sums(sums.sum[j], sums.squares[j]);
+        }
+    }
+
+    __device__ __forceinline__ Moments add_entries(uint32_t first, int entries, int longer) const {
+        Totals<uint8_t> all = {};
+#pragma unroll 4
+        for (int k = members.own(); k < entries; k += members.count())
+            all += total(slab.entry(first, k));
+        const uint32_t count = p.steps * entries + min(max(longer, 0), entries);
+        return members.sum(all).moments_of(count, fast_reciprocal(fmaxf((float)count, 1.0f)),
+                                           p.op.signed_input);
+    }
+
     __device__ __forceinline__ Moments merge_entries(int column, bool exists, uint32_t part) const {
         const int before = slab.entries_before(column, part),
                   longer = slab.long_entries(column) - before;
-        const int entries = slab.entries_before(column, part + 1) - before;
+        const int entries = exists ? slab.entries_before(column, part + 1) - before : 0;
         uint32_t first = slab.first_entry(column);
         if (IRREGULAR && p.flat)
             first += before * slab.width() - part * p.rows * V;
         forget_value(first); /* likewise */
+        if (is_exact())
+            return add_entries(first, entries, longer);
         Moments m = {};
         float steps = (float)p.steps;
 #pragma unroll 1
-        for (int from = members.own(); from < (exists ? entries : 0);
-             from += ENTRIES_AT_ONCE * members.count())
+        for (int from = members.own(); from < entries; from += ENTRIES_AT_ONCE * members.count())
             m = merge(m, merge_few<ENTRIES_AT_ONCE>([&](int i) {
                           int k = from + i * members.count();
                           bool absent = IRREGULAR && i > 0 && k >= entries;
@@ -164,6 +196,8 @@ template <class Slab> class ColumnReduction {
         int end = exists ? parts : 0;
         Moments m = parts <= 2 * members.count()
                         ? gather<2>(column, members.own(), members.count(), end)
+                    : IRREGULAR && parts <= 5 * members.count()
+                        ? gather<5>(column, members.own(), members.count(), end)
                         : gather<9>(column, members.own(), members.count(), end);
         return warp_merge(m, members.spacing(), min(32, parts * members.spacing()));
     }

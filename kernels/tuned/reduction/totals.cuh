@@ -80,13 +80,18 @@ template <> struct Totals<uint8_t> {
     }
 
     __device__ __forceinline__ Moments moments(const slab_parameters &p, float) const {
+        return moments_of(p.spatial, p.op.inverse_count, p.op.signed_input);
+    }
+
+    __device__ __forceinline__ Moments moments_of(uint32_t count, float inverse,
+                                                  bool is_signed) const {
         const uint32_t sum = (uint32_t)(both >> LOW_BITS);
         const uint64_t squares = 255ull * sum - (both & ((1ull << LOW_BITS) - 1));
-        float n = (float)p.spatial, inverse = p.op.inverse_count;
+        float n = (float)count;
         /* In two pieces that floats hold exactly, so that a constant is its own mean. */
-        const int total = (int)sum - (p.op.signed_input ? 128 * (int)p.spatial : 0);
+        const int total = (int)sum - (is_signed ? 128 * (int)count : 0);
         float high = (float)(total & -32), low = (float)(total & 31), mean = (high + low) * inverse;
-        uint64_t spread = p.spatial * squares - (uint64_t)sum * sum;
+        uint64_t spread = count * squares - (uint64_t)sum * sum;
         return {n, fmaf(fmaf(-mean, n, high) + low, inverse, mean), (float)spread * inverse};
     }
 

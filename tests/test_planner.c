@@ -101,7 +101,7 @@ static void mark(unsigned char *seen, int64_t total, int64_t from, int64_t count
 static void mark_batches(const struct tuned_task *task, const struct tuned_launch *launch,
                          unsigned char *seen, int64_t total) {
     int64_t each = launch->parameters.batch.batch * task->sheet_elements;
-    int v = task->vector >> launch->shape.halved;
+    int v = task->vector;
     assert_true(each % v == 0);
     assert_true(each <= (int64_t)TUNED_CHUNK * launch->grid.threads * v);
     for (int64_t start = 0; start < launch->grid.blocks * each; start += each)
@@ -133,7 +133,7 @@ static void mark_thread(const struct tuned_task *task, const struct tuned_launch
                         int64_t slab, unsigned char *seen, int64_t total) {
     const struct slab_parameters *p = &launch->parameters.slab;
     bool spread = launch->key.scalar;
-    int64_t v = spread ? 1 : task->vector >> launch->shape.halved;
+    int64_t v = spread ? 1 : task->vector;
     int64_t per_sheet = p->slabs_per_sheet.divisor;
     if (launch->key.planar) {
         assert_true(slab <

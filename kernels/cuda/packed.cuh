@@ -93,6 +93,30 @@ __device__ __forceinline__ Packed<T, V> load_elements(const T *from, unsigned sk
     return p;
 }
 
+/* Adjacent elements, by the aligned words that hold them. One that is `skipped` reads as anything.
+ */
+template <int V, class T>
+__device__ __forceinline__ Packed<T, V> load_unaligned(const T *from, unsigned skipped) {
+    constexpr int IN_A_WORD = 4 / (int)sizeof(T), WORDS = Packed<T, V>::WORDS;
+    if constexpr (IN_A_WORD == 1 || WORDS == 1) {
+        return load_elements<V>(from, skipped);
+    } else {
+        const uint32_t ahead = (uint32_t)(reinterpret_cast<uintptr_t>(from) % 4 / sizeof(T));
+        const uint32_t *first = reinterpret_cast<const uint32_t *>(from - ahead);
+        const uint32_t wanted = (~skipped & ((1u << V) - 1)) << ahead;
+        uint32_t words[WORDS + 1];
+#pragma unroll
+        for (int w = 0; w <= WORDS; w++)
+            words[w] = wanted & ((1u << IN_A_WORD) - 1) << w * IN_A_WORD ? first[w] : 0;
+        Packed<T, V> p;
+#pragma unroll
+        for (int w = 0; w < WORDS; w++)
+            p.word[w] =
+                __byte_perm(words[w], words[w + 1], 0x3210 + ahead * (0x1111 * (int)sizeof(T)));
+        return p;
+    }
+}
+
 template <class T, int V>
 __device__ __forceinline__ void store_elements(T *to, Packed<T, V> p, unsigned skipped,
                                                int apart = 1) {

@@ -116,9 +116,9 @@ template <class In, class Out, int V, bool GENERAL, int FEW = 2> static const vo
                           : tile<In, Out, V, GENERAL, FEW + 2>(few);
 }
 
-/* The batch path does as well on fp32, and on instances of over 12 bytes. */
+/* The batch path does as well on fp32, and the tile path on bytes. */
 template <class In, class Out, int PIXELS = 2> static const void *quads(int pixels) {
-    if constexpr (sizeof(In) == 4 || PIXELS * sizeof(In) > 12 || PIXELS > TUNED_QUAD_PIXELS)
+    if constexpr (sizeof(In) != 2 || PIXELS > TUNED_QUAD_PIXELS)
         return nullptr;
     else
         return pixels == PIXELS ? address(quads_kernel<In, Out, VECTOR<In, Out>, PIXELS, 4>)
@@ -136,10 +136,6 @@ static const void *halved_kernel(kernel_key key) {
     if constexpr (HALVES)
         if (key.path == PATH_RESIDENT && !key.irregular)
             return resident<Planar<In, Out, V, false, false>, 4, 8>(key.held);
-    if constexpr (BYTES) {
-        if (key.path == PATH_THREAD && !key.planar && key.held == TUNED_THREAD_PIXELS)
-            return address(thread_kernel<In, Out, V, TUNED_THREAD_PIXELS>);
-    }
     return nullptr;
 }
 

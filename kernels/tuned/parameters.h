@@ -25,7 +25,7 @@ enum {
     TUNED_MAX_HELD = 16, /* vectors in a thread's registers */
     TUNED_MAX_CLUSTER = 16,
     TUNED_QUAD = 4,           /* instances; see paths/quads.cuh, spread.cuh and tile.cuh */
-    TUNED_QUAD_PIXELS = 9,    /* the most that a planar one has */
+    TUNED_QUAD_PIXELS = 6,    /* the most that a planar one has */
     TUNED_THREAD_PIXELS = 20, /* the most that any instance on the thread path has */
     TUNED_TILE_BYTES = 6,     /* the most of an instance that the tile path keeps in registers */
     TUNED_PIVOT_SAMPLES = 8,  /* see reduction/totals.cuh */

@@ -223,14 +223,14 @@ static void keys_overrule_the_best_shape_that_takes_them(void **state) {
 static void quads_of_tiny_instances(void **state) {
     (void)state;
     static const char *const keys[] = {
-        "'dtype': 'int8', 'save_stats': true",
+        "'dtype': 'fp16', 'save_stats': true",
         "'dtype': 'bf16', 'residual': true, 'activation': 'gelu', 'in_place': true",
         "'dtype': 'fp16', 'output_dtype': 'uint8', 'affine': 'sample'",
-        "'dtype': 'int8', 'output_dtype': 'fp16', 'affine': false",
+        "'dtype': 'fp16', 'affine': false",
     };
     emulator_reset();
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
-        for (int pixels = 2; pixels <= (strstr(keys[i], "'dtype': 'int8'") ? 9 : 6); pixels++)
+        for (int pixels = 2; pixels <= TUNED_QUAD_PIXELS; pixels++)
             try_pin("path=thread:threads=64:held=4",
                     host_case_open("{'shape': '300x5x%d', %s}", pixels, keys[i]));
 }
@@ -256,7 +256,6 @@ static void spread_quads(void **state) {
 static void halved_vectors(void **state) {
     (void)state;
     static const char *const trials[][2] = {
-        {"thread:threads=64:held=20", "'shape': '9x24x19', 'dtype': 'int8', 'format': 'nhwc'"},
         {"resident:threads=128:held=16:parts=2",
          "'shape': '2x35x701', 'dtype': 'int8', 'format': 'nhwc', 'offset': 11"},
         {"resident:threads=96:pixel_vectors=6:held=8:parts=3",

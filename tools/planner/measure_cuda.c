@@ -41,11 +41,15 @@ static struct {
     struct backward_calls calls;
     struct shape shapes[MOST_SHAPES];
     int shape_count;
+    char timed[160]; /* the shape, or "copy" */
 } rig;
 
 static void need(bool ok, const char *what) {
     if (!ok) {
-        fprintf(stderr, "measure: %s\n", what);
+        if (rig.of)
+            fprintf(stderr, "measure: %s, %s: %s\n", rig.of->id, rig.timed, what);
+        else
+            fprintf(stderr, "measure: %s\n", what);
         exit(EXIT_FAILURE);
     }
 }
@@ -178,9 +182,8 @@ static int by_cost(const void *a, const void *b) {
 
 static void print_time(const struct shape *s, struct launch_shape spelt, int blocks_per_sm,
                        long capacity) {
-    char text[160];
-    shape_format(&spelt, text, sizeof text);
-    printf("%s %d %ld %.2f\n", text, blocks_per_sm, capacity, time_of(s, NULL));
+    shape_format(&spelt, rig.timed, sizeof rig.timed);
+    printf("%s %d %ld %.2f\n", rig.timed, blocks_per_sm, capacity, time_of(s, NULL));
 }
 
 static void measure_forward(long most) {
@@ -223,6 +226,7 @@ static void measure_case(const struct bench_case *c, long most) {
     need(innorm_post_op_count(p) == 0 && !(backward && (c->residual || c->offset)),
          "it takes no post-ops, and in the backward pass no residual or offset");
     rig.of = c;
+    snprintf(rig.timed, sizeof rig.timed, "copy");
     rig.pitch = ((in > out ? in : out) + 4 * c->offset + 4095) / 4096 * 4096;
     rig.sets = (int)innorm_min(
         innorm_max(ROTATION_BYTES / (int64_t)(in * (1 + backward) + out), FEWEST_LAUNCHES),
@@ -250,6 +254,7 @@ static void measure_case(const struct bench_case *c, long most) {
     fflush(stdout);
     must(cudaFree(rig.tensors));
     must(cudaFree(rig.weights));
+    rig.of = NULL;
 }
 
 int main(int argc, char **argv) {

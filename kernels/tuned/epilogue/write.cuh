@@ -21,8 +21,8 @@ __device__ __forceinline__ void load_residual(const slab_parameters &p, Walk wal
         return load_vectors<COUNT>(p, p.op.residual, walk, step, to);
 #pragma unroll
     for (int k = 0; k < COUNT; k++)
-        to[k] = load_elements<V>(walk.at(p, static_cast<const In *>(p.op.residual), step + k),
-                                 step + k < walk.count ? foreign : ~0u);
+        to[k] = load_unaligned<V>(walk.at(p, static_cast<const In *>(p.op.residual), step + k),
+                                  step + k < walk.count ? foreign : ~0u);
 }
 
 /* Finishes COUNT vectors as one, which shares the branches among them. */

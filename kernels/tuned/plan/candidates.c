@@ -354,11 +354,12 @@ static void offer_all(const struct search *search) {
         offer_groups(search);
         return;
     }
-    if (planar)
-        offer_batches(search);
-    if (!task->family && task == search->whole)
+    if (!task->family && task == search->whole) {
+        if (planar)
+            offer_batches(search);
         offer_tiles(search);
-    offer_threads(search);
+        offer_threads(search);
+    }
     struct rows flat = {
         0, task->sheets, task->sheet_elements / task->vector, task->period, task->block_channels,
         0};
@@ -376,9 +377,9 @@ static void offer_all(const struct search *search) {
 void candidates_visit(const struct tuned_task *task, candidate_visitor *visit, void *context) {
     struct search search = {&(struct offered){.count = 0}, task, task, visit, context};
     offer_all(&search);
-    if (task->family || task->vector < 8)
+    if (task->family || task->vector < 8 || task_is_aligned(task))
         return;
     struct tuned_task halved = task_halved(task);
     search.task = &halved;
-    (task_is_aligned(task) ? offer_threads : offer_all)(&search);
+    offer_all(&search);
 }

@@ -43,7 +43,11 @@ __device__ __forceinline__ void with_activation(const operation &op, F f) {
     else if (op.activation == ACTIVATION_NONE)
         f([](auto &y) { map_each(y, [](float v) { return floored<Out>(v); }); });
     else if (op.activation == ACTIVATION_RELU)
-        f([](auto &y) { map_each(y, [](float v) { return max_nan(v, 0.0f); }); });
+        /* Its `low` is zero. ptxas 13.0 would fold a literal one into the conversion to uint8,
+         * which makes an illegal instruction. */
+        f([&](auto &y) {
+            map_each(y, [&](float v) { return max_nan(v, sizeof(Out) == 1 ? op.low : 0.0f); });
+        });
     else if (op.activation == ACTIVATION_LEAKY)
         f([&](auto &y) {
             map_each(y, [&](float v) { return floored<Out>(max_nan(v, v * op.slope)); });

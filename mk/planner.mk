@@ -22,8 +22,8 @@ $(PLANNER)/slopes.json: DRAW := 130 --seed 17 --megabytes 1 60 --backward --fami
 $(PLANNER)/unaligned.json: DRAW := 180 --seed 18 --megabytes 0.5 20 --evenly --unaligned
 $(PLANNER)/sheets.json: DRAW := 320 --seed 19 --megabytes 1 20 --sheets
 $(PLANNER)/large.json: DRAW := 110 --seed 20 --megabytes 15 150 --evenly --unaligned
-$(PLANNER)/bytes.json: DRAW := 170 --seed 21 --megabytes 3 100 --evenly --also int8
-$(PLANNER)/odd.json: DRAW := 150 --seed 22 --megabytes 3 40 --evenly --also int8 --unaligned
+$(PLANNER)/bytes.json: DRAW := 300 --seed 21 --megabytes 3 100 --evenly --also int8
+$(PLANNER)/odd.json: DRAW := 520 --seed 22 --megabytes 3 100 --evenly --also int8 --unaligned
 $(PLANNER)/%.json: tools/planner/draw_shapes.py
 	$(call say,DRAW) $< $(DRAW) > $@
 

@@ -78,6 +78,8 @@ static void multiprocessor_terms(const struct work *w, const struct spread *s, d
     terms[TERM_sector_bytes] = terms[TERM_bytes] * 32 / fmin(s->run_bytes, 128) * s->scattered;
     terms[w->general ? TERM_general_values : TERM_values] = warps * w->values / 1e3;
     terms[TERM_smooth_values] = w->smooth * warps * w->values / 1e3;
+    terms[TERM_byte_values] = w->bytes * warps * w->values / 1e3;
+    terms[TERM_byte_warps] = w->bytes * warps / 1e2;
     terms[TERM_warps] = warps / 1e2;
     terms[TERM_warp_columns] = warps * w->vector / 1e3;
     terms[TERM_irregular_warps] = w->irregular * warps / 1e2;
@@ -90,6 +92,7 @@ static void latency_terms(const struct work *w, const struct spread *s, double *
     terms[TERM_whole_turns] = ceil(s->in_a_row);
     terms[TERM_team_turns] = (w->parts > 1) * s->in_a_row;
     terms[TERM_turn_values] = s->in_a_row * w->values / 1e2;
+    terms[TERM_heavy_values] = (w->general + w->smooth) * terms[TERM_turn_values];
     terms[TERM_turn_chunks] = s->in_a_row * w->chunks * (1 + w->reread) / 1e1;
 }
 
@@ -105,6 +108,9 @@ static void exposed_terms(const struct work *w, const struct spread *s, double *
     terms[TERM_last_values] = ceil(s->together * warps / SCHEDULERS) * SCHEDULERS * w->values / 1e3;
     terms[TERM_last_smooth_values] = w->smooth * terms[TERM_last_values];
     terms[TERM_column_passes] = w->column_passes * s->in_a_row / s->together;
+    terms[TERM_own_byte_values] = w->bytes * terms[TERM_own_values];
+    terms[TERM_last_byte_values] = w->bytes * terms[TERM_last_values];
+    terms[TERM_byte_turns] = w->bytes * s->in_a_row / s->together;
     terms[TERM_last_sectors] =
         s->together * w->turn_mb * 32 / fmin(s->run_bytes, 128) * s->scattered;
     terms[TERM_last_turn] = w->turn_mb * 1e1;

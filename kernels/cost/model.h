@@ -64,7 +64,9 @@ enum cost_part {
     X(EXPOSED, crowded) X(EXPOSED, later_boards) X(EXPOSED, later_relays) X(EXPOSED, unprefetched) \
     X(EXPOSED, last_sectors) X(EXPOSED, large_cluster) X(EXPOSED, sample_trips) \
     X(EXPOSED, last_turn) X(EXPOSED, later_polled) X(EXPOSED, unused_held) X(EXPOSED, lone_sectors) \
-    X(MULTIPROCESSOR, smooth_values) X(EXPOSED, last_smooth_values) X(EXPOSED, column_passes)
+    X(MULTIPROCESSOR, smooth_values) X(EXPOSED, last_smooth_values) X(EXPOSED, column_passes) \
+    X(MULTIPROCESSOR, byte_values) X(MULTIPROCESSOR, byte_warps) X(EXPOSED, own_byte_values) \
+    X(EXPOSED, last_byte_values) X(EXPOSED, byte_turns) X(LATENCY, heavy_values)
 // clang-format on
 
 #define TERM_NAME(part, name) TERM_##name,
@@ -99,6 +101,7 @@ struct work {
     double sample_trips;   /* to L2, by the block that adds up dscale and dbias */
     double column_passes;  /* that a block makes over its columns in a turn, beyond the first */
     bool general, irregular;
+    bool bytes;        /* the input is 8-bit */
     bool smooth;       /* the activation is a sigmoid, SiLU or GELU */
     bool within_warps; /* no sum leaves its warp */
     bool relay, prefetch;

@@ -100,8 +100,8 @@ __device__ __forceinline__ float gelu(float y) {
     return fmaf(-a, normal_tail(a), max_nan(y, 0.0f));
 }
 
-/* For an 8-bit output. This fit has Phi within 4.9 * 2^-24, and falls for ever, so it needs no
- * reach. */
+/* For an 8-bit output. This fit has Phi within 4.9 * 2^-24, and falls for ever, so a finite y needs
+ * no reach. */
 __device__ __forceinline__ float coarse_gelu(float y) {
     const float a = fabsf(y);
     float p = fmaf(a, -5.188587397e-04f, 7.387201728e-03f);

@@ -179,6 +179,7 @@ static void tiles(void **state) {
     static const char *const keys[] = {
         "'format': 'nhwc', 'dtype': 'int8', 'save_stats': true, 'offset': 1, 'activation': 'gelu'",
         "'format': 'nhwc', 'dtype': 'uint8', 'residual': true, 'in_place': true",
+        "'format': 'nhwc', 'dtype': 'fp32', 'activation': 'silu', 'in_place': true",
         "'format': 'nhwc', 'dtype': 'fp32', 'in_place': true, 'data': {'kind': 'outlier'}",
         "'format': 'nhwc', 'activation': 'sigmoid', 'residual': true, 'output_dtype': 'uint8'",
         "'format': 'nhwc', 'dtype': 'int8', 'output_dtype': 'fp16', 'offset': 11",

@@ -40,9 +40,9 @@ template <class Value> struct TileQuad {
         end += p.turn_sheets * p.width;
     }
 
-    /* For one member of each column that is in the tensor and the tile. */
-    __device__ __forceinline__ bool leads(int j) const {
-        return exists && members.own() == 0 && column[j] < min(end, p.all_sheets * p.width);
+    /* Whether the column is in the tensor and the tile. */
+    __device__ __forceinline__ bool has(int j) const {
+        return column[j] < min(end, p.all_sheets * p.width);
     }
 
     /* Calls f with the places from the top to each of this member's pixels. */

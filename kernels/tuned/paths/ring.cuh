@@ -89,6 +89,9 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
         bool more = number + p.teams < p.slabs;
         Walk next = more ? Slab(p, number + p.teams).walk(turn.part) : Walk{};
         prefetch_vectors<In>(p, p.op.x, next, p.prefetch);
+        if (Epilogue::GENERAL && p.op.residual) /* memory would idle through the reduction */
+            prefetch_vectors<In>(p, p.op.residual, walk,
+                                 p.chunks == p.slots ? 4 * TUNED_CHUNK : HELD);
         reduction.finish(epilogue);
         epilogue.share();
 

@@ -95,9 +95,20 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
 #pragma unroll
         for (int j = 0; j < Q; j++)
             terms[j] = weights[j];
+        const bool leads = quad.exists && quad.members.own() == 0;
         conclude_few<Value>(p.op, m, terms, [&](int j) {
-            return quad.leads(j) && !(padding >> j & 1) ? (int64_t)instance_of(quad.column[j]) : -1;
+            return leads && is_live(j) ? (int64_t)instance_of(quad.column[j]) : -1;
         });
+        /* SiLU's values share a reciprocal, so whatever is not live must always round alike. */
+        if (!GENERAL && p.op.activation == ACTIVATION_SILU) {
+#pragma unroll
+            for (int j = 0; j < Q; j++)
+                terms[j].gain = is_live(j) ? terms[j].gain : NAN;
+        }
+    }
+
+    __device__ __forceinline__ bool is_live(int j) const {
+        return quad.has(j) && !(padding >> j & 1);
     }
 
     template <class Activation, class X>

@@ -355,10 +355,13 @@ static void offer_all(const struct search *search) {
         return;
     }
     if (!task->family && task == search->whole) {
-        if (planar)
+        /* Tiles are much faster than what else takes bytes one by one. */
+        bool bytes = innorm_is_8bit(task->problem.dtype) && task->vector > 1;
+        if (planar && !(bytes && task->sheet_elements <= task->vector))
             offer_batches(search);
         offer_tiles(search);
-        offer_threads(search);
+        if (aligned || planar || !bytes)
+            offer_threads(search);
     }
     struct rows flat = {
         0, task->sheets, task->sheet_elements / task->vector, task->period, task->block_channels,

@@ -120,6 +120,7 @@ struct work launch_work(const struct tuned_task *task, const struct tuned_launch
         .general = launch->key.general,
         .irregular = launch->key.irregular,
         .smooth = operation_of(&task->problem).activation >= ACTIVATION_SIGMOID,
+        .bytes = bytes == 1,
         .within_warps = shape->instance_lanes,
     };
     w.turn_mb = w.tensor_mb / launch->grid.blocks;

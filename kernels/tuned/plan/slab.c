@@ -28,7 +28,9 @@ static const char *tile_planar(const struct tuned_task *task, const struct launc
 static const char *tile_flat_ring(const struct tuned_task *task, const struct launch_shape *shape,
                                   struct tiling *tiling) {
     int64_t parts = innorm_max(shape->parts, 1), threads = parts * shape->threads, line = 8;
-    while (line > 1 && threads % innorm_lcm(task->period, line) > threads / 16)
+    int64_t fewest =
+        innorm_max(threads - threads / 16, parts * task->block_channels / task->vector);
+    while (line > 1 && threads - threads % innorm_lcm(task->period, line) < fewest)
         line /= 2;
     int64_t team_rows = threads - threads % innorm_lcm(task->period, line);
     int rows = round_up((int)innorm_ceil_div(team_rows, parts), 8);

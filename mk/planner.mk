@@ -3,7 +3,7 @@ MEASUREMENTS ?= results/h100/planner.txt.xz
 PLANNER      := $(BUILD)/tools/planner
 # Shapes of each path, for each case: those that the present weights rate best.
 MEASURED_SHAPES ?= 20
-DRAWN_CASES     := models kinds family mixed backward small slopes unaligned sheets large bytes odd
+DRAWN_CASES     := models kinds family mixed backward small slopes unaligned sheets large bytes odd any
 MEASURED_CASES  := $(addprefix configs/,resnet.json unet3d.json generative.json cliffs.json) \
                    $(DRAWN_CASES:%=$(PLANNER)/%.json)
 
@@ -24,6 +24,7 @@ $(PLANNER)/sheets.json: DRAW := 320 --seed 19 --megabytes 1 20 --sheets
 $(PLANNER)/large.json: DRAW := 110 --seed 20 --megabytes 15 150 --evenly --unaligned
 $(PLANNER)/bytes.json: DRAW := 300 --seed 21 --megabytes 3 100 --evenly --also int8
 $(PLANNER)/odd.json: DRAW := 520 --seed 22 --megabytes 3 100 --evenly --also int8 --unaligned
+$(PLANNER)/any.json: DRAW := 1000 --seed 23 --megabytes 3.5 120 --any
 $(PLANNER)/%.json: tools/planner/draw_shapes.py
 	$(call say,DRAW) $< $(DRAW) > $@
 

@@ -55,8 +55,10 @@ static void memory_terms(const struct work *w, const struct spread *s, double *t
     if (w->pixel_bytes > 0 && fmod(w->run_bytes, 128) > 0)
         terms[TERM_split_lines] = traffic * 64 / w->run_bytes;
     /* The other runs of a pixel are read at another time. */
-    if (s->at_once < w->pixel_blocks)
+    if (s->at_once < w->pixel_blocks) {
         terms[TERM_runs_apart] = traffic * 64 / s->run_bytes;
+        terms[TERM_sectors_apart] = unhidden * w->split_sectors;
+    }
     /* Few blocks to a multiprocessor hide one another's reductions less. */
     terms[TERM_lone_blocks] = traffic / s->together * (1 - 1 / s->in_a_row);
     terms[TERM_few_blocks] = traffic / s->together;

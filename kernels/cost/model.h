@@ -66,7 +66,8 @@ enum cost_part {
     X(EXPOSED, last_turn) X(EXPOSED, later_polled) X(EXPOSED, unused_held) X(EXPOSED, lone_sectors) \
     X(MULTIPROCESSOR, smooth_values) X(EXPOSED, last_smooth_values) X(EXPOSED, column_passes) \
     X(MULTIPROCESSOR, byte_values) X(MULTIPROCESSOR, byte_warps) X(EXPOSED, own_byte_values) \
-    X(EXPOSED, last_byte_values) X(EXPOSED, byte_turns) X(LATENCY, heavy_values)
+    X(EXPOSED, last_byte_values) X(EXPOSED, byte_turns) X(LATENCY, heavy_values) \
+    X(MEMORY, sectors_apart)
 // clang-format on
 
 #define TERM_NAME(part, name) TERM_##name,

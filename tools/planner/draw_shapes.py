@@ -82,6 +82,23 @@ def draw_sheets(rng: random.Random, megabytes: float) -> Case:
     }
 
 
+def draw_any(rng: random.Random, megabytes: float) -> Case:
+    """A channels-last tensor of about that size, with sizes that no model need have."""
+    dtype = pick(rng, {"fp16": 5, "int8": 4, "fp32": 1})
+    c = round(between(rng, *rng.choice([(2, 100), (100, 2600), (100, 2600)])))
+    c += -c % rng.choice([1, 1, 2, 8])
+    all_pixels = megabytes * 1e6 / (c * BYTES[dtype])
+    n = round(between(rng, 0.6, min(all_pixels / 20, 5000)))
+    return {
+        "shape": f"{n}x{c}x{math.ceil(all_pixels / n)}",
+        "dtype": dtype,
+        "format": "nhwc",
+        "activation": pick(rng, ACTIVATIONS | {"gelu": 2}),
+        "offset": rng.choice([0, 0, 0, 0, 1]),
+        "residual": rng.random() < 0.1,
+    }
+
+
 def draw_family(rng: random.Random, megabytes: float) -> Case:
     """A group norm of about that size, or a layer with given statistics."""
     dtype = pick(rng, {"fp16": 6, "bf16": 2, "fp32": 1})
@@ -126,6 +143,7 @@ def main() -> None:
     parser.add_argument("--also", choices=KINDS, help="a kind that every layer is of")
     parser.add_argument("--unaligned", action="store_true", help="nhwc, and odd or offset too")
     parser.add_argument("--sheets", action="store_true", help="many small samples")
+    parser.add_argument("--any", action="store_true", help="nhwc, of any channels and pixels")
     parser.add_argument("--family", action="store_true", help="groups, and given statistics")
     parser.add_argument("--backward", action="store_true", help="the backward pass")
     options = parser.parse_args()
@@ -137,6 +155,8 @@ def main() -> None:
             return draw_backward(rng, between(rng, *options.megabytes), options.family)
         if options.sheets:
             return draw_sheets(rng, between(rng, *options.megabytes))
+        if options.any:
+            return draw_any(rng, between(rng, *options.megabytes))
         if options.family:
             return draw_family(rng, between(rng, *options.megabytes))
         chosen = [pick(rng, kinds) for _ in range(options.kinds)]

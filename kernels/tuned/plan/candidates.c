@@ -355,12 +355,14 @@ static void offer_all(const struct search *search) {
         return;
     }
     if (!task->family && task == search->whole) {
-        /* Tiles are much faster than what else takes bytes one by one. */
+        /* Tiles are much faster than what else takes bytes, or short pixels, an element at a time.
+         */
         bool bytes = innorm_is_8bit(task->problem.dtype) && task->vector > 1;
         if (planar && !(bytes && task->sheet_elements <= task->vector))
             offer_batches(search);
         offer_tiles(search);
-        if (aligned || planar || !bytes)
+        if (aligned || planar || task->vector == 1 ||
+            (!bytes && task->block_channels >= 6 * task->vector))
             offer_threads(search);
     }
     struct rows flat = {

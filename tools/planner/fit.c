@@ -37,6 +37,12 @@ static void add_slopes(weights_t slopes, weights_t weights, const struct timed_s
     }
 }
 
+/* A rare bad choice is a cliff, which is worse than many slightly poor ones. */
+static double regret(const struct timed_case *c, size_t shape) {
+    double lost = log(c->shapes[shape].us / c->best_us);
+    return lost * (1 + fmin(8 * lost, 3));
+}
+
 static void add_case_slopes(weights_t slopes, weights_t weights, const struct timed_case *c,
                             double softness) {
     double logs[c->count], chances[c->count], parts[PARTS], lowest = INFINITY, total = 0, loss = 0;
@@ -45,10 +51,10 @@ static void add_case_slopes(weights_t slopes, weights_t weights, const struct ti
     for (size_t i = 0; i < c->count; i++)
         total += chances[i] = exp((lowest - logs[i]) / softness);
     for (size_t i = 0; i < c->count; i++)
-        loss += (chances[i] /= total) * log(c->shapes[i].us / c->best_us);
+        loss += (chances[i] /= total) * regret(c, i);
     for (size_t i = 0; i < c->count; i++) {
         double us = c->shapes[i].us;
-        double choice = chances[i] * (loss - log(us / c->best_us)) / softness;
+        double choice = chances[i] * (loss - regret(c, i)) / softness;
         double error = 2 * (logs[i] - log(us)) * c->best_us / us / (double)c->count;
         add_slopes(slopes, weights, &c->shapes[i], choice + ERROR_WEIGHT * error);
     }

@@ -30,7 +30,7 @@ static const struct shape {
     {"40x64x784", "nhwc", 0, 2, "'pass': 'backward',"},
     {"2x67x4001", "nhwc", 8, 1, ""},
     {"2x3x80001", "nhwc", 0, 1, ""},
-    {"2x513x3001", "nhwc", 0, 4, "'dtype': 'int8',"},
+    {"2x513x3001", "nhwc", 0, 4, "'dtype': 'int8', 'input_scale': 0.1, 'output_scale': 0.05,"},
     {"1x80x5000", "nhwc", 5, 1, ""},
     {"1x53x334144", "nchw", 0, 20, ""},
     {"30x64x10368", "nhwc", 4, 20, ""},

@@ -114,7 +114,8 @@ static const char *fill_slab(const struct tuned_task *task, const struct launch_
     /* A ragged sheet has this many aligned vectors, or one more, by where it begins. */
     int64_t slab_rows =
         tiling->flat ? task->sheet_elements / task->vector - ragged : task->sheet_elements / row;
-    int64_t team_rows = tiling->team_rows ? tiling->team_rows : (int64_t)parts * tiling->rows;
+    int64_t team_rows =
+        tiling->team_rows ? tiling->team_rows : innorm_max((int64_t)parts * tiling->rows, 1);
     if (task->sheets * slabs_per_sheet > INT32_MAX / 2 || slab_rows / team_rows > INT32_MAX / 2)
         return "it needs more slabs, or more steps, than 32 bits count";
     int64_t members = task_is_planar(task) ? 2 * tiling->rows - 1

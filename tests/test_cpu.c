@@ -202,6 +202,31 @@ static void bits_do_not_depend_on_the_thread_count(void **state) {
         }
 }
 
+/* Several rounds to a thread, so that fp32 is written in steps. They end within instances, rows and
+ * groups; the widest groups' totals are in the workspace. */
+static void interleaved_steps_resume_anywhere(void **state) {
+    (void)state;
+    static const struct shape shapes[] = {{61, 66, 3},   {21, 66, 9},  {9, 66, 49},  {5, 18, 255},
+                                          {5, 18, 257},  {3, 6, 4099}, {7, 24, 301}, {5, 256, 67},
+                                          {5, 1030, 35}, {3, 2, 70001}};
+    for (int i = 0; i < COUNT(shapes); i++)
+        for (innorm_format format = INNORM_NCHW; format <= INNORM_CHW32; format++)
+            for (int threads = 1; threads <= 3; threads++) {
+                struct bench_case c = case_of(shapes[i], 0, format);
+                c.problem.groups = (i + threads) % 3;
+                c.residual = (i + format) % 2;
+                c.in_place = threads == 2;
+                c.offset = threads == 3;
+                expect_case_right(c, threads);
+            }
+}
+
+/* 255 parts of 8,256 pixels, and one of 3 that begins off a vector in the second instance. */
+static void a_last_part_may_be_shorter_than_a_vector(void **state) {
+    (void)state;
+    expect_case_right(case_of((struct shape){1, 2, 255 * 8256 + 3}, 0, INNORM_NCHW), 2);
+}
+
 /* With more threads than parts, a block is cut into runs of columns, which may hold no channel. */
 static void a_slab_may_be_all_padding(void **state) {
     (void)state;
@@ -248,14 +273,17 @@ static void an_unlucky_sample_keeps_its_accuracy(void **state) {
 
 static void a_constant_instance_gives_exactly_its_bias(void **state) {
     (void)state;
-    for (innorm_format format = 0; format <= INNORM_CHW32; format++) {
-        struct bench_case c = case_of((struct shape){1, 3, 9001}, 0, format);
+    static const int lengths[] = {3, 49, 9001};
+    for (int variant = 0; variant < COUNT(lengths) * (INNORM_CHW32 + 1); variant++) {
+        int pixels = lengths[variant % COUNT(lengths)];
+        innorm_format format = variant / COUNT(lengths);
+        struct bench_case c = case_of((struct shape){1, 3, pixels}, 0, format);
         c.data = (struct case_data){DATA_CONSTANT, 100.3, 1};
         struct inputs in = inputs_of(&c);
         struct layout layout = layout_of(&in.problem);
         for (int i = 0; i < tuning_count; i++) {
             struct outputs out = run(&in, tunings[i], 2);
-            for (int at = 0; at < 3 * 9001; at++)
+            for (int at = 0; at < 3 * pixels; at++)
                 assert_true(
                     dtype_load(INNORM_FP32, out.y, layout_offset(&layout, 0, at % 3, at / 3)) ==
                     in.bias[at % 3]);
@@ -334,6 +362,8 @@ int main(void) {
         cmocka_unit_test(hard_data_keeps_its_accuracy),
         cmocka_unit_test(activations_hold_far_from_zero),
         cmocka_unit_test(bits_do_not_depend_on_the_thread_count),
+        cmocka_unit_test(interleaved_steps_resume_anywhere),
+        cmocka_unit_test(a_last_part_may_be_shorter_than_a_vector),
         cmocka_unit_test(a_tiny_output_scale_saturates),
         cmocka_unit_test(a_slab_may_be_all_padding),
         cmocka_unit_test(an_unlucky_sample_keeps_its_accuracy),

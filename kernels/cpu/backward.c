@@ -87,11 +87,6 @@ static void conclude(struct job *job, const struct slab *slab, const void *total
     }
 }
 
-static void write_pixels(const struct job *job, const struct task *task) {
-    innorm_dtype dtype = job->plan->problem.dtype;
-    job->kernels->write[dtype][dtype][job->kind](job->plan, job->tensors, task, &job->k);
-}
-
 static void add_samples(const struct job *job) {
     const innorm_problem *p = &job->plan->problem;
     struct weight_share *shares = job->tensors->workspace;
@@ -118,6 +113,5 @@ const struct passes innorm_cpu_backward = {
     .merge = merge,
     .pool = pool,
     .conclude = conclude,
-    .write = write_pixels,
     .finish = add_samples,
 };

@@ -73,12 +73,6 @@ static void conclude(struct job *job, const struct slab *slab, const void *total
     job->kernels->coefficients(job->plan, job->tensors, slab, totals, job->kind, save, &job->k);
 }
 
-static void write_pixels(const struct job *job, const struct task *task) {
-    const innorm_problem *p = &job->plan->problem;
-    job->kernels->write[p->dtype][p->output_dtype][job->kind](job->plan, job->tensors, task,
-                                                              &job->k);
-}
-
 const struct passes innorm_cpu_forward = {
     .record_bytes = sizeof(struct moments),
     .class_of = class_of,
@@ -86,5 +80,4 @@ const struct passes innorm_cpu_forward = {
     .merge = merge,
     .pool = pool,
     .conclude = conclude,
-    .write = write_pixels,
 };

@@ -19,8 +19,7 @@ struct columns {
 struct chunk {
     const void *x;
     int64_t at, stride;
-    int64_t end; /* of the slab */
-    struct lookahead ahead;
+    struct pacer *pacer;
     int rows, band_rows;
     bool contiguous;
 };
@@ -59,6 +58,8 @@ INLINE void move_centre(struct columns *columns, int column, float total) {
  * whatever their number. The prefetches go through memory in order where they can. */
 INLINE void add_tile(innorm_dtype dtype, const struct chunk *c, struct columns *columns, int column,
                      int vectors, int count) {
+    keep_pace(c->pacer, c->at + column * c->rows);
+    const struct lookahead ahead = c->pacer->ahead;
     struct sums s[GROUP] = {0};
     vfloat centre[GROUP];
 #pragma GCC unroll 4
@@ -69,8 +70,8 @@ INLINE void add_tile(innorm_dtype dtype, const struct chunk *c, struct columns *
     }
 
     int64_t at = c->at + column;
-    int64_t wanted = wanted_at(c->ahead, c->at + (c->contiguous ? column * c->rows : column));
-    int64_t step = c->contiguous ? vectors * count >> c->ahead.halved : c->stride;
+    int64_t wanted = wanted_at(ahead, c->at + (c->contiguous ? column * c->rows : column));
+    int64_t step = c->contiguous ? vectors * count >> ahead.halved : c->stride;
     for (int row = 0; row < c->rows; row++, at += c->stride, wanted += step) {
         v_prefetch(dtype, c->x, wanted, vectors);
 #pragma GCC unroll 4
@@ -109,8 +110,6 @@ INLINE void measure_rows(innorm_dtype dtype, struct chunk c, int rows, int width
     const int band_rows = c.band_rows;
     for (int seen = 0; seen < rows;) {
         c.rows = (int)innorm_min(rows - seen, band_rows);
-        if (c.ahead.own && wanted_at(c.ahead, c.at) >= c.end)
-            c.ahead.offset = 0; /* a lead of whole bands is too much to waste on another's slab */
         add_band(dtype, &c, &columns, width);
         c.at += band_rows * c.stride;
         seen += c.rows;
@@ -127,6 +126,7 @@ INLINE void measure_rows(innorm_dtype dtype, struct chunk c, int rows, int width
 INLINE void measure_columns(innorm_dtype dtype, const struct cpu_plan *plan, const void *x,
                             const struct task *task, struct moments *channels) {
     struct moments segment[MAX_WIDTH];
+    struct pacer pacer = {task->job, task->ahead, task->first_stop};
     int width = task->slab.width;
     int64_t pixels = task->pixels.count;
     for (int64_t seen = 0; seen < pixels;) {
@@ -135,11 +135,10 @@ INLINE void measure_columns(innorm_dtype dtype, const struct cpu_plan *plan, con
         struct chunk first = {
             .x = x,
             .at = task->slab.offset + (task->pixels.first + seen) * plan->block,
-            .end = task->slab.offset + plan->problem.spatial * plan->block,
             .stride = fold * plan->block,
-            .ahead = task->ahead,
+            .pacer = &pacer,
             .band_rows = plan->band_rows,
-            .contiguous = width == plan->block,
+            .contiguous = innorm_cpu_contiguous(plan),
         };
         measure_rows(dtype, first, rows, fold * width, segment);
         for (int i = 0; i < fold; i++, seen += rows)

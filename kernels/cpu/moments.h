@@ -2,7 +2,7 @@
 #ifndef INNORM_CPU_MOMENTS_H
 #define INNORM_CPU_MOMENTS_H
 
-#include "lookahead.h"
+#include "pace.h"
 
 /* Of stored values: an 8-bit input's scale comes in with the coefficients. */
 struct moments {
@@ -41,11 +41,15 @@ enum epilogue_class {
     CLASSES
 };
 
-/* What one call of a pass covers. */
+/* What one call of a pass covers. The second pass takes a planar slab as one run of pixels. */
 struct task {
     struct slab slab;
     struct pixel_range pixels;
     struct lookahead ahead;
+    struct job *job; /* for the first pass, which stops for it from element `first_stop` on */
+    int64_t first_stop;
+    int64_t y_lead; /* by which the second prefetches a y that it does not stream */
+    bool streams;
 };
 
 typedef void measure_pass(const struct cpu_plan *plan, const void *x, const struct task *task,

@@ -1,14 +1,19 @@
-/* The cut into slabs, parts and waves. The sizes were measured on Zen 3 and Emerald Rapids. */
+/* The cut into slabs, parts and waves. The sizes were measured on Zen 3 and Emerald Rapids,
+ * and those of steps and leads on Zen 5. */
 #include "moments.h"
 
-#define SERIAL_BYTES (32 << 10)      /* of input: no more is worth waking threads for */
-#define PLANAR_SLAB_BYTES (16 << 10) /* short instances are batched while they fit in L1 */
+#define SERIAL_BYTES (32 << 10)           /* of input: no more is worth waking threads for */
+#define PLANAR_SLAB_BYTES (16 << 10)      /* short instances are batched while they fit in L1 */
+#define INTERLEAVED_SLAB_BYTES (64 << 10) /* the same, where they leave L1 anyway */
+#define MIN_ROUNDS 16 /* for a thread, whose first and last are interleaved with nothing */
 #define CACHE_BYTES (512 << 10)      /* of input that a core is trusted to keep between passes */
 #define SHARED_CACHE_BYTES (8 << 20) /* the same for all the cores together */
-#define FETCHED_BYTES (1 << 20)      /* a larger next slab would push this one out */
+#define FETCHED_BYTES (1 << 20)      /* a larger next round would push this one out */
 #define STREAMED_BYTES (128 << 10)   /* a thread's share of y, from which it goes past the caches */
-#define LEAD_BYTES 4096              /* covers the latency of memory */
-#define BAND_BYTES (16 << 10)        /* stay in L1, beside their columns' sums */
+#define STEP_BYTES 2048       /* a core's queue of stores holds them while it goes on measuring */
+#define LEAD_BYTES 4096       /* covers the latency of memory */
+#define BAND_BYTES (16 << 10) /* stay in L1, beside their columns' sums */
+#define MIN_BAND_ROWS 4       /* to repay loading and storing their columns' sums */
 #define PART_BYTES (32 << 10)
 #define MIN_PART_ROWS 256 /* so that merging a part's columns costs little beside reading them */
 #define MAX_PARTS 256
@@ -21,6 +26,12 @@
 
 static int64_t round_up(int64_t value, int64_t step) {
     return innorm_ceil_div(value, step) * step;
+}
+
+/* So that memory is read and written at once. Where arithmetic is the limit, stops only cost. */
+static bool gains_from_interleaving(const innorm_problem *p) {
+    return p->dtype == INNORM_FP32 && !(p->flags & (INNORM_BACKWARD | INNORM_GIVEN_STATISTICS)) &&
+           !innorm_post_op_count(p) && p->activation < INNORM_SIGMOID;
 }
 
 static int choose_fold(int64_t block, int64_t spatial, int lanes) {
@@ -65,7 +76,11 @@ static void choose_planar_slabs(struct cpu_plan *plan, int bytes) {
     const innorm_problem *p = &plan->problem;
     int64_t instances = p->n * p->c, instance_bytes = p->spatial * bytes;
     int64_t group = innorm_pooled_channels(p);
-    int64_t most = innorm_max(innorm_min(PLANAR_SLAB_BYTES / instance_bytes, MAX_WIDTH), 1);
+    int64_t round_bytes = instances * instance_bytes / plan->threads / MIN_ROUNDS;
+    int64_t slab_bytes =
+        gains_from_interleaving(p) ? innorm_min(round_bytes, INTERLEAVED_SLAB_BYTES) : 0;
+    slab_bytes = innorm_max(slab_bytes, PLANAR_SLAB_BYTES);
+    int64_t most = innorm_max(innorm_min(slab_bytes / instance_bytes, MAX_WIDTH), 1);
     if (group > most) {
         for (plan->width = (int)most; group % plan->width;)
             plan->width--;
@@ -134,27 +149,49 @@ static int64_t choose_wave(const struct cpu_plan *plan, int64_t slab_bytes) {
     return best;
 }
 
+static enum pacing choose_pacing(const struct cpu_plan *plan, int64_t slab_bytes) {
+    int64_t held =
+        plan->wave ? held_in_wave(plan, plan->wave, slab_bytes) : plan->bundle * slab_bytes;
+    if (held > innorm_max(FETCHED_BYTES, SHARED_CACHE_BYTES / 2 / plan->threads))
+        return UNCACHED;
+    return gains_from_interleaving(&plan->problem) ? INTERLEAVED : ALTERNATING;
+}
+
+static int64_t choose_step_pixels(const struct cpu_plan *plan, int bytes) {
+    if (plan->block == 1)
+        return STEP_BYTES / bytes;
+    return round_up(innorm_ceil_div(STEP_BYTES / bytes, plan->width), plan->write_fold);
+}
+
+/* Stops come between tiles, so a tile is at most a step. */
 static int choose_band_rows(const struct cpu_plan *plan, int bytes) {
+    int64_t row = plan->fold * plan->width, most = BAND_BYTES / bytes / row;
+    if (plan->pacing == INTERLEAVED) {
+        int64_t tile = innorm_min(row, GROUP * plan->isa->kernels->lanes);
+        most = innorm_min(2 * STEP_BYTES / bytes / row, STEP_BYTES / bytes / tile);
+    }
     int rows = CHUNK_ROWS;
-    while (rows * plan->fold * plan->width * bytes > BAND_BYTES)
+    while (rows > innorm_max(most, MIN_BAND_ROWS))
         rows /= 2;
     return rows;
 }
 
-/* Interleaved channels are read a band of rows at a time, so their lead is a band at least. */
+/* It covers what the first pass reads at once: a band of rows, or short instances' samples. */
 static int64_t choose_lead(const struct cpu_plan *plan, int bytes) {
-    if (plan->block == 1)
-        return LEAD_BYTES / bytes;
-    int64_t pixels =
-        innorm_max(LEAD_BYTES / bytes / plan->width, (int64_t)plan->band_rows * plan->fold);
-    return pixels * plan->block;
+    bool stops = plan->pacing == INTERLEAVED;
+    int64_t least = (LEAD_BYTES + (stops ? 2 * STEP_BYTES : 0)) / bytes;
+    if (plan->block > 1)
+        return plan->block * innorm_max(least / plan->width, (int64_t)plan->band_rows * plan->fold);
+    int64_t spatial = plan->problem.spatial;
+    int64_t sampled = stops && spatial <= SHORT_PIXELS ? plan->isa->kernels->lanes * spatial : 0;
+    return innorm_max(least, sampled + LEAD_BYTES / bytes);
 }
 
 /* Where threads write side by side in the same rows, each one's prefetcher takes the others' lines
  * from them, unless the lines are never cached. */
 static bool gains_from_streaming(const struct cpu_plan *plan) {
     const innorm_problem *p = &plan->problem;
-    bool side_by_side = plan->threads > 1 && plan->width < plan->block;
+    bool side_by_side = plan->threads > 1 && !innorm_cpu_contiguous(plan);
     return side_by_side || innorm_stored_elements(p) * innorm_dtype_bytes(p->output_dtype) >=
                                (int64_t)plan->threads * STREAMED_BYTES;
 }
@@ -178,11 +215,10 @@ void innorm_cpu_divide(struct cpu_plan *plan) {
 
     int64_t slab_bytes = plan->width * p->spatial * bytes * (p->flags & INNORM_BACKWARD ? 2 : 1);
     plan->wave = choose_wave(plan, slab_bytes);
-    int64_t held =
-        plan->wave ? held_in_wave(plan, plan->wave, slab_bytes) : plan->bundle * slab_bytes;
-    plan->fetches_next = held <= innorm_max(FETCHED_BYTES, SHARED_CACHE_BYTES / 2 / plan->threads);
+    plan->pacing = choose_pacing(plan, slab_bytes);
     plan->write_fold = choose_write_fold(plan);
     plan->band_rows = choose_band_rows(plan, bytes);
+    plan->step_pixels = choose_step_pixels(plan, bytes);
     plan->lead = choose_lead(plan, bytes);
     plan->streams = gains_from_streaming(plan);
 }

@@ -13,13 +13,22 @@
 
 #define MAX_WIDTH 512 /* of a slab: its per-channel arrays are on the stack, and stay in L1 */
 #define LINE_BYTES 64
-#define CHUNK_ROWS 32 /* summed in registers between two updates of a column's centre */
+#define GROUP 4          /* vectors that a loop takes at once, whose chains of additions overlap */
+#define CHUNK_ROWS 32    /* summed in registers between two updates of a column's centre */
+#define SHORT_PIXELS 256 /* in the longest planar instances that are measured side by side */
 
 struct cpu_isa {
     const char *name;
     bool (*available)(void);
     const struct cpu_kernels *kernels;
     bool can_stream;
+};
+
+/* How a thread's passes follow one another. */
+enum pacing {
+    UNCACHED,    /* in turn, each fetching its own pixels: a next round would push this one out */
+    ALTERNATING, /* in turn, while both fetch the next round */
+    INTERLEAVED, /* the first stops every few lines, for a step of the second over the last round */
 };
 
 struct cpu_plan {
@@ -33,10 +42,11 @@ struct cpu_plan {
     int band_rows;  /* that the first pass walks down at a time; they divide CHUNK_ROWS */
     int64_t slabs, bundle;
     int64_t parts, part_pixels;
-    int64_t wave;      /* slabs whose parts the threads share at a time; 0: a bundle to a thread */
-    bool streams;      /* y goes past the caches, where its alignment allows */
-    bool fetches_next; /* a thread's next slab is prefetched while it works on this one */
-    int64_t lead;      /* elements by which a pass otherwise prefetches ahead of itself */
+    int64_t wave; /* slabs whose parts the threads share at a time; 0: a bundle to a thread */
+    bool streams; /* y goes past the caches, where its alignment allows */
+    enum pacing pacing;
+    int64_t step_pixels; /* written at a stop */
+    int64_t lead;        /* elements by which prefetches run ahead */
 };
 
 struct slab {
@@ -49,6 +59,11 @@ struct slab {
 struct pixel_range {
     int64_t first, count;
 };
+
+/* Whether a slab is one stretch of memory, which the next slab continues. */
+static inline bool innorm_cpu_contiguous(const struct cpu_plan *plan) {
+    return plan->width >= plan->block;
+}
 
 /* Chooses all that follows from `problem`, `isa` and `threads`, which it may lower. */
 void innorm_cpu_divide(struct cpu_plan *plan);

@@ -18,24 +18,20 @@ static int64_t record_bytes(const struct cpu_plan *plan) {
     return plan->width * (int64_t)passes_of(plan)->record_bytes;
 }
 
-/* The thread's next slab is `step` further on, if that is before `end`. */
-static struct turn turn_at(const struct cpu_plan *plan, int64_t slab, int64_t step, int64_t end,
-                           bool first, struct pixel_range pixels) {
-    struct turn turn = {innorm_cpu_slab(plan, slab), pixels, first, 0};
-    if (slab + step < end)
-        turn.to_next = innorm_cpu_slab(plan, slab + step).offset - turn.slab.offset;
-    return turn;
-}
-
-static void measure_pixels(struct job *job, const struct turn *turn, struct pixel_range pixels,
-                           void *records) {
-    struct task task = {turn->slab, pixels, look_ahead(job->plan, turn, MEASURING)};
+static void measure_part(struct job *job, struct slab slab, struct pixel_range pixels,
+                         void *records) {
+    struct task task = {.slab = slab, .pixels = pixels};
+    innorm_cpu_pace_measuring(job, &task);
     passes_of(job->plan)->measure(job, &task, records);
 }
 
-static void write_turn(const struct job *job, const struct turn *turn) {
-    struct task task = {turn->slab, turn->pixels, look_ahead(job->plan, turn, WRITING)};
-    passes_of(job->plan)->write(job, &task);
+/* For the second pass. */
+static void cover(struct task *task, const struct cpu_plan *plan, struct slab slab,
+                  struct pixel_range pixels) {
+    task->slab = slab;
+    task->pixels = pixels;
+    if (plan->block == 1)
+        task->pixels.count *= slab.width;
 }
 
 static void pool_bundle(const struct job *job, int64_t first_slab) {
@@ -47,34 +43,55 @@ static void pool_bundle(const struct job *job, int64_t first_slab) {
     passes_of(plan)->pool(job, first.instance, channels);
 }
 
-static void measure_whole(struct job *job, const struct turn *turn, void *total) {
+static void measure_whole(struct job *job, struct slab slab, void *total) {
     const struct cpu_plan *plan = job->plan;
     struct records more;
-    measure_pixels(job, turn, innorm_cpu_part(plan, 0), total);
+    measure_part(job, slab, innorm_cpu_part(plan, 0), total);
     for (int64_t part = 1; part < plan->parts; part++) {
         struct pixel_range pixels = innorm_cpu_part(plan, part);
-        measure_pixels(job, turn, pixels, &more);
-        passes_of(plan)->merge(job, total, pixels.first, &more, pixels.count, turn->slab.width);
+        measure_part(job, slab, pixels, &more);
+        passes_of(plan)->merge(job, total, pixels.first, &more, pixels.count, slab.width);
     }
 }
 
-static void run_whole_bundles(struct job *job) {
+static int64_t start_of_part(const struct cpu_plan *plan, int64_t index) {
+    if (index >= plan->slabs * plan->parts)
+        return innorm_stored_elements(&plan->problem);
+    return innorm_cpu_slab(plan, index / plan->parts).offset +
+           index % plan->parts * plan->part_pixels * plan->block;
+}
+
+/* All three count parts from the tensor's first. A last round is its own next, so that nothing
+ * beyond it is fetched. */
+static void begin_round(struct job *job, int64_t first, int64_t end, int64_t next) {
+    int64_t end_element = start_of_part(job->plan, end);
+    innorm_cpu_begin_round(job, start_of_part(job->plan, first), end_element,
+                           next == end ? end_element : start_of_part(job->plan, next));
+}
+
+static void end_round(struct job *job, int64_t first_slab, struct share turns,
+                      const char *partials) {
+    job->backlog = (struct backlog){first_slab, turns, turns.end, partials};
+    if (job->plan->pacing != INTERLEAVED)
+        innorm_cpu_write_backlog(job);
+}
+
+/* The backlog needs its totals while the next bundle's are found, in `spare`. */
+static void run_whole_bundles(struct job *job, char *spare) {
     const struct cpu_plan *plan = job->plan;
     const int64_t bundle = plan->bundle;
     struct share mine = my_share(job, plan->slabs / bundle);
-    struct pixel_range all = {0, plan->problem.spatial};
     for (int64_t first = mine.first * bundle; first < mine.end * bundle; first += bundle) {
-        bool unfetched = first == mine.first * bundle;
-        for (int64_t i = 0; i < bundle; i++) {
-            struct turn turn = turn_at(plan, first + i, bundle, mine.end * bundle, unfetched, all);
-            measure_whole(job, &turn, job->totals + i * record_bytes(plan));
-        }
+        int64_t next = first + bundle < mine.end * bundle ? first + bundle : first;
+        begin_round(job, first * plan->parts, (first + bundle) * plan->parts, next * plan->parts);
+        char *records = spare;
+        for (int64_t i = 0; i < bundle; i++)
+            measure_whole(job, innorm_cpu_slab(plan, first + i), records + i * record_bytes(plan));
+        innorm_cpu_catch_up(job);
+        spare = job->totals;
+        job->totals = records;
         pool_bundle(job, first);
-        for (int64_t i = 0; i < bundle; i++) {
-            struct turn turn = turn_at(plan, first + i, bundle, mine.end * bundle, unfetched, all);
-            passes_of(plan)->conclude(job, &turn.slab, job->totals + i * record_bytes(plan), true);
-            write_turn(job, &turn);
-        }
+        end_round(job, first, (struct share){0, bundle}, NULL);
     }
 }
 
@@ -84,14 +101,13 @@ static void run_given(struct job *job) {
     struct share mine = my_share(job, plan->slabs * plan->parts);
     for (int64_t i = mine.first; i < mine.end; i++) {
         int64_t part = i % plan->parts;
-        struct task task = {innorm_cpu_slab(plan, i / plan->parts),
-                            innorm_cpu_part(plan, part),
-                            {.offset = plan->lead}};
+        struct task task = {.ahead = {.offset = plan->lead}, .streams = job->pace.task.streams};
+        cover(&task, plan, innorm_cpu_slab(plan, i / plan->parts), innorm_cpu_part(plan, part));
         if (part == 0 || i == mine.first) {
             innorm_cpu_take_given(job, &task.slab);
             innorm_cpu_forward.conclude(job, &task.slab, job->totals, part == 0);
         }
-        innorm_cpu_forward.write(job, &task);
+        job->write(plan, job->tensors, &task, &job->k);
     }
 }
 
@@ -109,43 +125,65 @@ static void merge_bundle(const struct job *job, int64_t first_slab, const char *
     pool_bundle(job, first_slab);
 }
 
-static struct turn turn_in_wave(const struct cpu_plan *plan, int64_t first_slab, int64_t index) {
-    return turn_at(plan, first_slab + index / plan->parts, plan->wave, plan->slabs, first_slab == 0,
-                   innorm_cpu_part(plan, index % plan->parts));
+static struct share share_of_wave(const struct job *job, int64_t first_slab) {
+    const struct cpu_plan *plan = job->plan;
+    return my_share(job, innorm_min(plan->wave, plan->slabs - first_slab) * plan->parts);
 }
 
-/* A thread writes the parts that it measured, the latest first: those are the likeliest to be in
- * its cache. It merges their bundles for itself, which is cheaper than a second barrier. */
 static void run_wave(struct job *job, int64_t first_slab, char *partials) {
     const struct cpu_plan *plan = job->plan;
-    struct share mine =
-        my_share(job, innorm_min(plan->wave, plan->slabs - first_slab) * plan->parts);
-    for (int64_t i = mine.first; i < mine.end; i++) {
-        struct turn turn = turn_in_wave(plan, first_slab, i);
-        measure_pixels(job, &turn, turn.pixels, partials + i * record_bytes(plan));
-    }
+    struct share mine = share_of_wave(job, first_slab);
+    int64_t base = first_slab * plan->parts;
+    int64_t next_slab =
+        first_slab + plan->wave < plan->slabs ? first_slab + plan->wave : first_slab;
+    begin_round(job, base + mine.first, base + mine.end,
+                next_slab * plan->parts + share_of_wave(job, next_slab).first);
+    for (int64_t i = mine.first; i < mine.end; i++)
+        measure_part(job, innorm_cpu_slab(plan, first_slab + i / plan->parts),
+                     innorm_cpu_part(plan, i % plan->parts), partials + i * record_bytes(plan));
+    innorm_cpu_catch_up(job);
     if (job->threads > 1) {
 #pragma omp barrier
     }
-    for (int64_t i = mine.end - 1; i >= mine.first; i--) {
-        struct turn turn = turn_in_wave(plan, first_slab, i);
-        int64_t part = i % plan->parts, in_bundle = i % (plan->bundle * plan->parts);
-        if (in_bundle == plan->bundle * plan->parts - 1 || i == mine.end - 1)
-            merge_bundle(job, first_slab + (i - in_bundle) / plan->parts,
-                         partials + (i - in_bundle) * record_bytes(plan));
-        if (part == plan->parts - 1 || i == mine.end - 1) {
-            bool has_first_part = i - part >= mine.first;
-            passes_of(plan)->conclude(job, &turn.slab,
-                                      job->totals + in_bundle / plan->parts * record_bytes(plan),
-                                      has_first_part);
-        }
-        write_turn(job, &turn);
+    end_round(job, first_slab, mine, partials);
+}
+
+/* A thread merges its parts' bundles for itself, which is cheaper than a second barrier. */
+static void open_part(struct job *job, int64_t turn, struct task *task) {
+    const struct cpu_plan *plan = job->plan;
+    const struct backlog *backlog = &job->backlog;
+    int64_t part = turn % plan->parts, in_bundle = turn % (plan->bundle * plan->parts);
+    bool latest = turn == backlog->turns.end - 1;
+    cover(task, plan, innorm_cpu_slab(plan, backlog->first_slab + turn / plan->parts),
+          innorm_cpu_part(plan, part));
+    if (latest || in_bundle == plan->bundle * plan->parts - 1)
+        merge_bundle(job, backlog->first_slab + (turn - in_bundle) / plan->parts,
+                     backlog->partials + (turn - in_bundle) * record_bytes(plan));
+    if (latest || part == plan->parts - 1) {
+        bool has_first_part = turn - part >= backlog->turns.first;
+        passes_of(plan)->conclude(job, &task->slab,
+                                  job->totals + in_bundle / plan->parts * record_bytes(plan),
+                                  has_first_part);
     }
 }
 
-/* The workspace holds what the operation keeps there, the partials of two waves, and the threads'
- * totals. Waves alternate, because a fast thread starts measuring the next while a slow one is
- * still merging this one. */
+static void open_slab(struct job *job, int64_t turn, struct task *task) {
+    const struct cpu_plan *plan = job->plan;
+    cover(task, plan, innorm_cpu_slab(plan, job->backlog.first_slab + turn),
+          (struct pixel_range){0, plan->problem.spatial});
+    passes_of(plan)->conclude(job, &task->slab, job->totals + turn * record_bytes(plan), true);
+}
+
+/* The latest first: those are the likeliest to be in the thread's cache. */
+bool innorm_cpu_open_turn(struct job *job, struct task *task) {
+    if (job->backlog.opened == job->backlog.turns.first)
+        return false;
+    (job->plan->wave ? open_part : open_slab)(job, --job->backlog.opened, task);
+    return true;
+}
+
+/* The workspace holds what the operation keeps there, the partials of two waves, and two sets of
+ * totals for each thread. Waves alternate, because one is merged while the next is measured. */
 static int64_t partials_at(const struct cpu_plan *plan, int64_t set) {
     int64_t own = passes_of(plan)->own_bytes ? (int64_t)passes_of(plan)->own_bytes(plan) : 0;
     return own + set * plan->wave * plan->parts * record_bytes(plan);
@@ -158,31 +196,42 @@ static int64_t totals_bytes(const struct cpu_plan *plan) {
 }
 
 size_t innorm_cpu_workspace_size(const struct cpu_plan *plan) {
-    return (size_t)(partials_at(plan, 2) + plan->threads * totals_bytes(plan));
+    return (size_t)(partials_at(plan, 2) + 2 * plan->threads * totals_bytes(plan));
+}
+
+static char *totals_of(const struct job *job, int set, struct records *on_stack) {
+    const struct cpu_plan *plan = job->plan;
+    if (!totals_bytes(plan))
+        return on_stack[set].bytes;
+    return (char *)job->tensors->workspace + partials_at(plan, 2) +
+           (2 * job->thread + set) * totals_bytes(plan);
 }
 
 static void run_share(const struct cpu_plan *plan, const innorm_tensors *tensors, int thread,
                       int threads) {
     const struct passes *passes = passes_of(plan);
     char *workspace = tensors->workspace;
-    struct records few;
+    struct records few[2];
     struct job job;
     job.plan = plan;
     job.tensors = tensors;
     job.kernels = plan->isa->kernels;
     job.kind = passes->class_of(plan, tensors);
+    job.write = job.kernels->write[plan->problem.dtype][plan->problem.output_dtype][job.kind];
     job.thread = thread;
     job.threads = threads;
-    job.totals = totals_bytes(plan) ? workspace + partials_at(plan, 2) + thread * totals_bytes(plan)
-                                    : few.bytes;
+    job.totals = totals_of(&job, 0, few);
+    job.backlog = (struct backlog){0};
+    job.pace = (struct pace){.task.streams = innorm_cpu_streams(plan, tensors)};
     /* A row's last vector reads lanes beyond the row. */
     memset(&job.k, 0, job.kind >= CHAINED ? sizeof job.k : offsetof(struct coefficients, operands));
     if (tensors->given_mean)
         run_given(&job);
     else if (!plan->wave)
-        run_whole_bundles(&job);
+        run_whole_bundles(&job, totals_of(&job, 1, few));
     for (int64_t wave = 0; plan->wave && wave * plan->wave < plan->slabs; wave++)
         run_wave(&job, wave * plan->wave, workspace + partials_at(plan, wave % 2));
+    innorm_cpu_write_backlog(&job);
     job.kernels->finish();
     if (passes->finish)
         passes->finish(&job);

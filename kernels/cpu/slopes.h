@@ -5,8 +5,6 @@
 
 #include "epilogue.h"
 
-#define EACH_VECTOR(i, vectors) _Pragma("GCC unroll 4") for (int i = 0; i < (vectors); i++)
-
 #define SIGMOID_REACH 30 /* past it, no slope moves by 1e-11 */
 
 /* Of y within SIGMOID_REACH. Over +-0.5, 2^f is (f^2 + p f + q) / (f^2 - p f + q), whose division

@@ -37,9 +37,7 @@ INLINE void store_bytes(void *to, int count, vbits v);                 /* each l
 INLINE void store_group_of_bytes(void *to, int count, const vbits *v); /* GROUP whole vectors */
 INLINE void order_streamed_stores(void); /* before every later store */
 
-/* Vectors that a loop takes at once: their chains of additions overlap, and they share a prefetch.
- */
-#define GROUP 4
+#define EACH_VECTOR(i, vectors) _Pragma("GCC unroll 4") for (int i = 0; i < (vectors); i++)
 
 /* Adding this leaves a small float's nearest integer, in two's complement, in the low bits. */
 #define ROUNDER 0x1.8p23F

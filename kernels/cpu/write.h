@@ -17,7 +17,7 @@ struct writer {
     const void *dy;
     void *dresidual;
     struct lookahead ahead;
-    int64_t residual_lead;
+    int64_t residual_lead, y_lead;
     bool streams; /* its whole vectors */
     struct epilogue epilogue;
     const struct chain *chain; /* if CHAINED */
@@ -140,10 +140,12 @@ INLINE void write_vectors(const struct writer *w, int64_t at, int vectors,
     vfloat y[GROUP];
     prefetch_inputs(w, at, wanted_at(w->ahead, at), vectors);
     find_results(w, (struct vectors){at, LANES, vectors, LANES, same, k, column}, y);
-    if (w->streams)
+    if (w->streams) {
         v_store_vectors(w->to, w->y, at, vectors, STREAMED, y);
-    else
-        v_store_vectors(w->to, w->y, at, vectors, LANES, y);
+        return;
+    }
+    v_prefetch(w->to, w->y, at + w->y_lead, vectors);
+    v_store_vectors(w->to, w->y, at, vectors, LANES, y);
 }
 
 /* Returns how many of `count` elements it wrote. A smooth activation is long enough as it is. */
@@ -186,30 +188,34 @@ INLINE struct lane_coefficients joined(struct lane_coefficients first, int lanes
 }
 
 /* Consecutive instances are one run of aligned vectors, some of which hold the end of one instance
- * and the start of the next. */
-INLINE void write_planes(const struct writer *w, int64_t at, int64_t pixels, int instances,
-                         const struct coefficients *k) {
-    if (pixels < LANES) {
-        for (int i = 0; i < instances; i++)
-            write_part_of_vector(w, at + i * pixels, pixels, coefficients_of(k, i));
+ * and the start of the next. `run` begins and ends with the slab, or on a vector. */
+INLINE void write_planes(const struct writer *w, int64_t origin, int64_t spatial,
+                         struct pixel_range run, const struct coefficients *k) {
+    int instance = run.first < spatial ? 0 : (int)(run.first / spatial);
+    int64_t at = origin + run.first, end = origin + (instance + 1) * spatial;
+    const int64_t stop = at + run.count;
+    if (spatial < LANES) {
+        for (; at < stop; at = end, end += spatial)
+            write_part_of_vector(w, at, innorm_min(end, stop) - at, coefficients_of(k, instance++));
         return;
     }
-    struct lane_coefficients same = coefficients_of(k, 0);
-    int64_t end = at + pixels, head = -at & (LANES - 1);
+    struct lane_coefficients same = coefficients_of(k, instance);
+    int64_t head = innorm_min(-at & (LANES - 1), run.count);
     if (head)
         write_part_of_vector(w, at, head, same);
     at += head;
-    for (int next = 1;; next++, end += pixels) {
-        at += write_whole_vectors(w, at, end - at, &same, k);
-        if (next == instances)
+    for (;; end += spatial) {
+        at += write_whole_vectors(w, at, innorm_min(end, stop) - at, &same, k);
+        if (end >= stop)
             break;
-        struct lane_coefficients both = joined(same, (int)(end - at), coefficients_of(k, next));
+        struct lane_coefficients both =
+            joined(same, (int)(end - at), coefficients_of(k, ++instance));
         write_vectors(w, at, 1, &both, k, 0);
         at += LANES;
-        same = coefficients_of(k, next);
+        same = coefficients_of(k, instance);
     }
-    if (at < end)
-        write_part_of_vector(w, at, end - at, same);
+    if (at < stop)
+        write_part_of_vector(w, at, stop - at, same);
 }
 
 INLINE void write_row(const struct writer *w, int64_t at, int width, const struct coefficients *k) {
@@ -231,6 +237,7 @@ INLINE struct writer writer_of(innorm_dtype from, innorm_dtype to, enum epilogue
         .dy = t->dy,
         .dresidual = t->dresidual,
         .ahead = task->ahead,
+        .y_lead = task->y_lead,
         .residual_lead = plan->lead,
         .epilogue = epilogue_of(&plan->problem, plan->problem.activation),
     };
@@ -245,10 +252,10 @@ INLINE void write_as(innorm_dtype from, innorm_dtype to, enum epilogue_class kin
     if (kind == CHAINED)
         chain_open(&chain, &plan->problem, t);
     struct writer w = writer_of(from, to, kind, plan, t, task);
-    w.streams = innorm_cpu_streams(plan, t) && (block == 1 || at % LANES == 0);
+    w.streams = task->streams && (block == 1 || at % LANES == 0);
     w.chain = &chain;
     if (block == 1)
-        write_planes(&w, at, task->pixels.count, width, k);
+        write_planes(&w, task->slab.offset, plan->problem.spatial, task->pixels, k);
     else
         for (int64_t left = task->pixels.count; left > 0; left -= fold, at += fold * block)
             write_row(&w, at, (int)innorm_min(left, fold) * width, k);

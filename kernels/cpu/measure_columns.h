@@ -85,9 +85,34 @@ INLINE void add_tile(innorm_dtype dtype, const struct chunk *c, struct columns *
     }
 }
 
+/* The same for two vectors of the shallowest band. Each load instruction walks along a row: one
+ * that walks down wide rows teaches the core's own prefetcher to fetch out of order. */
+INLINE void add_shallow_tile(innorm_dtype dtype, const struct chunk *c, struct columns *columns,
+                             int64_t column) {
+    keep_pace(c->pacer, c->at + column * MIN_BAND_ROWS);
+    const struct lookahead ahead = c->pacer->ahead;
+    int64_t wanted = wanted_at(ahead, c->at + (c->contiguous ? column * MIN_BAND_ROWS : column));
+    int64_t step = c->contiguous ? 2 * LANES >> ahead.halved : c->stride;
+    EACH_VECTOR (row, MIN_BAND_ROWS)
+        v_prefetch(dtype, c->x, wanted + row * step, 2);
+    EACH_VECTOR (i, 2) {
+        int64_t at = column + i * LANES;
+        vfloat centre = load_floats(columns->centre + at, LANES);
+        struct sums s = {load_floats(columns->chunk_plain + at, LANES),
+                         load_floats(columns->chunk_squares + at, LANES)};
+        EACH_VECTOR (row, MIN_BAND_ROWS)
+            s = add_distance(s, v_load(dtype, c->x, c->at + row * c->stride + at, LANES) - centre);
+        store_floats(columns->chunk_plain + at, LANES, s.plain);
+        store_floats(columns->chunk_squares + at, LANES, s.squares);
+    }
+}
+
 INLINE void add_band(innorm_dtype dtype, const struct chunk *c, struct columns *columns,
                      int width) {
     int column = 0;
+    if (dtype == INNORM_FP32 && c->rows == MIN_BAND_ROWS)
+        for (; column + 2 * LANES <= width; column += 2 * LANES)
+            add_shallow_tile(dtype, c, columns, column);
     for (; column + GROUP * LANES <= width; column += GROUP * LANES)
         add_tile(dtype, c, columns, column, GROUP, LANES);
     for (; column + 2 * LANES <= width; column += 2 * LANES)

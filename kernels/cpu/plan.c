@@ -13,7 +13,6 @@
 #define STEP_BYTES 2048       /* a core's queue of stores holds them while it goes on measuring */
 #define LEAD_BYTES 4096       /* covers the latency of memory */
 #define BAND_BYTES (16 << 10) /* stay in L1, beside their columns' sums */
-#define MIN_BAND_ROWS 4       /* to repay loading and storing their columns' sums */
 #define PART_BYTES (32 << 10)
 #define MIN_PART_ROWS 256 /* so that merging a part's columns costs little beside reading them */
 #define MAX_PARTS 256

@@ -15,6 +15,7 @@
 #define LINE_BYTES 64
 #define GROUP 4          /* vectors that a loop takes at once, whose chains of additions overlap */
 #define CHUNK_ROWS 32    /* summed in registers between two updates of a column's centre */
+#define MIN_BAND_ROWS 4  /* to repay loading and storing the columns' sums */
 #define SHORT_PIXELS 256 /* in the longest planar instances that are measured side by side */
 
 struct cpu_isa {

@@ -202,21 +202,19 @@ static void bits_do_not_depend_on_the_thread_count(void **state) {
         }
 }
 
-/* Several rounds to a thread, so that fp32 is written in steps. They end within instances, rows and
- * groups; the widest groups' totals are in the workspace. */
+/* Several rounds to a thread, so that streamed fp32 is written in steps. They end within instances,
+ * rows and groups; the widest groups' totals are in the workspace. */
 static void interleaved_steps_resume_anywhere(void **state) {
     (void)state;
     static const struct shape shapes[] = {{61, 66, 3},   {21, 66, 9},  {9, 66, 49},  {5, 18, 255},
                                           {5, 18, 257},  {3, 6, 4099}, {7, 24, 301}, {5, 256, 67},
-                                          {5, 1030, 35}, {3, 2, 70001}};
+                                          {5, 1040, 35}, {3, 2, 70001}};
     for (int i = 0; i < COUNT(shapes); i++)
         for (innorm_format format = INNORM_NCHW; format <= INNORM_CHW32; format++)
             for (int threads = 1; threads <= 3; threads++) {
                 struct bench_case c = case_of(shapes[i], 0, format);
                 c.problem.groups = (i + threads) % 3;
                 c.residual = (i + format) % 2;
-                c.in_place = threads == 2;
-                c.offset = threads == 3;
                 expect_case_right(c, threads);
             }
 }

@@ -48,7 +48,6 @@ struct task {
     struct lookahead ahead;
     struct job *job; /* for the first pass, which stops for it from element `first_stop` on */
     int64_t first_stop;
-    int64_t y_lead; /* by which the second prefetches a y that it does not stream */
     bool streams;
 };
 

@@ -57,7 +57,6 @@ static void write_step(struct job *job, int64_t measured) {
     pace->task.ahead = innorm_cpu_contiguous(plan)
                            ? between_steps(pace, measured, from)
                            : (struct lookahead){.offset = pace->backlog_to_next};
-    pace->task.y_lead = plan->lead; /* a step is too short for the core's own prefetcher */
     pace->matched += count * plan->block;
     write_pixels(job, count);
 }
@@ -105,7 +104,6 @@ void innorm_cpu_catch_up(struct job *job) {
 void innorm_cpu_write_backlog(struct job *job) {
     const struct cpu_plan *plan = job->plan;
     struct pace *pace = &job->pace;
-    pace->task.y_lead = 0;
     while (has_backlog(job)) {
         int64_t from = start_of(plan, &pace->task);
         if (shares_next_round(job))

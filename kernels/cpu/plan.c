@@ -222,6 +222,13 @@ void innorm_cpu_divide(struct cpu_plan *plan) {
     plan->streams = gains_from_streaming(plan);
 }
 
+void innorm_cpu_alternate(struct cpu_plan *plan) {
+    int bytes = innorm_dtype_bytes(plan->problem.dtype);
+    plan->pacing = ALTERNATING;
+    plan->band_rows = choose_band_rows(plan, bytes);
+    plan->lead = choose_lead(plan, bytes);
+}
+
 struct slab innorm_cpu_slab(const struct cpu_plan *plan, int64_t index) {
     const innorm_problem *p = &plan->problem;
     if (plan->block == 1) {

@@ -69,6 +69,9 @@ static inline bool innorm_cpu_contiguous(const struct cpu_plan *plan) {
 /* Chooses all that follows from `problem`, `isa` and `threads`, which it may lower. */
 void innorm_cpu_divide(struct cpu_plan *plan);
 
+/* Turns an interleaved plan into one for a y that is not streamed. The bits stay the same. */
+void innorm_cpu_alternate(struct cpu_plan *plan);
+
 struct slab innorm_cpu_slab(const struct cpu_plan *plan, int64_t index);
 struct pixel_range innorm_cpu_part(const struct cpu_plan *plan, int64_t part);
 

@@ -237,8 +237,14 @@ static void run_share(const struct cpu_plan *plan, const innorm_tensors *tensors
         passes->finish(&job);
 }
 
-/* libgomp would allocate a team of one on every call. */
+/* Only streamed stores repay interleaving. libgomp would allocate a team of one on every call. */
 void innorm_cpu_run(const struct cpu_plan *plan, const innorm_tensors *tensors) {
+    struct cpu_plan alternating;
+    if (plan->pacing == INTERLEAVED && !innorm_cpu_streams(plan, tensors)) {
+        alternating = *plan;
+        innorm_cpu_alternate(&alternating);
+        plan = &alternating;
+    }
     if (plan->threads == 1) {
         run_share(plan, tensors, 0, 1);
         return;

@@ -17,7 +17,7 @@ struct writer {
     const void *dy;
     void *dresidual;
     struct lookahead ahead;
-    int64_t residual_lead, y_lead;
+    int64_t residual_lead;
     bool streams; /* its whole vectors */
     struct epilogue epilogue;
     const struct chain *chain; /* if CHAINED */
@@ -140,12 +140,10 @@ INLINE void write_vectors(const struct writer *w, int64_t at, int vectors,
     vfloat y[GROUP];
     prefetch_inputs(w, at, wanted_at(w->ahead, at), vectors);
     find_results(w, (struct vectors){at, LANES, vectors, LANES, same, k, column}, y);
-    if (w->streams) {
+    if (w->streams)
         v_store_vectors(w->to, w->y, at, vectors, STREAMED, y);
-        return;
-    }
-    v_prefetch(w->to, w->y, at + w->y_lead, vectors);
-    v_store_vectors(w->to, w->y, at, vectors, LANES, y);
+    else
+        v_store_vectors(w->to, w->y, at, vectors, LANES, y);
 }
 
 /* Returns how many of `count` elements it wrote. A smooth activation is long enough as it is. */
@@ -237,7 +235,6 @@ INLINE struct writer writer_of(innorm_dtype from, innorm_dtype to, enum epilogue
         .dy = t->dy,
         .dresidual = t->dresidual,
         .ahead = task->ahead,
-        .y_lead = task->y_lead,
         .residual_lead = plan->lead,
         .epilogue = epilogue_of(&plan->problem, plan->problem.activation),
     };

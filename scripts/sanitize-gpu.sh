@@ -25,6 +25,9 @@ providers+=,tuned:path=batch:threads=128:instance_lanes=4
 for tile in instance_lanes=1:channels=48:turns=2 instance_lanes=4:channels=24:turns=3 instance_lanes=32:channels=3; do
     providers+=,tuned:path=tile:threads=64:$tile
 done
+for words in threads=96 threads=96:parts=3 threads=64:parts=9 threads=64:channels=13:parts=2 threads=64:per_sm=16; do
+    providers+=,tuned:path=words:$words
+done
 # The backward pass, in a cluster and on a board, resident and looping.
 for team in held=4:parts=3 held=8:parts=3 held=8:parts=5:cooperative=1 held=4:parts=40:cooperative=1; do
     providers+=,tuned:path=backward:threads=128:channels=16:$team

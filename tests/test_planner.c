@@ -64,17 +64,39 @@ static struct tuned_task random_task(int card, int element_bits) {
     }
 }
 
+static void expect_words_fit(const struct tuned_launch *launch) {
+    const struct words_parameters *p = &launch->parameters.words;
+    const struct gpu_grid *grid = &launch->grid;
+    size_t per_column = !p->tally_pitch ? grid->height : p->pixels > TUNED_ONE_TALLY ? 2 : 1;
+    size_t words = 2 * per_column * p->run.divisor;
+    assert_int_equal(grid->cooperative, grid->height > 1);
+    assert_true(!grid->cooperative ||
+                launch->workspace_bytes >= 8 * words * grid->blocks / grid->height);
+    assert_true(p->segments == 1 || p->slots > TUNED_WORDS_LEAD);
+    assert_true((int64_t)p->segments * p->segment * TUNED_CHUNK * p->stride.divisor >=
+                p->sheet_elements);
+    assert_in_range(p->pooled_rows, 1, p->rows);
+    assert_true(p->pooled_rows == p->rows ||
+                (int)(p->pooled_rows * p->run.divisor) <= grid->threads);
+}
+
 static void expect_fit(const struct tuned_launch *launch, void *context) {
     const struct tuned_task *task = context;
     const struct gpu_grid *grid = &launch->grid;
     int fit = occupancy(task, launch->key, grid->threads, grid->shared_bytes);
     assert_in_range(grid->blocks, 1, INT32_MAX);
-    assert_in_range(grid->threads, 32, TUNED_MAX_THREADS);
+    assert_in_range(grid->threads, 32,
+                    launch->shape.path == PATH_WORDS ? TUNED_WORDS_THREADS : TUNED_MAX_THREADS);
     assert_in_range(grid->shared_bytes, 0, task->gpu.shared_per_block);
     assert_true(fit > 0);
     assert_true(isfinite(launch_cost(task, launch)) && launch_cost(task, launch) > 0);
     assert_true(grid->height <= UINT16_MAX && grid->depth <= UINT16_MAX);
-    if (launch->shape.path == PATH_BATCH || launch->shape.path == PATH_TILE)
+    if (grid->cooperative)
+        assert_in_range(grid->blocks, 1, fit * task->gpu.multiprocessors);
+    if (launch->shape.path == PATH_WORDS)
+        expect_words_fit(launch);
+    if (launch->shape.path == PATH_BATCH || launch->shape.path == PATH_TILE ||
+        launch->shape.path == PATH_WORDS)
         return;
     const struct slab_parameters *p = &launch->parameters.slab;
     assert_int_equal(grid->cooperative + grid->clustered,
@@ -82,7 +104,6 @@ static void expect_fit(const struct tuned_launch *launch, void *context) {
                          !task_is_given(task));
     assert_true(!grid->clustered || (int)grid->height <= task->gpu.largest_cluster);
     if (grid->cooperative) {
-        assert_in_range(grid->blocks, 1, fit * task->gpu.multiprocessors);
         size_t words = launch->shape.path == PATH_LOOSE ? 1 : (size_t)launch_totals(launch);
         size_t posted = launch->key.wrapped && p->block_channels >= words
                             ? (size_t)task->sheets * p->parts.divisor * p->pitch
@@ -204,6 +225,26 @@ static void mark_wrapped(const struct tuned_task *task, const struct tuned_launc
         }
 }
 
+/* Follows addressing/words.cuh, for the threads of one block. */
+static void mark_words(const struct tuned_task *task, const struct tuned_launch *launch,
+                       int64_t block, unsigned char *seen, int64_t total) {
+    const struct words_parameters *p = &launch->parameters.words;
+    int64_t runs = innorm_ceil_div(p->width, p->run.divisor), parts = launch->grid.height;
+    int64_t channel = block % runs * p->run.divisor, part = block / runs % parts;
+    int64_t sheet = block / runs / parts * p->sheet_elements, end = sheet + p->sheet_elements;
+    int64_t columns = innorm_min(p->run.divisor, p->width - channel);
+    assert_int_equal(p->stride.divisor % 4, 0);
+    for (int64_t thread = 0; thread < p->busy; thread++) {
+        int64_t pixel = sheet + (part * p->rows + thread / p->row_words.divisor) * p->width;
+        int64_t column =
+            4 * (thread % p->row_words.divisor) - (pixel + channel + task->shifted) % 4;
+        for (int64_t c = column; c < column + 4; c++)
+            for (int64_t at = pixel + channel + c; at < end; at += p->stride.divisor)
+                if (p->flat ? at >= sheet : c >= 0 && c < columns)
+                    mark(seen, total, at, 1);
+    }
+}
+
 static void expect_cover(const struct tuned_launch *launch, void *context) {
     const struct tuned_task *task = context;
     int64_t total = innorm_stored_elements(&task->problem);
@@ -213,6 +254,9 @@ static void expect_cover(const struct tuned_launch *launch, void *context) {
         mark_batches(task, launch, seen, total);
     else if (launch->shape.path == PATH_TILE)
         mark_tiles(task, launch, seen, total);
+    else if (launch->shape.path == PATH_WORDS)
+        for (int64_t block = 0; block < launch->grid.blocks; block++)
+            mark_words(task, launch, block, seen, total);
     else
         for (int64_t slab = 0; slab < launch->parameters.slab.slabs; slab++)
             (launch->shape.path == PATH_THREAD ? mark_thread
@@ -321,9 +365,9 @@ static void a_bad_pin_says_what_is_wrong(void **state) {
         {"threads", "is not KEY=VALUE"},
         {"threads=", "threads is a whole number"},
         {"threads=64x", "not \"64x\""},
-        {"held=4:threads=4096", "up to 512"},
+        {"held=4:threads=4096", "up to 1024"},
         {"held=4:path=ring", "comes first"},
-        {"path=grid", "batch, resident, ring, thread, tile, loose or backward"},
+        {"path=grid", "batch, resident, ring, thread, tile, words, loose or backward"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct launch_shape shape = {0};
@@ -349,7 +393,10 @@ static void a_key_without_effect_is_refused(void **state) {
     struct tuned_task task =
         task_of((innorm_problem){.n = 1, .c = 1, .spatial = 64}, H100, ALIGNMENT_WHOLE);
     static const char *const cases[][2] = {
-        {"path=resident:threads=64:held=4:per_sm=8", "for the ring path"},
+        {"path=resident:threads=64:held=4:per_sm=8", "for the ring and words paths"},
+        {"path=ring:threads=1024:held=4", "only the words path"},
+        {"path=words:threads=64:held=4", "takes only threads"},
+        {"path=words:threads=64", "from 8 bits to 8"},
         {"path=ring:threads=64:held=4:lanes=2", "not for a planar format"},
         {"path=ring:threads=64", "needs held"},
     };

@@ -203,8 +203,9 @@ static const char *build(const struct backward_task *task, struct backward_shape
         .shape = shape, .form = form, .parameters.op = operation_of(&task->problem)};
     struct backward_parameters *p = &launch->parameters;
     struct gpu_grid *grid = &launch->grid;
-    if (shape.threads <= 0 || shape.threads % WARP || shape.channels <= 0 || shape.parts <= 0)
-        return "threads is a multiple of 32, and channels and parts are 1 or more";
+    if (shape.threads <= 0 || shape.threads > BACKWARD_MAX_THREADS || shape.threads % WARP ||
+        shape.channels <= 0 || shape.parts <= 0)
+        return "threads is a multiple of 32 up to 512, and channels and parts are 1 or more";
     grid->kernel = backward_kernel(task, shape.held, form);
     const char *fault = (form == BACKWARD_FLAT ? place_flat : place_threads)(task, shape, p);
     if (!fault && !grid->kernel)

@@ -32,6 +32,7 @@ enum cost_family {
     FAMILY_RESIDENT_WRAPPED,
     FAMILY_TILE,
     FAMILY_RING_FLAT,
+    FAMILY_WORDS,
     FAMILIES
 };
 

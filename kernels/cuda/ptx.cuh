@@ -52,6 +52,16 @@ __device__ __forceinline__ uint2 load_global8(const void *from, uint64_t policy)
 #endif
 }
 
+__device__ __forceinline__ uint32_t load_global4(const void *from, uint64_t policy) {
+#if __CUDA_ARCH__ >= 800
+    uint32_t v;
+    asm volatile("ld.global.L2::cache_hint.u32 %0, [%1], %2;" : "=r"(v) : "l"(from), "l"(policy));
+    return v;
+#else
+    return __ldcg(static_cast<const uint32_t *>(from));
+#endif
+}
+
 __device__ __forceinline__ void store_global8(void *to, uint2 v, uint64_t policy) {
 #if __CUDA_ARCH__ >= 800
     asm volatile("st.global.L2::cache_hint.v2.u32 [%0], {%1, %2}, %3;" ::"l"(to), "r"(v.x),
@@ -70,8 +80,8 @@ __device__ __forceinline__ void store_global16(void *to, uint4 v, uint64_t polic
 #endif
 }
 
-/* Starts a copy of 8 or 16 bytes from global memory to `offset` bytes past `to` in shared memory,
- * in the group that the next commit closes. */
+/* Starts a copy of 4, 8 or 16 bytes from global memory to `offset` bytes past `to` in shared
+ * memory, in the group that the next commit closes. */
 template <int BYTES>
 __device__ __forceinline__ void copy_async(void *to, int offset, const void *from,
                                            uint64_t policy) {
@@ -86,11 +96,12 @@ __device__ __forceinline__ void copy_async(void *to, int offset, const void *fro
             : "memory");
     else
         asm volatile(
-            "cp.async.ca.shared.global.L2::cache_hint [%0], [%1], 8, %2;" ::"r"(address + offset),
-            "l"(from), "l"(policy)
+            "cp.async.ca.shared.global.L2::cache_hint [%0], [%1], %3, %2;" ::"r"(address + offset),
+            "l"(from), "l"(policy), "n"(BYTES)
             : "memory");
 #else
-    using Bits = std::conditional_t<BYTES == 16, uint4, uint2>;
+    using Bits =
+        std::conditional_t<BYTES == 16, uint4, std::conditional_t<BYTES == 8, uint2, uint32_t>>;
     *reinterpret_cast<Bits *>(static_cast<char *>(to) + offset) =
         __ldcg(static_cast<const Bits *>(from));
 #endif
@@ -122,6 +133,12 @@ __device__ __forceinline__ uint64_t load_relaxed(const uint64_t *from) {
 
 __device__ __forceinline__ void store_relaxed(uint64_t *to, uint64_t v) {
     asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(v) : "memory");
+}
+
+/* Returns what was there. */
+__device__ __forceinline__ uint64_t add_relaxed(uint64_t *to, uint64_t v) {
+    asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %0;" : "+l"(v) : "l"(to) : "memory");
+    return v;
 }
 
 /* Keeps the compiler from working something out from a word once, and holding that in registers. */

@@ -6,6 +6,8 @@ static const void *kernel_of(const innorm_problem *problem, struct kernel_key ke
         [INNORM_BF16] = tuned_kernel_bf16,   [INNORM_INT8] = tuned_kernel_bytes,
         [INNORM_UINT8] = tuned_kernel_bytes,
     };
+    if (key.path == PATH_WORDS)
+        return tuned_kernel_words(key, problem->dtype == INNORM_INT8);
     if (problem->dtype == problem->output_dtype)
         return same[problem->dtype](key);
     return problem->dtype == INNORM_FP16 ? tuned_kernel_quantize(key)
@@ -95,11 +97,13 @@ static struct stagger stagger_in(const struct tuned_task *task, const struct tun
 innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *launch,
                           int *registers, innorm_message *why) {
     const innorm_problem *problem = &task->problem;
-    MEMBER_OF(launch, op)->keeps_output =
-        launch->shape.path != PATH_RING &&
-        innorm_stored_elements(problem) * innorm_dtype_bytes(problem->output_dtype) <=
-            task->gpu.l2_bytes / 3;
-    *MEMBER_OF(launch, stagger) = stagger_in(task, launch);
+    if (launch->shape.path != PATH_WORDS) { /* which gains from neither */
+        MEMBER_OF(launch, op)->keeps_output =
+            launch->shape.path != PATH_RING &&
+            innorm_stored_elements(problem) * innorm_dtype_bytes(problem->output_dtype) <=
+                task->gpu.l2_bytes / 3;
+        *MEMBER_OF(launch, stagger) = stagger_in(task, launch);
+    }
     launch->grid.early = gpu_starts_early(&task->gpu);
     launch->grid.kernel = kernel_of(&task->problem, launch->key);
     return gpu_prepare_kernel(launch->grid.kernel, &task->gpu, registers, why);
@@ -108,12 +112,15 @@ innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *la
 innorm_status launch_run(struct tuned_launch launch, const innorm_problem *problem,
                          const innorm_tensors *tensors, void *workspace, void *stream,
                          innorm_message *why) {
-    struct operation *op = MEMBER_OF(&launch, op);
+    bool words = launch.shape.path == PATH_WORDS;
+    struct operation *op = words ? &launch.parameters.words.op : MEMBER_OF(&launch, op);
     operation_bind(op, tensors);
     op->phase = phase_of(problem, tensors->x);
     if (launch.key.family)
         launch.parameters.family.post_ops = post_ops_of(problem, tensors);
-    if (launch.workspace_bytes)
+    if (words)
+        launch.parameters.words.workspace = workspace;
+    else if (launch.workspace_bytes)
         launch.parameters.slab.boards = workspace;
     return gpu_launch(&launch.grid, &launch.parameters, stream, why);
 }

@@ -27,10 +27,15 @@ enum {
     TUNED_QUAD = 4,           /* instances; see paths/quads.cuh, spread.cuh and tile.cuh */
     TUNED_QUAD_PIXELS = 6,    /* the most that a planar one has */
     TUNED_THREAD_PIXELS = 20, /* the most that any instance on the thread path has */
-    TUNED_TILE_BYTES = 6,     /* the most of an instance that the tile path keeps in registers */
+    TUNED_TILE_BYTES = 10,    /* the most of an instance that the tile path keeps in registers */
     TUNED_PIVOT_SAMPLES = 8,  /* see reduction/totals.cuh */
     TUNED_GROUP_ENTRIES = 8,  /* that a thread adds up at once; see reduction/group_totals.cuh */
     TUNED_MAX_BYTE_SUMS = 1 << 21, /* values of an 8-bit instance whose totals one word holds */
+    TUNED_WORDS_THREADS = 1024,
+    TUNED_WORDS_LEAD = 8,      /* chunks that are fetched ahead of the sums */
+    TUNED_WORDS_BOARD = 8,     /* the most parts for which a board is quicker than a tally */
+    TUNED_TALLY_BITS = 10,     /* that count the parts; see reduction/tally.cuh */
+    TUNED_ONE_TALLY = 1 << 16, /* values of an 8-bit instance whose totals one tally holds */
     TUNED_WRAPPED_WIDTH = 32,
     TUNED_NARROW_RESULTS = 384, /* bytes of shared memory for a narrow slab's results */
     TUNED_NARROW_TABLES = 640,  /* and for its pivots and flags too */
@@ -160,6 +165,31 @@ struct tile_parameters {
     uint32_t weights, over_weights; /* the values in scale, and 2^32 over them, rounded down */
 };
 
+/* See addressing/words.cuh. Sizes are in bytes. */
+struct words_parameters {
+    uint32_t sheet_elements, width; /* the latter of a sheet */
+    uint32_t last_pixel;            /* where that begins */
+    uint32_t rows, busy;      /* pixels that a block takes at a step, and its threads that do */
+    struct fastdiv row_words; /* a flat block has one row, of all its busy threads */
+    struct fastdiv stride;    /* from one of a thread's words to the next */
+    struct fastdiv run;       /* channels of a block */
+    bool flat;
+    bool folds; /* the activation is that of a plain kernel */
+    int slots;  /* chunks that a thread has in shared memory */
+    struct operation op;
+    int segment, segments; /* chunks that are written together; the slots hold one or two such */
+    uint32_t pixels;
+    struct fastdiv weights; /* the values in scale */
+
+    /* See reduction/word_totals.cuh. */
+    uint32_t entry_pitch, entry_skew; /* what a row adds to an entry's index, and to its skew */
+    uint32_t pooled_rows;
+    int entries_offset, results_offset; /* into shared memory */
+    uint64_t *workspace;
+    /* From a team's tallies to their answers, and on to the next team's. With 0, it has boards. */
+    uint32_t tally_pitch;
+};
+
 enum tuned_path {
     PATH_BATCH,    /* short planar instances, many to a block */
     PATH_RESIDENT, /* a slab in the registers of a few lanes, a block or a team */
@@ -167,6 +197,7 @@ enum tuned_path {
     PATH_THREAD, /* instances of a few pixels, each within one thread */
     PATH_LOOSE,  /* groups of any size and place, an element at a time */
     PATH_TILE,   /* short instances of any layout and alignment, in shared memory */
+    PATH_WORDS,  /* interleaved bytes of any width and alignment, four to a thread */
     PATH_COUNT,
     PATH_BACKWARD = PATH_COUNT /* only a name here; see kernels/backward/ */
 };
@@ -194,6 +225,7 @@ const void *tuned_kernel_fp32(struct kernel_key key);
 const void *tuned_kernel_fp16(struct kernel_key key);
 const void *tuned_kernel_bf16(struct kernel_key key);
 const void *tuned_kernel_bytes(struct kernel_key key);
+const void *tuned_kernel_words(struct kernel_key key, bool is_signed);
 const void *tuned_kernel_quantize(struct kernel_key key);
 const void *tuned_kernel_dequantize(struct kernel_key key);
 

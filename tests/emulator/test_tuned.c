@@ -193,7 +193,8 @@ static void tiles(void **state) {
     } trials[] = {{"700x3x1", 1, 480, 2}, {"333x3x2", 1, 360, 2}, {"99x2x64", 2, 40, 0},
                   {"21x5x45", 4, 40, 2},  {"99x5x3", 1, 200, 3},  {"7x136x4", 1, 136, 3},
                   {"9x3x999", 32, 3, 2},  {"5x131x5", 1, 66, 2},  {"2x67x50", 8, 5, 0},
-                  {"5x96x33", 2, 64, 4},  {"3x19x6", 1, 7, 1}};
+                  {"5x96x33", 2, 64, 4},  {"3x19x6", 1, 7, 1},    {"9x40x7", 1, 80, 2},
+                  {"4x67x10", 1, 34, 0}};
     emulator_reset();
     for (size_t i = 0; i < sizeof trials / sizeof *trials; i++)
         for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
@@ -209,6 +210,55 @@ static void tiles(void **state) {
     try_pin(
         "path=tile:threads=64:instance_lanes=1:channels=250",
         host_case_open("{'shape': '99x7x9', 'dtype': 'int8', 'offset': 3, 'save_stats': true}"));
+}
+
+/* Flat sheets and runs; lone blocks and teams; all in the slots, and read again. Samples of an odd
+ * size begin at every skew. */
+static void words(void **state) {
+    (void)state;
+    static const char *const keys[] = {
+        "'dtype': 'int8', 'save_stats': true, 'affine': 'sample', 'activation': 'gelu'",
+        "'dtype': 'int8', 'activation': 'silu', 'in_place': true, 'offset': 2",
+        "'dtype': 'int8', 'activation': 'wsilu', 'residual': true, 'offset': 1",
+        "'dtype': 'uint8', 'activation': 'relu', 'residual': true, 'offset': 3, 'pre_bias': true",
+        "'dtype': 'uint8', 'activation': 'sigmoid', 'save_stats': true, 'affine': false",
+        "'dtype': 'int8', 'activation': 'silu', 'output_scale': 0.001, 'residual': true",
+    };
+    static const char *const trials[][2] = {
+        {"4x3x333", "threads=96"},
+        {"3x2x1001", "threads=64:parts=3"},
+        {"4x35x77", "threads=96:parts=2"},
+        {"2x64x50", "threads=64:channels=24"},
+        {"4x67x45", "threads=96:channels=33:parts=2"},
+        {"2x130x31", "threads=160:channels=61"},
+        {"3x19x999", "threads=32:per_sm=32"},
+        {"2x71x1203", "threads=64:channels=25:parts=2:per_sm=16"},
+        {"1x3x70001", "threads=128:parts=5:per_sm=8"},
+    };
+    emulator_reset();
+    emulated_device.sms = 8;
+    for (size_t i = 0; i < sizeof trials / sizeof *trials; i++)
+        for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
+            char pin[80];
+            snprintf(pin, sizeof pin, "path=words:%s", trials[i][1]);
+            try_pin(pin,
+                    host_case_open("{'shape': '%s', 'format': 'nhwc', %s}", trials[i][0], keys[k]));
+        }
+    try_pin("path=words:threads=64:parts=2",
+            host_case_open("{'shape': '2x96x99', 'format': 'chw32', %s}", keys[0]));
+}
+
+/* The most values for one tally and for two, which fill one field or the other. */
+static void tallies_hold_the_longest_instances(void **state) {
+    (void)state;
+    emulator_reset();
+    for (int pixels = TUNED_ONE_TALLY; pixels <= 1 << 23; pixels <<= 7) {
+        struct host_case *h = host_case_open(
+            "{'shape': '1x2x%d', 'dtype': 'uint8', 'format': 'nhwc', 'save_stats': true}", pixels);
+        for (int i = 0; i < 2 * pixels; i++)
+            ((uint8_t *)h->inputs.x)[i] = (uint8_t)((i % 2 ? 255 : 128) - i % 3);
+        try_pin_anew("path=words:threads=512:parts=5:per_sm=2", h);
+    }
 }
 
 /* The planner's choices here are wrapped, or tiles, and take no such keys. */
@@ -381,6 +431,8 @@ int main(void) {
         cmocka_unit_test(wrapped_sheets),
         cmocka_unit_test(a_wrapped_sheet_makes_good_a_poor_pivot),
         cmocka_unit_test(tiles),
+        cmocka_unit_test(words),
+        cmocka_unit_test(tallies_hold_the_longest_instances),
         cmocka_unit_test(keys_overrule_the_best_shape_that_takes_them),
         cmocka_unit_test(quads_of_tiny_instances),
         cmocka_unit_test(spread_quads),

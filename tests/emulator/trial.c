@@ -63,7 +63,11 @@ static void run_and_judge(const struct host_case *h, const struct planned *plann
                           const struct buffer *b, int poison) {
     const struct bench_case *c = h->inputs.of;
     const struct op *op = op_of(c);
-    innorm_tensors tensors = {.size = sizeof tensors, .workspace = b[WORKSPACE].data};
+    /* A caller may pass a workspace where none is needed. */
+    static const _Alignas(ALIGNMENT) char unwritable[ALIGNMENT] = "";
+    innorm_tensors tensors = {.size = sizeof tensors,
+                              .workspace =
+                                  b[WORKSPACE].data ? b[WORKSPACE].data : (void *)unwritable};
     struct output output = {.tolerance = TOLERANCE};
     FOR_EACH_TENSOR (t) {
         tensor_bind(&tensors, t, b[t].data);

@@ -24,8 +24,8 @@ template <int V> __device__ __forceinline__ void silu(float (&t)[V], float slope
 #pragma unroll
         for (int j = 0; j < V; j += 4) {
             float low = d[j] * d[j + 1], high = d[j + 2] * d[j + 3];
-            float all = fast_reciprocal(low * high);
-            float over_low = all * high * factor, over_high = all * low * factor;
+            float all = fast_reciprocal(low * high) * factor;
+            float over_low = all * high, over_high = all * low;
             t[j] *= d[j + 1] * over_low;
             t[j + 1] *= d[j] * over_low;
             t[j + 2] *= d[j + 3] * over_high;
@@ -35,7 +35,7 @@ template <int V> __device__ __forceinline__ void silu(float (&t)[V], float slope
 }
 
 /* Calls `f` with the activation, as a function of an array of prescaled values. In the plain
- * class it leaves them floored, which GELU is by itself; see task_prepare(). */
+ * class it leaves them floored, which SiLU and GELU are by themselves; see task_folds(). */
 template <class Out, bool GENERAL, class F>
 __device__ __forceinline__ void with_activation(const operation &op, F f) {
     if constexpr (GENERAL)
@@ -59,8 +59,5 @@ __device__ __forceinline__ void with_activation(const operation &op, F f) {
             });
         });
     else
-        f([&](auto &y) {
-            silu(y, op.slope, sizeof(Out) == 1 ? op.inverse_output_scale : 1.0f);
-            map_each(y, [](float v) { return floored<Out>(v); });
-        });
+        f([&](auto &y) { silu(y, op.slope, sizeof(Out) == 1 ? op.inverse_output_scale : 1.0f); });
 }

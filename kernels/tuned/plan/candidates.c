@@ -379,9 +379,14 @@ static void offer_all(const struct search *search) {
         offer_wrapped(search);
 }
 
+static void offer_words(const void *search, struct launch_shape shape) {
+    offer(search, shape);
+}
+
 void candidates_visit(const struct tuned_task *task, candidate_visitor *visit, void *context) {
     struct search search = {&(struct offered){.count = 0}, task, task, visit, context};
     offer_all(&search);
+    words_shapes(task, offer_words, &search);
     if (task->family || task->vector < 8 || task_is_aligned(task))
         return;
     struct tuned_task halved = task_halved(task);

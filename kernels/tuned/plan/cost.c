@@ -16,6 +16,8 @@ static enum cost_family family_of(const struct tuned_task *task,
         return FAMILY_BATCH;
     case PATH_TILE:
         return FAMILY_TILE;
+    case PATH_WORDS:
+        return FAMILY_WORDS;
     case PATH_THREAD:
         return planar ? FAMILY_QUADS : launch->key.scalar ? FAMILY_SPREAD : FAMILY_THREAD;
     case PATH_RING:
@@ -101,6 +103,30 @@ static void describe_tiles(const struct tuned_task *task, const struct tuned_lau
     w->split_sectors = p->ragged ? 32 / w->run_bytes : 0;
 }
 
+/* A tally stands for a relay. */
+static void describe_words(const struct tuned_task *task, const struct tuned_launch *launch,
+                           struct work *w) {
+    const struct words_parameters *p = &launch->parameters.words;
+    double run = p->run.divisor;
+    w->turn_mb = run * p->pixels / fmax(w->parts, 1) / 1e6;
+    w->vector = TUNED_QUAD;
+    w->chunks = ceil((double)p->sheet_elements / p->stride.divisor / TUNED_CHUNK);
+    w->values = w->chunks * TUNED_CHUNK * w->vector;
+    w->reread = fmax(1 - p->slots / w->chunks, 0);
+    w->merging = ((double)p->rows / p->pooled_rows + p->pooled_rows) / 1e2;
+    w->totals = run;
+    w->relay = p->tally_pitch > 0;
+    w->irregular = !p->flat && p->row_words.divisor * 4 > p->run.divisor;
+    w->split_sectors = task->shifted || p->stride.divisor % 32 ? 0.25 : 0;
+    if (p->flat)
+        return;
+    w->run_bytes = run;
+    w->pixel_bytes = p->width;
+    w->pixel_blocks = ceil(p->width / run) * fmax(w->parts, 1);
+    if (task->shifted || p->width % 32 || p->run.divisor % 32)
+        w->split_sectors = 0.25 + 32 / run;
+}
+
 struct work launch_work(const struct tuned_task *task, const struct tuned_launch *launch) {
     const struct launch_shape *shape = &launch->shape;
     double bytes = innorm_dtype_bytes(task->problem.dtype);
@@ -124,8 +150,8 @@ struct work launch_work(const struct tuned_task *task, const struct tuned_launch
         .within_warps = shape->instance_lanes,
     };
     w.turn_mb = w.tensor_mb / launch->grid.blocks;
-    if (shape->path == PATH_TILE) {
-        describe_tiles(task, launch, &w);
+    if (shape->path == PATH_TILE || shape->path == PATH_WORDS) {
+        (shape->path == PATH_TILE ? describe_tiles : describe_words)(task, launch, &w);
         return w;
     }
     if (shape->path == PATH_BATCH) {

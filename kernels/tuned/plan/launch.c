@@ -1,13 +1,17 @@
 #include "tuned/plan/family.h"
 
+bool task_folds(const struct tuned_task *task) {
+    struct operation op = operation_of(&task->problem);
+    /* Too fine a scale takes their least value below -127. */
+    if (op.activation == ACTIVATION_SILU || op.activation == ACTIVATION_GELU)
+        return op.inverse_output_scale < 127 / (op.activation == ACTIVATION_GELU ? 0.17F : 0.28F);
+    return op.activation <= ACTIVATION_LEAKY;
+}
+
 void task_prepare(struct tuned_task *task, enum alignment alignment, bool residual) {
     const innorm_problem *problem = &task->problem;
     int64_t block = innorm_block_channels(problem);
-    struct operation op = operation_of(problem);
-    /* Over so fine a scale, the least value of GELU is below -127. */
-    bool dips = op.activation == ACTIVATION_GELU && op.inverse_output_scale > 127 / 0.17F;
-    task->general = dips || residual || alignment == ALIGNMENT_NONE ||
-                    op.activation == ACTIVATION_CLAMP || op.activation == ACTIVATION_SIGMOID ||
+    task->general = !task_folds(task) || residual || alignment == ALIGNMENT_NONE ||
                     problem->dtype != problem->output_dtype;
     task->residual = residual;
     task->shifted = alignment == ALIGNMENT_SHIFTED;
@@ -71,8 +75,15 @@ static const char *build_thread(const struct tuned_task *task, struct tuned_laun
 /* A key that had no effect would put a false label on the row. */
 static const char *misplaced_key(const struct tuned_task *task, const struct launch_shape *s) {
     bool has_slabs = s->path == PATH_RESIDENT || s->path == PATH_RING;
+    if (s->path == PATH_WORDS)
+        return s->instance_lanes || s->pixel_vectors || s->row_pixels || s->turns || s->held ||
+                       s->cooperative || s->halved || s->prefetch || s->lead || s->relay
+                   ? "the words path takes only threads, channels, parts and per_sm"
+                   : NULL;
+    if (s->threads > TUNED_MAX_THREADS)
+        return "only the words path takes over 512 threads";
     if (s->path != PATH_RING && (s->per_sm || s->prefetch || s->lead))
-        return "per_sm, prefetch and lead are for the ring path";
+        return "per_sm is for the ring and words paths, and prefetch and lead for the ring";
     if (!has_slabs && s->relay)
         return "relay is for the resident and ring paths";
     if (s->row_pixels && (s->path != PATH_RESIDENT || task_is_planar(task) || task->family ||
@@ -84,7 +95,7 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
                    ? "the tile path takes only threads, instance_lanes, channels and turns"
                    : NULL;
     if (s->channels || s->turns)
-        return "channels and turns are for the tile path";
+        return "channels is for the tile and words paths, and turns for the tile";
     if (s->path == PATH_LOOSE)
         return s->held || s->pixel_vectors || s->instance_lanes || s->cooperative || s->halved
                    ? "the loose path takes only threads and parts"
@@ -135,6 +146,8 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         key.general |= family_needs_general(task, key);
         return key;
     }
+    if (shape->path == PATH_WORDS)
+        return (struct kernel_key){.path = PATH_WORDS, .general = task->general};
     if (shape->path == PATH_TILE) {
         int64_t pixels = task->problem.spatial;
         key.general = task->general;
@@ -158,7 +171,8 @@ const char *launch_build(const struct tuned_task *given, const struct launch_sha
     static const char *(*const builders[])(const struct tuned_task *, struct tuned_launch *) = {
         [PATH_BATCH] = batch_build, [PATH_RESIDENT] = slab_build,
         [PATH_RING] = slab_build,   [PATH_THREAD] = build_thread,
-        [PATH_TILE] = tile_build,   [PATH_LOOSE] = family_build_loose};
+        [PATH_TILE] = tile_build,   [PATH_LOOSE] = family_build_loose,
+        [PATH_WORDS] = words_build};
     if (shape->path == PATH_BACKWARD)
         return "that is a shape of the backward pass";
     if (shape->threads == 0 || shape->threads % 32)

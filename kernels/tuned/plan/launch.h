@@ -40,6 +40,9 @@ static inline int vector_elements(const innorm_problem *problem) {
                                 innorm_dtype_bytes(problem->output_dtype));
 }
 
+/* Whether a plain kernel has the activation; see epilogue/activation.cuh. */
+bool task_folds(const struct tuned_task *task);
+
 /* Fills in what follows from `problem`. */
 void task_prepare(struct tuned_task *task, enum alignment alignment, bool residual);
 
@@ -87,6 +90,7 @@ struct tuned_launch {
         struct family_parameters family; /* begins with `slab` */
         struct batch_parameters batch;
         struct tile_parameters tile;
+        struct words_parameters words;
     } parameters; /* without the tensors */
 };
 
@@ -94,9 +98,10 @@ struct tuned_launch {
 const char *launch_build(const struct tuned_task *given, const struct launch_shape *shape,
                          struct tuned_launch *launch);
 
-/* Its parts in batch.c, tile.c and, for the resident and ring paths, slab.c. */
+/* Its parts in batch.c, tile.c, words.c and, for the resident and ring paths, slab.c. */
 const char *batch_build(const struct tuned_task *task, struct tuned_launch *launch);
 const char *tile_build(const struct tuned_task *task, struct tuned_launch *launch);
+const char *words_build(const struct tuned_task *task, struct tuned_launch *launch);
 const char *slab_build(const struct tuned_task *task, struct tuned_launch *launch);
 
 /* The extra turns that shared memory takes over a warp's access to elements of that size. */
@@ -106,6 +111,10 @@ double tile_conflicts(const struct tile_parameters *p, int bytes);
 static inline int tile_most_steps(const struct tuned_task *task) {
     return innorm_is_8bit(task->problem.dtype) ? 128 : 32;
 }
+
+/* The words path's shapes that are worth a look. Some may not build. */
+void words_shapes(const struct tuned_task *task, void (*visit)(const void *, struct launch_shape),
+                  const void *context);
 
 /* Whether the kernel sums an interleaved slab by groups, and not by columns. */
 static inline bool key_sums_groups(struct kernel_key key) {

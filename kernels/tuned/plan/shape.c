@@ -9,9 +9,9 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 static const char *const PATHS[] = {
-    [PATH_BATCH] = "batch",      [PATH_RESIDENT] = "resident", [PATH_RING] = "ring",
-    [PATH_THREAD] = "thread",    [PATH_LOOSE] = "loose",       [PATH_TILE] = "tile",
-    [PATH_BACKWARD] = "backward"};
+    [PATH_BATCH] = "batch",   [PATH_RESIDENT] = "resident", [PATH_RING] = "ring",
+    [PATH_THREAD] = "thread", [PATH_LOOSE] = "loose",       [PATH_TILE] = "tile",
+    [PATH_WORDS] = "words",   [PATH_BACKWARD] = "backward"};
 
 static const struct {
     const char *name;
@@ -19,7 +19,7 @@ static const struct {
     int most;
     const char *first_name; /* as released, and still read */
 } KEYS[] = {
-    {"threads", offsetof(struct launch_shape, threads), TUNED_MAX_THREADS, NULL},
+    {"threads", offsetof(struct launch_shape, threads), TUNED_WORDS_THREADS, NULL},
     {"instance_lanes", offsetof(struct launch_shape, instance_lanes), 32, "group"},
     {"pixel_vectors", offsetof(struct launch_shape, pixel_vectors), TUNED_MAX_THREADS, "lanes"},
     {"row_pixels", offsetof(struct launch_shape, row_pixels), TUNED_WRAPPED_WIDTH, NULL},
@@ -57,8 +57,8 @@ static innorm_status set_path(const char *value, size_t length, struct launch_sh
         }
     return innorm_fail(
         why, INNORM_INVALID,
-        "path is batch, resident, ring, thread, tile, loose or backward, not \"%.*s\"", (int)length,
-        value);
+        "path is batch, resident, ring, thread, tile, words, loose or backward, not \"%.*s\"",
+        (int)length, value);
 }
 
 static innorm_status set_key(const char *item, size_t length, struct launch_shape *shape,

@@ -18,11 +18,11 @@ struct launch_shape {
     int cooperative; /* resident: the parts are no cluster, and the whole grid is on the device at
                         once */
     int halved;      /* vectors of 8 bytes */
-    int per_sm;      /* ring: blocks to a multiprocessor, which then loop; 0 for one to each slab */
+    int per_sm;      /* ring, words: blocks that share a multiprocessor; see docs/kernels.md */
     int prefetch;    /* ring: this and the next are as in slab_parameters */
     int lead;
     int relay;    /* see reduction/relay.cuh */
-    int channels; /* tile: that a block takes at once; backward: of a block */
+    int channels; /* that a block takes at once */
     int turns;    /* tile: at that many channels, each in the next samples */
 };
 

@@ -48,6 +48,17 @@ template <class In> struct __align__(8) Totals {
     }
 };
 
+/* Of up to 2^23 bytes, from their sums as unsigned ones. `inverse` is 1 over the count. */
+__device__ __forceinline__ Moments exact_moments(uint32_t count, float inverse, uint32_t sum,
+                                                 uint64_t squares, bool is_signed) {
+    float n = (float)count;
+    /* In two pieces that floats hold exactly, so that a constant is its own mean. */
+    const int total = (int)sum - (is_signed ? 128 * (int)count : 0);
+    float high = (float)(total & -128), low = (float)(total & 127), mean = (high + low) * inverse;
+    uint64_t spread = count * squares - (uint64_t)sum * sum;
+    return {n, fmaf(fmaf(-mean, n, high) + low, inverse, mean), (float)spread * inverse};
+}
+
 /* Both sums in one integer. The low bits have that of u * (255 - u), which is a quarter as large as
  * that of the squares. The top bit stays free for up to half of the most values. */
 template <> struct Totals<uint8_t> {
@@ -87,12 +98,7 @@ template <> struct Totals<uint8_t> {
                                                   bool is_signed) const {
         const uint32_t sum = (uint32_t)(both >> LOW_BITS);
         const uint64_t squares = 255ull * sum - (both & ((1ull << LOW_BITS) - 1));
-        float n = (float)count;
-        /* In two pieces that floats hold exactly, so that a constant is its own mean. */
-        const int total = (int)sum - (is_signed ? 128 * (int)count : 0);
-        float high = (float)(total & -32), low = (float)(total & 31), mean = (high + low) * inverse;
-        uint64_t spread = count * squares - (uint64_t)sum * sum;
-        return {n, fmaf(fmaf(-mean, n, high) + low, inverse, mean), (float)spread * inverse};
+        return exact_moments(count, inverse, sum, squares, is_signed);
     }
 
     __device__ __forceinline__ bool had_poor_pivot(const slab_parameters &) const {

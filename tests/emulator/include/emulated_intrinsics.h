@@ -96,6 +96,17 @@ template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits, int width
     return emulator::shuffle(mask, value, source <= (lane | (width - 1)) ? source : lane, 32);
 }
 
+inline unsigned __ballot_sync(unsigned mask, int vote) {
+    unsigned votes = unsigned(vote != 0) << emulator::lane_id();
+    for (int bits = 1; bits < 32; bits *= 2)
+        votes |= __shfl_xor_sync(mask, votes, bits);
+    return votes;
+}
+
+inline int __ffs(int bits) {
+    return __builtin_ffs(bits);
+}
+
 inline int __any_sync(unsigned mask, int vote) {
     for (int bits = 1; bits < 32; bits *= 2)
         vote |= __shfl_xor_sync(mask, vote, bits);

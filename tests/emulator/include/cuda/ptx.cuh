@@ -23,6 +23,10 @@ inline uint2 load_global8(const void *from, uint64_t) {
     return *static_cast<const uint2 *>(from);
 }
 
+inline uint32_t load_global4(const void *from, uint64_t) {
+    return *static_cast<const uint32_t *>(from);
+}
+
 inline void store_global16(void *to, uint4 v, uint64_t) {
     *static_cast<uint4 *>(to) = v;
 }
@@ -52,6 +56,10 @@ inline uint64_t load_relaxed(const uint64_t *from) {
 
 inline void store_relaxed(uint64_t *to, uint64_t v) {
     atomicExch(to, v);
+}
+
+inline uint64_t add_relaxed(uint64_t *to, uint64_t v) {
+    return atomicAdd(to, v);
 }
 
 inline void forget_value(uint32_t &) {}

@@ -1,0 +1,115 @@
+/* Interleaved bytes of any width and alignment, on which the other paths are bound by instructions.
+ * A thread's chunks pass through its slots as a ring. What that cannot hold is read again, a
+ * segment at a time and the last first. */
+#pragma once
+
+#include "tuned/epilogue/words.cuh"
+#include "tuned/reduction/word_totals.cuh"
+
+/* Fetches a thread's chunks in order. */
+template <bool SIGNED> class WordFetcher {
+  public:
+    __device__ __forceinline__ WordFetcher(const WordWalk &of, int step, int steps, uint4 *slot)
+        : walk(of), from(of.in(static_cast<const uint8_t *>(of.p.op.x), step)), to(slot),
+          left(min(steps, of.count - step)) {}
+
+    /* What fills up a last chunk adds nothing to the sums. */
+    __device__ __forceinline__ void next() {
+        if (left <= 0)
+            return;
+        walk.fetch(to, from, left, as_unsigned_bytes(0, SIGNED));
+        from = stepped(from, walk.stride(), TUNED_CHUNK);
+        to = after(walk, to);
+        left -= TUNED_CHUNK;
+    }
+
+    __device__ __forceinline__ void all() {
+#pragma unroll 1
+        while (left > 0)
+            next();
+    }
+
+    static __device__ __forceinline__ uint4 *after(const WordWalk &walk, uint4 *slot) {
+        slot += blockDim.x;
+        return slot == walk.slot(walk.p.slots) ? walk.slot(0) : slot;
+    }
+
+  private:
+    const WordWalk &walk;
+    const uint8_t *from;
+    uint4 *to;
+    int left;
+};
+
+template <bool SIGNED>
+__device__ __forceinline__ void add_ends(const WordWalk &walk, const Word (&ends)[2],
+                                         ByteSums<4, 4> &sums) {
+    Word chunk[TUNED_CHUNK] = {};
+#pragma unroll
+    for (int last = 0; last < 2; last++) {
+        chunk[last].word[0] = as_unsigned_bytes(ends[last].word[0], SIGNED);
+        zero_elements(chunk[last], ~walk.ends >> 4 * last);
+    }
+    sums.add(chunk, 2, false);
+}
+
+template <bool SIGNED, bool GENERAL>
+__global__ void __launch_bounds__(TUNED_WORDS_THREADS)
+    words_kernel(const __grid_constant__ words_parameters p) {
+    const WordWalk walk(p);
+    await_earlier_kernels();
+    WordFetcher<SIGNED> fetcher(walk, 0, walk.count, walk.slot(0));
+#pragma unroll 1
+    for (int k = 0; k < TUNED_WORDS_LEAD; k++) {
+        fetcher.next();
+        copy_async_commit();
+    }
+    WordEpilogue<SIGNED, GENERAL> epilogue(walk);
+    WordTotals totals(walk);
+    Word ends[2] = {};
+#pragma unroll
+    for (int last = 0; last < 2; last++)
+        if (walk.ends >> 4 * last & 0xf)
+            ends[last] =
+                load_packed<4>(static_cast<const uint8_t *>(p.op.x) + walk.end_index(last));
+
+    ByteSums<4, 4> sums;
+    uint4 *slot = walk.slot(0);
+#pragma unroll 1
+    for (int left = walk.count; left > 0; left -= TUNED_CHUNK) {
+        fetcher.next();
+        copy_async_commit();
+        copy_async_wait<TUNED_WORDS_LEAD>();
+        const uint4 x = *slot;
+        const Word chunk[TUNED_CHUNK] = {{{x.x}}, {{x.y}}, {{x.z}}, {{x.w}}};
+        sums.add(chunk, TUNED_CHUNK, SIGNED);
+        slot = fetcher.after(walk, slot);
+    }
+    if (walk.ends)
+        add_ends<SIGNED>(walk, ends, sums);
+
+    const int steps = p.segment * TUNED_CHUNK;
+    epilogue.expect_residual((p.segments - 1) * steps, steps);
+    totals.gather(sums);
+    if (totals.has_column())
+        epilogue.conclude(totals.moments(SIGNED));
+    __syncthreads();
+
+    epilogue.begin([&](auto activation) {
+        epilogue.write_ends(activation, ends);
+#pragma unroll 1
+        for (int segment = p.segments - 1; segment >= 0; segment--) {
+            uint4 *first = walk.slot(segment % 2 * p.segment);
+            const int step = segment * steps, left = min(walk.count - step, steps);
+            if (segment > 0)
+                epilogue.expect_residual(step - steps, steps);
+            copy_async_wait<1>();
+            epilogue.write(activation, first, step, left);
+            if (!p.flat)
+                walk.store_edges(first, walk.in(static_cast<uint8_t *>(p.op.y), step), left);
+            if (segment >= 2)
+                WordFetcher<SIGNED>(walk, step - 2 * steps, steps, first).all();
+            copy_async_commit();
+        }
+    });
+}

@@ -1,0 +1,172 @@
+/* The words path: how a block lies over a sheet, its shared memory, and the shapes to choose from.
+ */
+#include "tuned/plan/launch.h"
+
+enum {
+    WORD = 4,
+    MOST_PIXELS = 1 << 23,            /* see exact_moments() */
+    MOST_SUMMED = UINT32_MAX / 65025, /* squares in 32 bits */
+    UNPOOLED_ROWS = 12,
+    LINE_WORDS = 16, /* tallies to a line of the cache */
+    LEAST_RUN = 56
+};
+
+static bool takes(const struct tuned_task *task) {
+    const innorm_problem *problem = &task->problem;
+    return innorm_is_8bit(problem->dtype) && problem->output_dtype == problem->dtype &&
+           !task->family && !task_is_planar(task) && task->vector > 1 &&
+           problem->c % task->block_channels == 0;
+}
+
+/* The fewest pixels that are whole words. */
+static int64_t period_of(const struct tuned_task *task) {
+    return WORD / innorm_gcd(task->block_channels, WORD);
+}
+
+/* The threads that cover a period. */
+static int64_t unit_of(const struct tuned_task *task, int64_t run) {
+    if (run == task->block_channels)
+        return period_of(task) * run / WORD;
+    bool whole = period_of(task) == 1 && run % WORD == 0 && !task->shifted;
+    return period_of(task) * innorm_ceil_div(run + (whole ? 0 : WORD - 1), WORD);
+}
+
+static const char *lay_out_shared(const struct tuned_task *task, struct tuned_launch *launch) {
+    const struct launch_shape *shape = &launch->shape;
+    const struct gpu_properties *gpu = &task->gpu;
+    struct words_parameters *p = &launch->parameters.words;
+    int entries = 8 * WORD * ((int)p->busy + 2), results = 8 * ((int)p->run.divisor + 7) * 17 / 16;
+    int slot_bytes = TUNED_CHUNK * WORD * shape->threads;
+    int64_t share = gpu->shared_per_multiprocessor / innorm_max(shape->per_sm, 1);
+    int64_t room = innorm_min(gpu->shared_per_block, share - gpu->shared_reserved_per_block);
+    int64_t slots = (room - entries - results) / slot_bytes;
+    int64_t chunks = innorm_ceil_div(p->sheet_elements, (int64_t)TUNED_CHUNK * p->stride.divisor);
+    if (chunks > slots && (shape->per_sm == 0 || slots / 2 * 2 <= TUNED_WORDS_LEAD))
+        return "shared memory holds too little of it; a smaller block, or per_sm, may do";
+    if (chunks * TUNED_CHUNK * innorm_ceil_div(p->rows, p->pooled_rows) > MOST_SUMMED)
+        return "a block's sums would not fit 32 bits";
+    p->segment = (int)(chunks > slots ? slots / 2 : chunks);
+    p->slots = chunks > slots ? 2 * p->segment : p->segment;
+    p->segments = (int)innorm_ceil_div(chunks, p->segment);
+    p->entries_offset = p->slots * slot_bytes;
+    p->results_offset = p->entries_offset + entries;
+    launch->grid.shared_bytes = p->results_offset + results;
+    return NULL;
+}
+
+const char *words_build(const struct tuned_task *task, struct tuned_launch *launch) {
+    const struct launch_shape *shape = &launch->shape;
+    if (!takes(task))
+        return "the words path takes an instance norm from 8 bits to 8, interleaved and unpadded";
+    int64_t width = task->block_channels, pixels = task->problem.spatial;
+    int64_t run = shape->channels ? shape->channels : width, parts = innorm_max(shape->parts, 1);
+    int64_t units = shape->threads / unit_of(task, run), rows = units * period_of(task);
+    int64_t runs = innorm_ceil_div(width, run), busy = units * unit_of(task, run);
+    if (shape->channels > 0 && run > width - (WORD - 1))
+        return "channels is at least 3 fewer than a pixel has, or 0 for them all";
+    if (units == 0 || run > shape->threads)
+        return "that many channels need more threads";
+    if (parts * rows > pixels)
+        return "it has more rows than pixels";
+    if (pixels > MOST_PIXELS || task->sheet_elements > INT32_MAX / 4 || task->sheets > UINT16_MAX ||
+        task->sheets * width > INT32_MAX || parts >> TUNED_TALLY_BITS)
+        return "it has more pixels, samples or parts than the words path counts";
+    bool flat = runs == 1;
+    int64_t row_words = flat ? busy : busy / rows;
+    int64_t pooled = innorm_min(shape->threads / run, INT64_C(1) << (floor_log2(rows) + 1) / 2);
+    int64_t lines = innorm_ceil_div(run, LINE_WORDS) * (1 + (pixels > TUNED_ONE_TALLY));
+    bool has_boards = parts <= TUNED_WORDS_BOARD && pixels <= TUNED_MAX_BYTE_SUMS / 2;
+    int64_t team_words = 2 * (has_boards ? parts * run : lines * LINE_WORDS);
+    struct words_parameters *p = &launch->parameters.words;
+    *p = (struct words_parameters){
+        .sheet_elements = (uint32_t)task->sheet_elements,
+        .width = (uint32_t)width,
+        .last_pixel = (uint32_t)(task->sheet_elements - width),
+        .rows = (uint32_t)rows,
+        .busy = (uint32_t)busy,
+        .row_words = fastdiv_by((uint32_t)row_words),
+        .stride = fastdiv_by((uint32_t)(parts * rows * width)),
+        .run = fastdiv_by((uint32_t)run),
+        .flat = flat,
+        .folds = task_folds(task),
+        .op = operation_of(&task->problem),
+        .pixels = (uint32_t)pixels,
+        .weights = fastdiv_by((uint32_t)innorm_weight_count(&task->problem)),
+        .entry_pitch = (uint32_t)(flat ? width : WORD * row_words),
+        .entry_skew = (uint32_t)(flat ? 0 : width),
+        .pooled_rows = (uint32_t)(rows > UNPOOLED_ROWS ? pooled : rows),
+        .tally_pitch = (uint32_t)(has_boards ? 0 : lines * LINE_WORDS),
+    };
+    launch->grid.height = (uint32_t)parts;
+    launch->grid.depth = (uint32_t)task->sheets;
+    launch->grid.blocks = (uint32_t)(runs * parts * task->sheets);
+    launch->grid.cooperative = parts > 1;
+    if (parts > 1)
+        launch->workspace_bytes = (size_t)(runs * task->sheets * team_words) * sizeof(uint64_t);
+    return lay_out_shared(task, launch);
+}
+
+struct listener {
+    const struct tuned_task *task;
+    void (*visit)(const void *, struct launch_shape);
+    const void *context;
+};
+
+/* For a few sizes of block, the fewest rows that take no more chunks. */
+static void offer_blocks(const struct listener *to, int64_t run, int64_t parts) {
+    const struct tuned_task *task = to->task;
+    int64_t unit = unit_of(task, run), runs = innorm_ceil_div(task->block_channels, run);
+    int64_t periods = innorm_ceil_div(task->problem.spatial, parts * period_of(task));
+    int64_t per_sm = innorm_ceil_div(task->sheets * runs * parts, task->gpu.multiprocessors);
+    for (int limit = 128; limit <= TUNED_WORDS_THREADS; limit += limit < 512 ? 128 : 256) {
+        if (limit < unit || limit * per_sm < 256 || (parts > 1 && limit * per_sm > 1024))
+            continue;
+        int64_t chunks = innorm_ceil_div(periods, TUNED_CHUNK * (limit / unit));
+        int64_t busy = unit * innorm_ceil_div(periods, TUNED_CHUNK * chunks);
+        struct launch_shape shape = {
+            .path = PATH_WORDS,
+            .threads = (int)innorm_ceil_div(innorm_max(busy, run), 32) * 32,
+            .channels = runs > 1 ? (int)run : 0,
+            .parts = parts > 1 ? (int)parts : 0,
+        };
+        /* Beyond its lead, a thread's chunks may have to take turns. */
+        if (chunks > TUNED_WORDS_LEAD + 2)
+            shape.per_sm = (int)innorm_min(per_sm, TUNED_WORDS_THREADS / limit);
+        if (chunks > 1)
+            to->visit(to->context, shape);
+    }
+}
+
+/* Lone blocks where those are many, and teams that fill the chip one, two or four blocks deep. */
+static void offer_runs(const struct listener *to, int64_t runs) {
+    const struct tuned_task *task = to->task;
+    int64_t width = task->block_channels, grain = task_is_aligned(task) ? task->vector : 1;
+    grain = width % WORD ? 1 : innorm_max(grain, WORD);
+    int64_t run = runs == 1 ? width : innorm_ceil_div(width, runs * grain) * grain;
+    int64_t teams = task->sheets * runs, sms = task->gpu.multiprocessors;
+    if (innorm_ceil_div(width, run) != runs || run > TUNED_WORDS_THREADS)
+        return;
+    if (2 * teams > sms)
+        offer_blocks(to, run, 1);
+    for (int64_t deep = 1; deep <= 4; deep *= 2)
+        if (deep * sms / teams > 1)
+            offer_blocks(to, run, deep * sms / teams);
+}
+
+void words_shapes(const struct tuned_task *task, void (*visit)(const void *, struct launch_shape),
+                  const void *context) {
+    if (!takes(task))
+        return;
+    int64_t width = task->block_channels, sms = task->gpu.multiprocessors, last = 0;
+    int64_t fewest = innorm_ceil_div(width, TUNED_WORDS_THREADS);
+    /* Half as many runs again each time, and those between that fill the chip with lone blocks. */
+    for (int64_t runs = fewest; runs == 1 || width / runs >= LEAST_RUN; runs++) {
+        bool fills = false;
+        for (int64_t deep = 1; deep <= 4; deep++)
+            fills |= deep * sms / task->sheets == runs;
+        if (!fills && runs > fewest + 3 && 2 * runs < 3 * last)
+            continue;
+        offer_runs(&(struct listener){task, visit, context}, runs);
+        last = fills ? last : runs;
+    }
+}

@@ -75,9 +75,7 @@ static void expect_words_fit(const struct tuned_launch *launch) {
     assert_true(p->segments == 1 || p->slots > TUNED_WORDS_LEAD);
     assert_true((int64_t)p->segments * p->segment * TUNED_CHUNK * p->stride.divisor >=
                 p->sheet_elements);
-    assert_in_range(p->pooled_rows, 1, p->rows);
-    assert_true(p->pooled_rows == p->rows ||
-                (int)(p->pooled_rows * p->run.divisor) <= grid->threads);
+    assert_in_range(p->run.divisor, 1, grid->threads);
 }
 
 static void expect_fit(const struct tuned_launch *launch, void *context) {

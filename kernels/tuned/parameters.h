@@ -181,10 +181,8 @@ struct words_parameters {
     uint32_t pixels;
     struct fastdiv weights; /* the values in scale */
 
-    /* See reduction/word_totals.cuh. */
-    uint32_t entry_pitch, entry_skew; /* what a row adds to an entry's index, and to its skew */
-    uint32_t pooled_rows;
-    int entries_offset, results_offset; /* into shared memory */
+    int table_offset, table_pitch; /* into shared memory; see WordTable */
+    int lane_period;               /* from a lane to the next that has its columns */
     uint64_t *workspace;
     /* From a team's tallies to their answers, and on to the next team's. With 0, it has boards. */
     uint32_t tally_pitch;

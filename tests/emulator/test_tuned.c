@@ -252,12 +252,13 @@ static void words(void **state) {
 static void tallies_hold_the_longest_instances(void **state) {
     (void)state;
     emulator_reset();
+    emulated_device.sms = 9;
     for (int pixels = TUNED_ONE_TALLY; pixels <= 1 << 23; pixels <<= 7) {
         struct host_case *h = host_case_open(
             "{'shape': '1x2x%d', 'dtype': 'uint8', 'format': 'nhwc', 'save_stats': true}", pixels);
         for (int i = 0; i < 2 * pixels; i++)
             ((uint8_t *)h->inputs.x)[i] = (uint8_t)((i % 2 ? 255 : 128) - i % 3);
-        try_pin_anew("path=words:threads=512:parts=5:per_sm=2", h);
+        try_pin_anew("path=words:threads=128:parts=33:per_sm=4", h);
     }
 }
 

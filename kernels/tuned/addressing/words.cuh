@@ -127,6 +127,34 @@ class WordWalk {
     int64_t origin; /* in the tensor, of the thread's first word */
 };
 
+/* Two values for each column of the block, in shared memory: its sums, and later its gain and
+ * offset. One more column takes the foreign bytes. */
+class WordTable {
+  public:
+    __device__ __forceinline__ explicit WordTable(const words_parameters &parameters)
+        : p(parameters) {}
+
+    __device__ __forceinline__ void find_own(const WordWalk &walk) {
+#pragma unroll
+        for (int j = 0; j < 4; j++)
+            own[j] = of(p.flat ? fast_remainder(walk.column + 4 * p.width + j, p.run)
+                               : min((uint32_t)(walk.column + j), (uint32_t)walk.columns));
+    }
+
+    /* The gaps spare bank conflicts. */
+    __device__ __forceinline__ uint32_t *of(uint32_t column) const {
+        return reinterpret_cast<uint32_t *>(shared_memory() + p.table_offset) + column +
+               column / 32;
+    }
+
+    __device__ __forceinline__ uint32_t *second(uint32_t *first) const {
+        return stepped(first, p.table_pitch, 1);
+    }
+
+    const words_parameters &p;
+    uint32_t *own[4] = {}; /* for the bytes of the thread's words */
+};
+
 /* A thread's words of another tensor, a chunk at a time. That may lie otherwise than x does, and
  * then each comes from two aligned ones. */
 class LooseWords {

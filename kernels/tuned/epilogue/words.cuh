@@ -2,7 +2,6 @@
  * GENERAL kernel takes a residual and any activation, and still folds those of a plain one. */
 #pragma once
 
-#include "cuda/members.cuh"
 #include "tuned/addressing/words.cuh"
 #include "tuned/epilogue/activation.cuh"
 
@@ -11,12 +10,13 @@ template <bool SIGNED, bool GENERAL> class WordEpilogue {
 
   public:
     /* Starts to load the weights of the column that this thread concludes. */
-    __device__ __forceinline__ explicit WordEpilogue(const WordWalk &of) : walk(of), p(of.p) {
+    __device__ __forceinline__ WordEpilogue(const WordWalk &of, const WordTable &in)
+        : walk(of), table(in), p(of.p) {
         if ((int)threadIdx.x < walk.columns)
             weights = channel_affine(p.op, fast_remainder(instance(), p.weights));
     }
 
-    /* A flat word may go on into the next pixel. A barrier follows. */
+    /* A barrier follows. */
     __device__ __forceinline__ void conclude(Moments m) {
         /* Or the scaling would move ahead of the sums, and make them wait for the weights. */
         forget_value(reinterpret_cast<uint32_t &>(weights.gain));
@@ -24,9 +24,8 @@ template <bool SIGNED, bool GENERAL> class WordEpilogue {
         const Affine result =
             normalizer(p.op, m, folds() ? prescaled<false>(p.op, weights) : weights,
                        blockIdx.y == 0, instance());
-#pragma unroll 1
-        for (int c = threadIdx.x; c < walk.columns + (p.flat ? 3 : 0); c += walk.columns)
-            result_of(c) = result;
+        *table.of(threadIdx.x) = __float_as_uint(result.gain);
+        *table.second(table.of(threadIdx.x)) = __float_as_uint(result.offset);
     }
 
     /* Brings the residual of some steps into L2. Eight lanes have a sector between them. */
@@ -41,12 +40,9 @@ template <bool SIGNED, bool GENERAL> class WordEpilogue {
 
     /* Calls f(activation), for the two functions below. */
     template <class F> __device__ __forceinline__ void begin(F f) {
-        const int first = p.flat       ? fast_remainder(walk.column + 4 * p.width, p.run)
-                          : walk.count ? walk.column
-                                       : 0;
 #pragma unroll
         for (int j = 0; j < 4; j++)
-            terms[j] = result_of(first + j);
+            terms[j] = result_at(table.own[j]);
         if (folds())
             with_activation<uint8_t, false>(p.op, f);
         else if constexpr (GENERAL)
@@ -103,7 +99,8 @@ template <bool SIGNED, bool GENERAL> class WordEpilogue {
         for (unsigned ends = walk.ends; ends; ends &= ends - 1) {
             const int bit = __ffs(ends) - 1, j = bit % 4;
             const int64_t index = walk.end_index(bit / 4) + j;
-            const Affine own = result_of(fast_remainder(walk.column + 4 * p.width, p.run) + j);
+            const Affine own =
+                result_at(table.of(fast_remainder(walk.column + 4 * p.width + j, p.run)));
             const Word byte = {{(bit / 4 ? x[1] : x[0]).word[0] >> 8 * j}};
             float y[1] = {fmaf(element(byte, 0, SIGNED), own.gain, own.offset)};
             if (has_residual())
@@ -119,9 +116,8 @@ template <bool SIGNED, bool GENERAL> class WordEpilogue {
         return walk.first_instance + threadIdx.x;
     }
 
-    __device__ __forceinline__ Affine &result_of(int column) const {
-        return reinterpret_cast<Affine *>(shared_memory() +
-                                          p.results_offset)[entry_place(column + 3)];
+    __device__ __forceinline__ Affine result_at(uint32_t *entry) const {
+        return {__uint_as_float(*entry), __uint_as_float(*table.second(entry))};
     }
 
     __device__ __forceinline__ bool folds() const {
@@ -142,6 +138,7 @@ template <bool SIGNED, bool GENERAL> class WordEpilogue {
     }
 
     const WordWalk &walk;
+    const WordTable &table;
     const words_parameters &p;
     Affine weights = {}, terms[4] = {};
 };

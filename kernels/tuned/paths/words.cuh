@@ -57,6 +57,8 @@ template <bool SIGNED, bool GENERAL>
 __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     words_kernel(const __grid_constant__ words_parameters p) {
     const WordWalk walk(p);
+    WordTable table(p);
+    WordTotals totals(walk, table);
     await_earlier_kernels();
     WordFetcher<SIGNED> fetcher(walk, 0, walk.count, walk.slot(0));
 #pragma unroll 1
@@ -64,14 +66,15 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
         fetcher.next();
         copy_async_commit();
     }
-    WordEpilogue<SIGNED, GENERAL> epilogue(walk);
-    WordTotals totals(walk);
+    table.find_own(walk);
+    WordEpilogue<SIGNED, GENERAL> epilogue(walk, table);
     Word ends[2] = {};
 #pragma unroll
     for (int last = 0; last < 2; last++)
         if (walk.ends >> 4 * last & 0xf)
             ends[last] =
                 load_packed<4>(static_cast<const uint8_t *>(p.op.x) + walk.end_index(last));
+    totals.join_team();
 
     ByteSums<4, 4> sums;
     uint4 *slot = walk.slot(0);

@@ -113,7 +113,7 @@ static void describe_words(const struct tuned_task *task, const struct tuned_lau
     w->chunks = ceil((double)p->sheet_elements / p->stride.divisor / TUNED_CHUNK);
     w->values = w->chunks * TUNED_CHUNK * w->vector;
     w->reread = fmax(1 - p->slots / w->chunks, 0);
-    w->merging = ((double)p->rows / p->pooled_rows + p->pooled_rows) / 1e2;
+    w->merging = fmax(log2(32.0 / p->lane_period), 0) / 1e1;
     w->totals = run;
     w->relay = p->tally_pitch > 0;
     w->irregular = !p->flat && p->row_words.divisor * 4 > p->run.divisor;

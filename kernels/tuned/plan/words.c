@@ -4,10 +4,9 @@
 
 enum {
     WORD = 4,
-    MOST_PIXELS = 1 << 23,            /* see exact_moments() */
-    MOST_SUMMED = UINT32_MAX / 65025, /* squares in 32 bits */
-    UNPOOLED_ROWS = 12,
-    LINE_WORDS = 16, /* tallies to a line of the cache */
+    MOST_PIXELS = 1 << 23,                  /* see exact_moments() */
+    MOST_SUMMED = UINT32_MAX / (127 * 128), /* pixels of a block; see WordTotals */
+    LINE_WORDS = 16,                        /* tallies to a line of the cache */
     LEAST_RUN = 56
 };
 
@@ -35,22 +34,21 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     const struct launch_shape *shape = &launch->shape;
     const struct gpu_properties *gpu = &task->gpu;
     struct words_parameters *p = &launch->parameters.words;
-    int entries = 8 * WORD * ((int)p->busy + 2), results = 8 * ((int)p->run.divisor + 7) * 17 / 16;
+    p->table_pitch = WORD * ((int)p->run.divisor * 33 / 32 + 1);
     int slot_bytes = TUNED_CHUNK * WORD * shape->threads;
     int64_t share = gpu->shared_per_multiprocessor / innorm_max(shape->per_sm, 1);
     int64_t room = innorm_min(gpu->shared_per_block, share - gpu->shared_reserved_per_block);
-    int64_t slots = (room - entries - results) / slot_bytes;
+    int64_t slots = (room - 2 * p->table_pitch) / slot_bytes;
     int64_t chunks = innorm_ceil_div(p->sheet_elements, (int64_t)TUNED_CHUNK * p->stride.divisor);
     if (chunks > slots && (shape->per_sm == 0 || slots / 2 * 2 <= TUNED_WORDS_LEAD))
         return "shared memory holds too little of it; a smaller block, or per_sm, may do";
-    if (chunks * TUNED_CHUNK * innorm_ceil_div(p->rows, p->pooled_rows) > MOST_SUMMED)
+    if (chunks * TUNED_CHUNK * p->rows + 1 > MOST_SUMMED)
         return "a block's sums would not fit 32 bits";
     p->segment = (int)(chunks > slots ? slots / 2 : chunks);
     p->slots = chunks > slots ? 2 * p->segment : p->segment;
     p->segments = (int)innorm_ceil_div(chunks, p->segment);
-    p->entries_offset = p->slots * slot_bytes;
-    p->results_offset = p->entries_offset + entries;
-    launch->grid.shared_bytes = p->results_offset + results;
+    p->table_offset = p->slots * slot_bytes;
+    launch->grid.shared_bytes = p->table_offset + 2 * p->table_pitch;
     return NULL;
 }
 
@@ -73,7 +71,6 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
         return "it has more pixels, samples or parts than the words path counts";
     bool flat = runs == 1;
     int64_t row_words = flat ? busy : busy / rows;
-    int64_t pooled = innorm_min(shape->threads / run, INT64_C(1) << (floor_log2(rows) + 1) / 2);
     int64_t lines = innorm_ceil_div(run, LINE_WORDS) * (1 + (pixels > TUNED_ONE_TALLY));
     bool has_boards = parts <= TUNED_WORDS_BOARD && pixels <= TUNED_MAX_BYTE_SUMS / 2;
     int64_t team_words = 2 * (has_boards ? parts * run : lines * LINE_WORDS);
@@ -92,9 +89,7 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
         .op = operation_of(&task->problem),
         .pixels = (uint32_t)pixels,
         .weights = fastdiv_by((uint32_t)innorm_weight_count(&task->problem)),
-        .entry_pitch = (uint32_t)(flat ? width : WORD * row_words),
-        .entry_skew = (uint32_t)(flat ? 0 : width),
-        .pooled_rows = (uint32_t)(rows > UNPOOLED_ROWS ? pooled : rows),
+        .lane_period = flat ? (int)unit_of(task, run) : 32,
         .tally_pitch = (uint32_t)(has_boards ? 0 : lines * LINE_WORDS),
     };
     launch->grid.height = (uint32_t)parts;

@@ -11,14 +11,19 @@
 
 class Tally {
   public:
-    /* The answer lies `apart` words after the tally. */
-    __device__ __forceinline__ void open(uint64_t *at, uint32_t apart) {
-        tally = at;
-        answer = at + apart;
-        stale = load_relaxed(answer) & PHASE;
+    /* What the answer holds before this launch. It lies `apart` words after the tally. */
+    static __device__ __forceinline__ uint32_t old_answer(const uint64_t *at, uint32_t apart) {
+        return (uint32_t)(load_relaxed(at + apart) >> 32);
     }
 
-    /* A barrier of the block comes between open() and this. The team's total is below 2^54. */
+    /* A barrier of the block comes between old_answer() and this. */
+    __device__ __forceinline__ Tally(uint64_t *at, uint32_t apart, uint32_t old)
+        : tally(at), answer(at + apart) {
+        forget_value(old); /* or the sums would wait for its load */
+        stale = (uint64_t)old << 32 & PHASE;
+    }
+
+    /* The team's total is below 2^54. */
     __device__ __forceinline__ void add(uint64_t term) {
         own = term << TUNED_TALLY_BITS | 1;
         before = add_relaxed(tally, own);
@@ -44,6 +49,6 @@ class Tally {
   private:
     static constexpr uint64_t PHASE = 1ull << 63;
 
-    uint64_t *tally = nullptr, *answer = nullptr;
+    uint64_t *tally, *answer;
     uint64_t stale = 0, own = 0, before = 0, word = 0;
 };

@@ -62,6 +62,14 @@ __device__ __forceinline__ uint32_t load_global4(const void *from, uint64_t poli
 #endif
 }
 
+__device__ __forceinline__ void store_global4(void *to, uint32_t v, uint64_t policy) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("st.global.L2::cache_hint.u32 [%0], %1, %2;" ::"l"(to), "r"(v), "l"(policy));
+#else
+    __stcs(static_cast<uint32_t *>(to), v);
+#endif
+}
+
 __device__ __forceinline__ void store_global8(void *to, uint2 v, uint64_t policy) {
 #if __CUDA_ARCH__ >= 800
     asm volatile("st.global.L2::cache_hint.v2.u32 [%0], {%1, %2}, %3;" ::"l"(to), "r"(v.x),

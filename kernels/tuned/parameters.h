@@ -163,6 +163,12 @@ struct tile_parameters {
     uint32_t channels;
     struct fastdiv stored_channels; /* of a sample */
     uint32_t weights, over_weights; /* the values in scale, and 2^32 over them, rounded down */
+
+    /* Bytes only: the pixels that every member takes in pairs, and the places that those span. */
+    int pairs, paired;
+    /* From a member's pixel to each of its next ones. An access adds a constant for nothing, but
+     * ptxas 13.0 would work out and keep an address that a load and a store shared. */
+    int load_steps[TUNED_TILE_BYTES], store_steps[TUNED_TILE_BYTES];
 };
 
 /* See addressing/words.cuh. Sizes are in bytes. */

@@ -8,6 +8,11 @@
 #include "cuda/members.cuh"
 #include "tuned/addressing/tile.cuh"
 
+/* A pixel: so many places from the top, and then so many of a member's steps. */
+struct TileRow {
+    int places, steps;
+};
+
 template <class Value> struct TileQuad {
     static constexpr int Q = TUNED_QUAD;
 
@@ -27,7 +32,8 @@ template <class Value> struct TileQuad {
         }
         /* Quads that begin at different pixels keep out of one another's banks. */
         const int steps = (p.pixels - members.own() + members.count() - 1) >> members.shift;
-        const int skipped = (threadIdx.x << members.shift & p.turning) * steps / 32;
+        const uint32_t turned = threadIdx.x << members.shift & p.turning;
+        const int skipped = sizeof(Value) == 1 ? 2 * (turned * p.pairs / 32) : turned * steps / 32;
         first_row = (members.own() + (skipped << members.shift)) * p.pitch;
     }
 
@@ -45,22 +51,34 @@ template <class Value> struct TileQuad {
         return column[j] < min(end, p.all_sheets * p.width);
     }
 
-    /* Calls f with the places from the top to each of this member's pixels. */
+    /* Calls f with each of this member's pixels. Bytes are bound by instructions, and go in pairs
+     * that share their addresses. */
     template <class F> __device__ __forceinline__ void each_row(F f) const {
+        constexpr int AT_ONCE = sizeof(Value) == 1 ? 2 : 1;
         if (!exists)
             return;
+        const int own = members.own() * p.pitch, end_row = AT_ONCE > 1 ? p.paired : p.height;
         int row = first_row;
+        if (AT_ONCE == 1 || p.pairs) {
 #pragma unroll 1
-        do {
-            f(row);
-            row += p.pitch << members.shift;
-            row = row < p.height ? row : members.own() * p.pitch;
-        } while (row != first_row);
+            do {
+#pragma unroll
+                for (int k = 0; k < AT_ONCE; k++)
+                    f(TileRow{row, k});
+                row += AT_ONCE * p.pitch << members.shift;
+                row = row < end_row ? row : own;
+            } while (row != first_row);
+        }
+        if constexpr (AT_ONCE > 1)
+#pragma unroll 1
+            for (row = own + p.paired; row < p.height; row += p.load_steps[1])
+                f(TileRow{row, 0});
     }
 
     /* An int for a byte, and otherwise a float. `offset` bytes on lies the residual. */
-    __device__ __forceinline__ auto value(int row, int j, int offset = 0) const {
-        const Value *from = stepped(top[j], offset, 1) + row;
+    __device__ __forceinline__ auto value(TileRow row, int j, int offset = 0) const {
+        const Value *from =
+            stepped(top[j], offset, 1) + row.places + (row.steps ? p.load_steps[row.steps] : 0);
         if constexpr (sizeof(Value) == 1) {
             uint32_t word = (int)*from;
             forget_value(word); /* a conversion from 8 bits is slower than one from 32 */
@@ -72,7 +90,8 @@ template <class Value> struct TileQuad {
 
     /* Bit j of `skipped` leaves that column out. */
     template <class Out>
-    __device__ __forceinline__ void store(int row, Packed<Out, Q> y, unsigned skipped = 0) const {
+    __device__ __forceinline__ void store(TileRow row, Packed<Out, Q> y,
+                                          unsigned skipped = 0) const {
         constexpr int BITS = 8 * (int)sizeof(Out);
 #pragma unroll
         for (int j = 0; j < Q; j++) {
@@ -81,7 +100,8 @@ template <class Value> struct TileQuad {
                           : reinterpret_cast<Out *>(shared_memory() + p.output_offset) +
                                 (top[j] - values());
             if (!(skipped >> j & 1))
-                store_packed(to + row, Packed<Out, 1>{{y.word[j * BITS / 32] >> j * BITS % 32}});
+                store_packed(to + row.places + (row.steps ? p.store_steps[row.steps] : 0),
+                             Packed<Out, 1>{{y.word[j * BITS / 32] >> j * BITS % 32}});
         }
     }
 

@@ -88,7 +88,8 @@ template <bool SIGNED, bool GENERAL> class WordEpilogue {
 #pragma unroll
             for (int k = 0; k < N; k++)
                 if (k < left - unstored)
-                    store_packed(stepped(to, walk.stride(), k), Word{{out[k]}});
+                    store_global4(stepped(to, walk.stride(), k), out[k],
+                                  cache_policy(Eviction::first));
         }
     }
 

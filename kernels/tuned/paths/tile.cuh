@@ -57,7 +57,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
         each_pixel([&](int k) {
 #pragma unroll
             for (int j = 0; j < Q; j++) {
-                x[k][j] = (float)quad.value(k * p.pitch, j);
+                x[k][j] = (float)quad.value({0, k}, j);
                 sum[j] = k > 0 ? sum[j] + x[k][j] : x[k][j];
                 squares[j] = fmaf(x[k][j], x[k][j], squares[j]);
             }
@@ -71,7 +71,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
         conclude(m, terms);
         with_activation<Out, GENERAL>(p.op, [&](auto activation) {
             each_pixel([&](int k) {
-                write(k * p.pitch, terms, activation, [&](int j) { return x[k][j]; });
+                write({0, k}, terms, activation, [&](int j) { return x[k][j]; });
             });
         });
     }
@@ -85,7 +85,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
         Affine terms[Q];
         conclude(m, terms);
         with_activation<Out, GENERAL>(p.op, [&](auto activation) {
-            quad.each_row([&](int row) {
+            quad.each_row([&](TileRow row) {
                 write(row, terms, activation, [&](int j) { return (float)quad.value(row, j); });
             });
         });
@@ -112,8 +112,8 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     }
 
     template <class Activation, class X>
-    __device__ __forceinline__ void write(int row, const Affine (&terms)[Q], Activation activation,
-                                          X x) const {
+    __device__ __forceinline__ void write(TileRow row, const Affine (&terms)[Q],
+                                          Activation activation, X x) const {
         float y[Q];
 #pragma unroll
         for (int j = 0; j < Q; j++)
@@ -130,7 +130,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     }
 
     __device__ __forceinline__ void clear_padding() const {
-        quad.each_row([&](int row) { quad.store(row, Packed<Out, Q>{}, ~padding); });
+        quad.each_row([&](TileRow row) { quad.store(row, Packed<Out, Q>{}, ~padding); });
     }
 
     __device__ __forceinline__ uint32_t instance_of(uint32_t column) const {

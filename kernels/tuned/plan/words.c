@@ -113,8 +113,10 @@ static void offer_blocks(const struct listener *to, int64_t run, int64_t parts) 
     int64_t unit = unit_of(task, run), runs = innorm_ceil_div(task->block_channels, run);
     int64_t periods = innorm_ceil_div(task->problem.spatial, parts * period_of(task));
     int64_t per_sm = innorm_ceil_div(task->sheets * runs * parts, task->gpu.multiprocessors);
-    for (int limit = 128; limit <= TUNED_WORDS_THREADS; limit += limit < 512 ? 128 : 256) {
-        if (limit < unit || limit * per_sm < 256 || (parts > 1 && limit * per_sm > 1024))
+    int64_t most = TUNED_WORDS_THREADS / (parts > 1 ? per_sm : 1) / 32 * 32;
+    for (int size = 128; size <= TUNED_WORDS_THREADS; size += size < 512 ? 128 : 256) {
+        int64_t limit = innorm_min(size, most);
+        if (limit < unit || limit * per_sm < 256)
             continue;
         int64_t chunks = innorm_ceil_div(periods, TUNED_CHUNK * (limit / unit));
         int64_t busy = unit * innorm_ceil_div(periods, TUNED_CHUNK * chunks);
@@ -132,7 +134,7 @@ static void offer_blocks(const struct listener *to, int64_t run, int64_t parts) 
     }
 }
 
-/* Lone blocks where those are many, and teams that fill the chip one, two or four blocks deep. */
+/* Lone blocks where those are many, and teams that fill the chip up to six blocks deep. */
 static void offer_runs(const struct listener *to, int64_t runs) {
     const struct tuned_task *task = to->task;
     int64_t width = task->block_channels, grain = task_is_aligned(task) ? task->vector : 1;
@@ -143,7 +145,7 @@ static void offer_runs(const struct listener *to, int64_t runs) {
         return;
     if (2 * teams > sms)
         offer_blocks(to, run, 1);
-    for (int64_t deep = 1; deep <= 4; deep *= 2)
+    for (int64_t deep = 1; deep <= 6; deep++)
         if (deep * sms / teams > 1)
             offer_blocks(to, run, deep * sms / teams);
 }

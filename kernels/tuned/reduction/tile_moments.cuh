@@ -18,7 +18,7 @@ template <class T, int N> struct QuadSums {
 template <class Byte, int Q>
 __device__ __forceinline__ void byte_moments(const TileQuad<Byte> &quad, Moments (&m)[Q]) {
     QuadSums<int, 2 *Q> sums = {};
-    quad.each_row([&](int row) {
+    quad.each_row([&](TileRow row) {
 #pragma unroll
         for (int j = 0; j < Q; j++) {
             const int x = quad.value(row, j);
@@ -50,8 +50,8 @@ __device__ __forceinline__ void float_moments(const TileQuad<Value> &quad, Momen
     QuadSums<float, Q> first = {};
 #pragma unroll
     for (int j = 0; j < Q; j++)
-        m[j].mean = quad.exists ? quad.value(0, j) : 0;
-    quad.each_row([&](int row) {
+        m[j].mean = quad.exists ? quad.value({}, j) : 0;
+    quad.each_row([&](TileRow row) {
 #pragma unroll
         for (int j = 0; j < Q; j++)
             first.of[j] += quad.value(row, j) - m[j].mean;
@@ -62,7 +62,7 @@ __device__ __forceinline__ void float_moments(const TileQuad<Value> &quad, Momen
     for (int j = 0; j < Q; j++)
         m[j].mean = fmaf(first.of[j], inverse_count, m[j].mean);
     QuadSums<float, 2 *Q> sums = {};
-    quad.each_row([&](int row) {
+    quad.each_row([&](TileRow row) {
 #pragma unroll
         for (int j = 0; j < Q; j++) {
             const float distance = quad.value(row, j) - m[j].mean;

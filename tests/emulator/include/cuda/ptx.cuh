@@ -27,6 +27,10 @@ inline uint32_t load_global4(const void *from, uint64_t) {
     return *static_cast<const uint32_t *>(from);
 }
 
+inline void store_global4(void *to, uint32_t v, uint64_t) {
+    *static_cast<uint32_t *>(to) = v;
+}
+
 inline void store_global16(void *to, uint4 v, uint64_t) {
     *static_cast<uint4 *>(to) = v;
 }

@@ -15,6 +15,7 @@ static const double ERROR_WEIGHT = 3, FIRST_RATE = 0.08;
 static const double LEAST_WEIGHT = 0.002; /* from which one can still recover */
 /* An estimate that is higher by this share makes a shape e times less likely. */
 static const double FIRST_SOFTNESS = 0.04, LAST_SOFTNESS = 0.012;
+static const double CLIFF = 1.85, LEAST_CLIFF_US = 4; /* copies, and the time of one */
 
 typedef double weights_t[TERMS][FAMILIES];
 
@@ -37,10 +38,13 @@ static void add_slopes(weights_t slopes, weights_t weights, const struct timed_s
     }
 }
 
-/* A rare bad choice is a cliff, which is worse than many slightly poor ones. */
+/* A rare bad choice is a cliff, which is worse than many slightly poor ones. So is any loss that
+ * ends far behind a copy, unless the tensor is so small that every launch does. */
 static double regret(const struct timed_case *c, size_t shape) {
-    double lost = log(c->shapes[shape].us / c->best_us);
-    return lost * (1 + fmin(8 * lost, 3));
+    double us = c->shapes[shape].us, lost = log(us / c->best_us);
+    double beyond =
+        c->copy_us > LEAST_CLIFF_US ? log(us / fmax(c->best_us, CLIFF * c->copy_us)) : 0;
+    return lost * (1 + fmin(8 * lost, 3)) + 12 * fmin(fmax(beyond, 0), 0.15);
 }
 
 static void add_case_slopes(weights_t slopes, weights_t weights, const struct timed_case *c,

@@ -61,7 +61,7 @@ class WordWalk {
 
     /* A bit for each byte of a word. */
     __device__ __forceinline__ unsigned foreign() const {
-        return p.flat ? 0 : ((1 << max(-column, 0)) - 1) | 0xf << min(columns - column, 4);
+        return p.flat ? 0 : ((1 << max(-column, 0)) - 1) | 0xf << min(max(columns - column, 0), 4);
     }
 
     __device__ __forceinline__ uint4 *slot(int index) const {

@@ -2,9 +2,10 @@
 
 bool task_folds(const struct tuned_task *task) {
     struct operation op = operation_of(&task->problem);
-    /* Too fine a scale takes their least value below -127. */
+    /* Too fine a scale takes their least value below the -127 of int8. */
     if (op.activation == ACTIVATION_SILU || op.activation == ACTIVATION_GELU)
-        return op.inverse_output_scale < 127 / (op.activation == ACTIVATION_GELU ? 0.17F : 0.28F);
+        return !op.signed_output ||
+               op.inverse_output_scale < 127 / (op.activation == ACTIVATION_GELU ? 0.17F : 0.28F);
     return op.activation <= ACTIVATION_LEAKY;
 }
 

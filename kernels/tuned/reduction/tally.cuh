@@ -16,16 +16,16 @@ class Tally {
         return (uint32_t)(load_relaxed(at + apart) >> 32);
     }
 
-    /* A barrier of the block comes between old_answer() and this. */
     __device__ __forceinline__ Tally(uint64_t *at, uint32_t apart, uint32_t old)
         : tally(at), answer(at + apart) {
         forget_value(old); /* or the sums would wait for its load */
         stale = (uint64_t)old << 32 & PHASE;
+        own = 1 | (old & 1 << 30); /* no answer has that bit, but add() now follows the load */
     }
 
     /* The team's total is below 2^54. */
     __device__ __forceinline__ void add(uint64_t term) {
-        own = term << TUNED_TALLY_BITS | 1;
+        own |= term << TUNED_TALLY_BITS;
         before = add_relaxed(tally, own);
     }
 

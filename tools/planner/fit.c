@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { STEPS = 1500, HELD_OUT_OF = 4 };
+enum { STEPS = 1500, HELD_OUT_OF = 4, SHARES = 31 };
 static const double ERROR_WEIGHT = 3, FIRST_RATE = 0.08;
 static const double LEAST_WEIGHT = 0.002; /* from which one can still recover */
 /* An estimate that is higher by this share makes a shape e times less likely. */
@@ -68,6 +68,21 @@ static bool is_held_out(size_t index) {
     return index % HELD_OUT_OF == 0;
 }
 
+/* In fixed shares, so that the weights do not depend on the number of threads. */
+static void add_all_slopes(weights_t slopes, weights_t weights, const struct measurements *all,
+                           bool holds_out, double softness) {
+    static weights_t shares[SHARES];
+    memset(shares, 0, sizeof shares);
+#pragma omp parallel for schedule(dynamic)
+    for (size_t share = 0; share < SHARES; share++)
+        for (size_t i = share; i < all->count; i += SHARES)
+            if (all->cases[i].count > 0 && !(holds_out && is_held_out(i)))
+                add_case_slopes(shares[share], weights, &all->cases[i], softness);
+    for (int share = 0; share < SHARES; share++)
+        for (int i = 0; i < TERMS * FAMILIES; i++)
+            slopes[i / FAMILIES][i % FAMILIES] += shares[share][i / FAMILIES][i % FAMILIES];
+}
+
 /* Adam, with the rate falling to nothing. A weight that no measurement bears on ends as 0. */
 static void fit(weights_t weights, const struct measurements *all, bool holds_out) {
     weights_t mean = {{0}}, square = {{0}};
@@ -77,10 +92,7 @@ static void fit(weights_t weights, const struct measurements *all, bool holds_ou
         double done = (double)step / STEPS;
         double softness = FIRST_SOFTNESS * pow(LAST_SOFTNESS / FIRST_SOFTNESS, done);
         weights_t slopes = {{0}};
-        for (size_t i = 0; i < all->count; i++)
-            if (all->cases[i].count > 0 && !(holds_out && is_held_out(i)))
-                add_case_slopes(slopes, weights, &all->cases[i],
-                                step < STEPS / 3 ? INFINITY : softness);
+        add_all_slopes(slopes, weights, all, holds_out, step < STEPS / 3 ? INFINITY : softness);
         for (int term = 0; term < TERMS; term++)
             for (int f = 0; f < FAMILIES; f++) {
                 double slope = slopes[term][f];

@@ -91,7 +91,7 @@ static struct stagger stagger_in(const struct tuned_task *task, const struct tun
                          : launch->key.planar && parts == 1 ? 1400
                                                             : 2800;
     if (launch->shape.path == PATH_WORDS)
-        most_cycles = (int)launch->grid.blocks > task->gpu.multiprocessors ? INFINITY : 0;
+        most_cycles = (int)launch->grid.blocks > task->gpu.multiprocessors ? 0 : 0;
     return stagger_of(first_wave,
                       bytes * (double)first_wave / (double)turns / task->gpu.multiprocessors,
                       most_cycles);

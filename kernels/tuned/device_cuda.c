@@ -71,10 +71,9 @@ enum alignment alignment_of(const innorm_problem *problem, const innorm_tensors 
 }
 
 #define MEMBER_OF(launch, name)                                                                    \
-    ((launch)->shape.path == PATH_BATCH   ? &(launch)->parameters.batch.name                       \
-     : (launch)->shape.path == PATH_TILE  ? &(launch)->parameters.tile.name                        \
-     : (launch)->shape.path == PATH_WORDS ? &(launch)->parameters.words.name                       \
-                                          : &(launch)->parameters.slab.name)
+    ((launch)->shape.path == PATH_BATCH  ? &(launch)->parameters.batch.name                        \
+     : (launch)->shape.path == PATH_TILE ? &(launch)->parameters.tile.name                         \
+                                         : &(launch)->parameters.slab.name)
 
 /* A ring of one round gains nothing: its teams do not share multiprocessors. */
 static struct stagger stagger_in(const struct tuned_task *task, const struct tuned_launch *launch) {
@@ -90,8 +89,6 @@ static struct stagger stagger_in(const struct tuned_task *task, const struct tun
                          : heavy                            ? 5000
                          : launch->key.planar && parts == 1 ? 1400
                                                             : 2800;
-    if (launch->shape.path == PATH_WORDS)
-        most_cycles = (int)launch->grid.blocks > task->gpu.multiprocessors ? 0 : 0;
     return stagger_of(first_wave,
                       bytes * (double)first_wave / (double)turns / task->gpu.multiprocessors,
                       most_cycles);
@@ -100,11 +97,13 @@ static struct stagger stagger_in(const struct tuned_task *task, const struct tun
 innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *launch,
                           int *registers, innorm_message *why) {
     const innorm_problem *problem = &task->problem;
-    MEMBER_OF(launch, op)->keeps_output =
-        launch->shape.path != PATH_RING &&
-        innorm_stored_elements(problem) * innorm_dtype_bytes(problem->output_dtype) <=
-            task->gpu.l2_bytes / 3;
-    *MEMBER_OF(launch, stagger) = stagger_in(task, launch);
+    if (launch->shape.path != PATH_WORDS) { /* which gains from neither */
+        MEMBER_OF(launch, op)->keeps_output =
+            launch->shape.path != PATH_RING &&
+            innorm_stored_elements(problem) * innorm_dtype_bytes(problem->output_dtype) <=
+                task->gpu.l2_bytes / 3;
+        *MEMBER_OF(launch, stagger) = stagger_in(task, launch);
+    }
     launch->grid.early = gpu_starts_early(&task->gpu);
     launch->grid.kernel = kernel_of(&task->problem, launch->key);
     return gpu_prepare_kernel(launch->grid.kernel, &task->gpu, registers, why);
@@ -113,12 +112,13 @@ innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *la
 innorm_status launch_run(struct tuned_launch launch, const innorm_problem *problem,
                          const innorm_tensors *tensors, void *workspace, void *stream,
                          innorm_message *why) {
-    struct operation *op = MEMBER_OF(&launch, op);
+    bool words = launch.shape.path == PATH_WORDS;
+    struct operation *op = words ? &launch.parameters.words.op : MEMBER_OF(&launch, op);
     operation_bind(op, tensors);
     op->phase = phase_of(problem, tensors->x);
     if (launch.key.family)
         launch.parameters.family.post_ops = post_ops_of(problem, tensors);
-    if (launch.shape.path == PATH_WORDS)
+    if (words)
         launch.parameters.words.workspace = workspace;
     else if (launch.workspace_bytes)
         launch.parameters.slab.boards = workspace;

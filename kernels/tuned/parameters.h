@@ -182,7 +182,6 @@ struct words_parameters {
     bool flat;
     bool folds; /* the activation is that of a plain kernel */
     int slots;  /* chunks that a thread has in shared memory */
-    struct stagger stagger;
     struct operation op;
     int segment, segments; /* chunks that are written together; the slots hold one or two such */
     uint32_t pixels;

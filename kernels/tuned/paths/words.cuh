@@ -3,7 +3,6 @@
  * segment at a time and the last first. */
 #pragma once
 
-#include "cuda/start.cuh"
 #include "tuned/epilogue/words.cuh"
 #include "tuned/reduction/word_totals.cuh"
 
@@ -60,7 +59,7 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     const WordWalk walk(p);
     WordTable table(p);
     WordTotals totals(walk, table);
-    await_start(p.stagger, blockIdx.z * gridDim.x + blockIdx.x);
+    await_earlier_kernels();
     WordFetcher<SIGNED> fetcher(walk, 0, walk.count, walk.slot(0));
 #pragma unroll 1
     for (int k = 0; k < TUNED_WORDS_LEAD; k++) {

@@ -25,7 +25,8 @@ providers+=,tuned:path=batch:threads=128:instance_lanes=4
 for tile in instance_lanes=1:channels=48:turns=2 instance_lanes=4:channels=24:turns=3 instance_lanes=32:channels=3; do
     providers+=,tuned:path=tile:threads=64:$tile
 done
-for words in threads=96 threads=96:parts=3 threads=64:parts=9 threads=64:channels=13:parts=2 threads=64:per_sm=16; do
+for words in threads=96 threads=96:parts=3{,:cooperative=1} threads=64:parts=9{,:cooperative=1} \
+    threads=64:channels=13:parts=2 threads=64:per_sm=16; do
     providers+=,tuned:path=words:$words
 done
 # The backward pass, in a cluster and on a board, resident and looping.

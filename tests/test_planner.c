@@ -69,7 +69,10 @@ static void expect_words_fit(const struct tuned_launch *launch) {
     const struct gpu_grid *grid = &launch->grid;
     size_t per_column = !p->tally_pitch ? grid->height : p->pixels > TUNED_ONE_TALLY ? 2 : 1;
     size_t words = 2 * per_column * p->run.divisor;
-    assert_int_equal(grid->cooperative, grid->height > 1);
+    assert_int_equal(grid->cooperative + grid->clustered, grid->height > 1);
+    assert_int_equal(grid->cooperative, launch->shape.cooperative);
+    assert_in_range(p->inbox_words, grid->clustered * p->run.divisor,
+                    grid->clustered * grid->threads);
     assert_true(!grid->cooperative ||
                 launch->workspace_bytes >= 8 * words * grid->blocks / grid->height);
     assert_true(p->segments == 1 || p->slots > TUNED_WORDS_LEAD);

@@ -100,17 +100,6 @@ __device__ __forceinline__ float gelu(float y) {
     return fmaf(-a, normal_tail(a), max_nan(y, 0.0f));
 }
 
-/* For an 8-bit output. This fit has Phi within 4.9 * 2^-24, and falls for ever, so a finite y needs
- * no reach. */
-__device__ __forceinline__ float coarse_gelu(float y) {
-    const float a = fabsf(y);
-    float p = fmaf(a, -5.188587397e-04f, 7.387201728e-03f);
-    p = fmaf(a, p, -5.253801944e-02f);
-    p = fmaf(a, p, -4.592766750e-01f);
-    p = fmaf(a, p, -1.151083152e+00f);
-    return fmaf(-a, fast_exp2(fmaf(a, p, -1.000000830e+00f)), max_nan(y, 0.0f));
-}
-
 template <int V, class F> __device__ __forceinline__ void map_each(float (&y)[V], F f) {
 #pragma unroll
     for (int j = 0; j < V; j++)

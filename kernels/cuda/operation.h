@@ -40,6 +40,7 @@ struct operation {
     const float *pre_bias;
     const float *given_mean, *given_variance;
     float step_epsilon; /* epsilon over the square of input_scale */
+    float curve[5];     /* of the activation, on a prescaled value that goes to 8 bits */
 };
 
 struct post_op {

@@ -27,6 +27,7 @@ enum {
     TUNED_QUAD = 4,           /* instances; see paths/quads.cuh, spread.cuh and tile.cuh */
     TUNED_QUAD_PIXELS = 6,    /* the most that a planar one has */
     TUNED_THREAD_PIXELS = 20, /* the most that any instance on the thread path has */
+    TUNED_TILE_BUNCH = 4,     /* pixels of bytes that a lane of the tile path takes at once */
     TUNED_TILE_BYTES = 10,    /* the most of an instance that the tile path keeps in registers */
     TUNED_PIVOT_SAMPLES = 8,  /* see reduction/totals.cuh */
     TUNED_GROUP_ENTRIES = 8,  /* that a thread adds up at once; see reduction/group_totals.cuh */
@@ -164,8 +165,8 @@ struct tile_parameters {
     struct fastdiv stored_channels; /* of a sample */
     uint32_t weights, over_weights; /* the values in scale, and 2^32 over them, rounded down */
 
-    /* Bytes only: the pixels that every member takes in pairs, and the places that those span. */
-    int pairs, paired;
+    /* Bytes only: the whole bunches that every member has, and the places that those span. */
+    int bunches, bunched;
     /* From a member's pixel to each of its next ones. An access adds a constant for nothing, but
      * ptxas 13.0 would work out and keep an address that a load and a store shared. */
     int load_steps[TUNED_TILE_BYTES], store_steps[TUNED_TILE_BYTES];
@@ -192,6 +193,9 @@ struct words_parameters {
     uint64_t *workspace;
     /* From a team's tallies to their answers, and on to the next team's. With 0, it has boards. */
     uint32_t tally_pitch;
+    int inbox_offset, inbox_words; /* the latter is 0 unless the team is a cluster */
+    struct fastdiv share;          /* the columns that each of its blocks adds up */
+    struct stagger stagger;
 };
 
 enum tuned_path {

@@ -212,8 +212,8 @@ static void tiles(void **state) {
         host_case_open("{'shape': '99x7x9', 'dtype': 'int8', 'offset': 3, 'save_stats': true}"));
 }
 
-/* Flat sheets and runs; lone blocks and teams; all in the slots, and read again. Samples of an odd
- * size begin at every skew. */
+/* Flat sheets and runs; lone blocks, clusters, boards and tallies; all in the slots, and read
+ * again. Samples of an odd size begin at every skew. */
 static void words(void **state) {
     (void)state;
     static const char *const keys[] = {
@@ -227,13 +227,15 @@ static void words(void **state) {
     static const char *const trials[][2] = {
         {"4x3x333", "threads=96"},
         {"3x2x1001", "threads=64:parts=3"},
-        {"4x35x77", "threads=96:parts=2"},
+        {"4x35x77", "threads=96:parts=2:cooperative=1"},
+        {"3x35x211", "threads=64:parts=8"},
+        {"2x31x99", "threads=32:parts=3"},
         {"2x64x50", "threads=64:channels=24"},
         {"4x67x45", "threads=96:channels=33:parts=2"},
         {"2x130x31", "threads=160:channels=61"},
         {"3x19x999", "threads=32:per_sm=32"},
         {"2x71x1203", "threads=64:channels=25:parts=2:per_sm=16"},
-        {"1x3x70001", "threads=128:parts=5:per_sm=8"},
+        {"1x3x70001", "threads=128:parts=9:per_sm=8:cooperative=1"},
     };
     emulator_reset();
     emulated_device.sms = 8;

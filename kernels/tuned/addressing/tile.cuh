@@ -56,12 +56,17 @@ template <int V> class Tile {
         });
         if (!p.ragged)
             return;
-        /* A thread keeps to one element of the rows' first vectors, or of their last. */
-        const int own = threadIdx.x % V, reach = threadIdx.x & V ? length : 0;
+        /* A thread keeps to one quarter of the rows' first vectors, or of their last; and to one
+         * element of the quarter that the row's edge cuts. */
+        constexpr int W = V / 4;
+        const int own = threadIdx.x % 4, reach = threadIdx.x & 4 ? length : 0;
 #pragma unroll 1
-        for (int row = threadIdx.x / (2 * V); row < rows(); row += blockDim.x / (2 * V)) {
-            const int edge = begin(row) + reach, place = (edge & -V) + own;
-            if (edge % V && (unsigned)(place - begin(row)) < (unsigned)length)
+        for (int row = threadIdx.x / 8; row < rows(); row += blockDim.x / 8) {
+            const int first = begin(row), edge = first + reach;
+            const int quarter = (edge & -V) + own * W, place = (edge & -W) + own;
+            if (edge & (V - 1) && quarter >= first && quarter + W <= first + length)
+                store_packed(to + index_of(row, quarter), load_packed<W>(from + quarter));
+            if (edge & (W - 1) && own < W && (unsigned)(place - first) < (unsigned)length)
                 store_packed(to + index_of(row, place), load_packed<1>(from + place));
         }
     }

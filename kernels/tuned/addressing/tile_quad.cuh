@@ -14,7 +14,7 @@ struct TileRow {
 };
 
 template <class Value> struct TileQuad {
-    static constexpr int Q = TUNED_QUAD;
+    static constexpr int Q = TUNED_QUAD, BUNCH = sizeof(Value) == 1 ? TUNED_TILE_BUNCH : 1;
 
     /* A quad that lacks a column takes its first one again. In a tile that is not full, the last
      * columns hold anything. */
@@ -33,7 +33,7 @@ template <class Value> struct TileQuad {
         /* Quads that begin at different pixels keep out of one another's banks. */
         const int steps = (p.pixels - members.own() + members.count() - 1) >> members.shift;
         const uint32_t turned = threadIdx.x << members.shift & p.turning;
-        const int skipped = sizeof(Value) == 1 ? 2 * (turned * p.pairs / 32) : turned * steps / 32;
+        const int skipped = BUNCH * (turned * (BUNCH > 1 ? p.bunches : steps) / 32);
         first_row = (members.own() + (skipped << members.shift)) * p.pitch;
     }
 
@@ -51,28 +51,39 @@ template <class Value> struct TileQuad {
         return column[j] < min(end, p.all_sheets * p.width);
     }
 
-    /* Calls f with each of this member's pixels. Bytes are bound by instructions, and go in pairs
-     * that share their addresses. */
-    template <class F> __device__ __forceinline__ void each_row(F f) const {
-        constexpr int AT_ONCE = sizeof(Value) == 1 ? 2 : 1;
+    /* Calls f with arrays of this member's pixels. Bytes are bound by instructions, and go in
+     * bunches that share their addresses. */
+    template <class F> __device__ __forceinline__ void each_bunch(F f) const {
         if (!exists)
             return;
-        const int own = members.own() * p.pitch, end_row = AT_ONCE > 1 ? p.paired : p.height;
+        const int own = members.own() * p.pitch, end_row = BUNCH > 1 ? p.bunched : p.height;
         int row = first_row;
-        if (AT_ONCE == 1 || p.pairs) {
+        if (BUNCH == 1 || p.bunches) {
 #pragma unroll 1
             do {
+                TileRow rows[BUNCH];
 #pragma unroll
-                for (int k = 0; k < AT_ONCE; k++)
-                    f(TileRow{row, k});
-                row += AT_ONCE * p.pitch << members.shift;
+                for (int k = 0; k < BUNCH; k++)
+                    rows[k] = {row, k};
+                f(rows);
+                row += BUNCH * p.pitch << members.shift;
                 row = row < end_row ? row : own;
             } while (row != first_row);
         }
-        if constexpr (AT_ONCE > 1)
+        if constexpr (BUNCH > 1)
 #pragma unroll 1
-            for (row = own + p.paired; row < p.height; row += p.load_steps[1])
-                f(TileRow{row, 0});
+            for (row = own + p.bunched; row < p.height; row += p.load_steps[1]) {
+                const TileRow rows[] = {{row, 0}};
+                f(rows);
+            }
+    }
+
+    template <class F> __device__ __forceinline__ void each_row(F f) const {
+        each_bunch([&](const auto &rows) {
+#pragma unroll
+            for (TileRow row : rows)
+                f(row);
+        });
     }
 
     /* An int for a byte, and otherwise a float. `offset` bytes on lies the residual. */

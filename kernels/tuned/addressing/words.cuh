@@ -64,8 +64,18 @@ class WordWalk {
         return p.flat ? 0 : ((1 << max(-column, 0)) - 1) | 0xf << min(max(columns - column, 0), 4);
     }
 
-    __device__ __forceinline__ uint4 *slot(int index) const {
-        return reinterpret_cast<uint4 *>(shared_memory()) + index * blockDim.x + threadIdx.x;
+    /* In bytes. The slots end where the table begins. */
+    __device__ __forceinline__ uint32_t slot(int index) const {
+        return (index * blockDim.x + threadIdx.x) * (uint32_t)sizeof(uint4);
+    }
+
+    __device__ __forceinline__ uint32_t after(uint32_t slot) const {
+        slot += blockDim.x * (uint32_t)sizeof(uint4);
+        return min(slot, slot - p.table_offset);
+    }
+
+    static __device__ __forceinline__ uint4 *chunk(uint32_t slot) {
+        return reinterpret_cast<uint4 *>(shared_memory() + slot);
     }
 
     /* Starts to copy a chunk, of which the thread has `left` words or more. L2 had better keep what

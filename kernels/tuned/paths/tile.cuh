@@ -85,10 +85,21 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
         Affine terms[Q];
         conclude(m, terms);
         with_activation<Out, GENERAL>(p.op, [&](auto activation) {
-            quad.each_row([&](TileRow row) {
-                write(row, terms, activation, [&](int j) { return (float)quad.value(row, j); });
-            });
+            quad.each_bunch([&](const auto &rows) { write_bunch(rows, terms, activation); });
         });
+    }
+
+    /* All the loads come first, as none could pass a store. */
+    template <int N, class Activation>
+    __device__ __forceinline__ void write_bunch(const TileRow (&rows)[N], const Affine (&terms)[Q],
+                                                Activation activation) const {
+        float x[N][Q];
+#pragma unroll
+        for (int i = 0; i < N * Q; i++)
+            x[i / Q][i % Q] = (float)quad.value(rows[i / Q], i % Q);
+#pragma unroll
+        for (int k = 0; k < N; k++)
+            write(rows[k], terms, activation, [&](int j) { return x[k][j]; });
     }
 
     __device__ __forceinline__ void conclude(const Moments (&m)[Q], Affine (&terms)[Q]) const {

@@ -3,13 +3,14 @@
  * segment at a time and the last first. */
 #pragma once
 
+#include "cuda/start.cuh"
 #include "tuned/epilogue/words.cuh"
 #include "tuned/reduction/word_totals.cuh"
 
 /* Fetches a thread's chunks in order. */
 template <bool SIGNED> class WordFetcher {
   public:
-    __device__ __forceinline__ WordFetcher(const WordWalk &of, int step, int steps, uint4 *slot)
+    __device__ __forceinline__ WordFetcher(const WordWalk &of, int step, int steps, uint32_t slot)
         : walk(of), from(of.in(static_cast<const uint8_t *>(of.p.op.x), step)), to(slot),
           left(min(steps, of.count - step)) {}
 
@@ -17,9 +18,9 @@ template <bool SIGNED> class WordFetcher {
     __device__ __forceinline__ void next() {
         if (left <= 0)
             return;
-        walk.fetch(to, from, left, as_unsigned_bytes(0, SIGNED));
+        walk.fetch(walk.chunk(to), from, left, as_unsigned_bytes(0, SIGNED));
         from = stepped(from, walk.stride(), TUNED_CHUNK);
-        to = after(walk, to);
+        to = walk.after(to);
         left -= TUNED_CHUNK;
     }
 
@@ -29,15 +30,10 @@ template <bool SIGNED> class WordFetcher {
             next();
     }
 
-    static __device__ __forceinline__ uint4 *after(const WordWalk &walk, uint4 *slot) {
-        slot += blockDim.x;
-        return slot == walk.slot(walk.p.slots) ? walk.slot(0) : slot;
-    }
-
   private:
     const WordWalk &walk;
     const uint8_t *from;
-    uint4 *to;
+    uint32_t to;
     int left;
 };
 
@@ -59,7 +55,7 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     const WordWalk walk(p);
     WordTable table(p);
     WordTotals totals(walk, table);
-    await_earlier_kernels();
+    await_start(p.stagger, blockIdx.z * gridDim.x + blockIdx.x);
     WordFetcher<SIGNED> fetcher(walk, 0, walk.count, walk.slot(0));
 #pragma unroll 1
     for (int k = 0; k < TUNED_WORDS_LEAD; k++) {
@@ -77,16 +73,16 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     totals.join_team();
 
     ByteSums<4, 4> sums;
-    uint4 *slot = walk.slot(0);
+    uint32_t slot = walk.slot(0);
 #pragma unroll 1
     for (int left = walk.count; left > 0; left -= TUNED_CHUNK) {
         fetcher.next();
         copy_async_commit();
         copy_async_wait<TUNED_WORDS_LEAD>();
-        const uint4 x = *slot;
+        const uint4 x = *walk.chunk(slot);
         const Word chunk[TUNED_CHUNK] = {{{x.x}}, {{x.y}}, {{x.z}}, {{x.w}}};
         sums.add(chunk, TUNED_CHUNK, SIGNED);
-        slot = fetcher.after(walk, slot);
+        slot = walk.after(slot);
     }
     if (walk.ends)
         add_ends<SIGNED>(walk, ends, sums);
@@ -94,22 +90,22 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     const int steps = p.segment * TUNED_CHUNK;
     epilogue.expect_residual((p.segments - 1) * steps, steps);
     totals.gather(sums);
-    if (totals.has_column())
-        epilogue.conclude(totals.moments(SIGNED));
+    totals.conclude(SIGNED, [&](Moments m) { epilogue.conclude(m); });
     __syncthreads();
 
     epilogue.begin([&](auto activation) {
         epilogue.write_ends(activation, ends);
 #pragma unroll 1
         for (int segment = p.segments - 1; segment >= 0; segment--) {
-            uint4 *first = walk.slot(segment % 2 * p.segment);
+            const uint32_t first = walk.slot(segment % 2 * p.segment);
             const int step = segment * steps, left = min(walk.count - step, steps);
             if (segment > 0)
                 epilogue.expect_residual(step - steps, steps);
             copy_async_wait<1>();
-            epilogue.write(activation, first, step, left);
+            epilogue.write(activation, walk.chunk(first), step, left);
             if (!p.flat)
-                walk.store_edges(first, walk.in(static_cast<uint8_t *>(p.op.y), step), left);
+                walk.store_edges(walk.chunk(first), walk.in(static_cast<uint8_t *>(p.op.y), step),
+                                 left);
             if (segment >= 2)
                 WordFetcher<SIGNED>(walk, step - 2 * steps, steps, first).all();
             copy_async_commit();

@@ -57,10 +57,13 @@ static int64_t tile_channels(const struct tuned_task *task, int64_t most) {
     return innorm_ceil_div(width, innorm_ceil_div(width, most) * unit) * unit;
 }
 
-/* Tiles whose threads each take `turns` quads. */
+/* Tiles whose threads each take `turns` quads. Bytes are bound by the busiest multiprocessor's
+ * instructions, and get more sizes, of which some share the work evenly. */
 static void offer_tiles_of(const struct search *search, int lanes, int turns) {
     const struct tuned_task *task = search->task;
-    for (int threads = 32; threads <= TUNED_MAX_THREADS; threads *= 2) {
+    bool bytes = innorm_is_8bit(task->problem.dtype);
+    for (int threads = 32; threads <= TUNED_MAX_THREADS;
+         threads += bytes ? (int)innorm_max(32, 1 << floor_log2(threads) >> 2) : threads) {
         int64_t channels = tile_channels(task, TUNED_QUAD * threads / lanes);
         int64_t busy = innorm_ceil_div(channels, TUNED_QUAD) * lanes;
         if (channels < innorm_min(task->block_channels, 4 * task->vector) ||

@@ -1,7 +1,12 @@
 #include "tuned/plan/family.h"
 
+#include <math.h>
+
 bool task_folds(const struct tuned_task *task) {
     struct operation op = operation_of(&task->problem);
+    /* GELU's curve has the fifth power of the scale. */
+    if (op.activation == ACTIVATION_GELU && fabsf(log2f(op.inverse_output_scale)) > 20)
+        return false;
     /* Too fine a scale takes their least value below the -127 of int8. */
     if (op.activation == ACTIVATION_SILU || op.activation == ACTIVATION_GELU)
         return !op.signed_output ||
@@ -78,8 +83,8 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
     bool has_slabs = s->path == PATH_RESIDENT || s->path == PATH_RING;
     if (s->path == PATH_WORDS)
         return s->instance_lanes || s->pixel_vectors || s->row_pixels || s->turns || s->held ||
-                       s->cooperative || s->halved || s->prefetch || s->lead || s->relay
-                   ? "the words path takes only threads, channels, parts and per_sm"
+                       s->halved || s->prefetch || s->lead || s->relay
+                   ? "the words path takes only threads, channels, parts, cooperative and per_sm"
                    : NULL;
     if (s->threads > TUNED_MAX_THREADS)
         return "only the words path takes over 512 threads";

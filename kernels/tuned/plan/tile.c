@@ -11,7 +11,8 @@ static int words_in_a_bank(const struct tile_parameters *p, int bytes, int step)
         int column = lane % spacing * (p->adjacent ? TUNED_QUAD : 1), member = lane / spacing;
         int steps = (p->pixels - member + lanes - 1) / lanes;
         int turned = lane * lanes & p->turning;
-        int skipped = bytes == 1 ? 2 * (turned * p->pairs / 32) : turned * steps / 32;
+        int skipped =
+            bytes == 1 ? TUNED_TILE_BUNCH * (turned * p->bunches / 32) : turned * steps / 32;
         int row = member + (skipped + step) % steps * lanes;
         int word =
             (column / width * (int)p->sheet_elements + column % width + row * p->pitch) * bytes / 4;
@@ -111,9 +112,9 @@ const char *tile_build(const struct tuned_task *task, struct tuned_launch *launc
         return "a run needs a thread for each of its vectors";
     int bytes = innorm_dtype_bytes(task->problem.dtype);
     int output_bytes = innorm_dtype_bytes(task->problem.output_dtype);
-    p->pairs = bytes == 1 ? pixels / shape->instance_lanes / 2 : 0;
+    p->bunches = bytes == 1 ? pixels / shape->instance_lanes / TUNED_TILE_BUNCH : 0;
     spare_banks(p, bytes, v);
-    p->paired = 2 * p->pairs * shape->instance_lanes * p->pitch;
+    p->bunched = TUNED_TILE_BUNCH * p->bunches * shape->instance_lanes * p->pitch;
     for (int k = 0; k < TUNED_TILE_BYTES; k++)
         p->load_steps[k] = p->store_steps[k] = k * shape->instance_lanes * p->pitch;
     int places =

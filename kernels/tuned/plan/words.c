@@ -7,6 +7,7 @@ enum {
     MOST_PIXELS = 1 << 23,                  /* see exact_moments() */
     MOST_SUMMED = UINT32_MAX / (127 * 128), /* pixels of a block; see WordTotals */
     LINE_WORDS = 16,                        /* tallies to a line of the cache */
+    COLUMN_BYTES = 25,                      /* of a cluster's table and inbox, at most */
     LEAST_RUN = 56
 };
 
@@ -30,6 +31,11 @@ static int64_t unit_of(const struct tuned_task *task, int64_t run) {
     return period_of(task) * innorm_ceil_div(run + (whole ? 0 : WORD - 1), WORD);
 }
 
+static bool may_cluster(const struct tuned_task *task, int64_t parts) {
+    return parts > 1 && parts <= task->gpu.largest_cluster &&
+           task->problem.spatial <= TUNED_MAX_BYTE_SUMS;
+}
+
 static const char *lay_out_shared(const struct tuned_task *task, struct tuned_launch *launch) {
     const struct launch_shape *shape = &launch->shape;
     const struct gpu_properties *gpu = &task->gpu;
@@ -38,7 +44,8 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     int slot_bytes = TUNED_CHUNK * WORD * shape->threads;
     int64_t share = gpu->shared_per_multiprocessor / innorm_max(shape->per_sm, 1);
     int64_t room = innorm_min(gpu->shared_per_block, share - gpu->shared_reserved_per_block);
-    int64_t slots = (room - 2 * p->table_pitch) / slot_bytes;
+    int inbox_bytes = launch->grid.clustered * 2 * (1 + p->inbox_words) * (int)sizeof(uint64_t);
+    int64_t slots = (room - 2 * p->table_pitch - inbox_bytes) / slot_bytes;
     int64_t chunks = innorm_ceil_div(p->sheet_elements, (int64_t)TUNED_CHUNK * p->stride.divisor);
     if (chunks > slots && (shape->per_sm == 0 || slots / 2 * 2 <= TUNED_WORDS_LEAD))
         return "shared memory holds too little of it; a smaller block, or per_sm, may do";
@@ -48,7 +55,8 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     p->slots = chunks > slots ? 2 * p->segment : p->segment;
     p->segments = (int)innorm_ceil_div(chunks, p->segment);
     p->table_offset = p->slots * slot_bytes;
-    launch->grid.shared_bytes = p->table_offset + 2 * p->table_pitch;
+    p->inbox_offset = p->table_offset + 2 * p->table_pitch;
+    launch->grid.shared_bytes = p->inbox_offset + inbox_bytes;
     return NULL;
 }
 
@@ -62,6 +70,11 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
     int64_t runs = innorm_ceil_div(width, run), busy = units * unit_of(task, run);
     if (shape->channels > 0 && run > width - (WORD - 1))
         return "channels is at least 3 fewer than a pixel has, or 0 for them all";
+    if (shape->cooperative && parts == 1)
+        return "cooperative is for several parts";
+    int64_t share = innorm_ceil_div(run, parts);
+    bool clustered =
+        !shape->cooperative && may_cluster(task, parts) && share * parts <= shape->threads;
     if (units == 0 || run > shape->threads)
         return "that many channels need more threads";
     if (parts * rows > pixels)
@@ -90,13 +103,16 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
         .pixels = (uint32_t)pixels,
         .weights = fastdiv_by((uint32_t)innorm_weight_count(&task->problem)),
         .lane_period = flat ? (int)unit_of(task, run) : 32,
-        .tally_pitch = (uint32_t)(has_boards ? 0 : lines * LINE_WORDS),
+        .tally_pitch = (uint32_t)(has_boards || clustered ? 0 : lines * LINE_WORDS),
+        .inbox_words = (int)(clustered ? share * parts : 0),
+        .share = fastdiv_by((uint32_t)share),
     };
     launch->grid.height = (uint32_t)parts;
     launch->grid.depth = (uint32_t)task->sheets;
     launch->grid.blocks = (uint32_t)(runs * parts * task->sheets);
-    launch->grid.cooperative = parts > 1;
-    if (parts > 1)
+    launch->grid.clustered = clustered;
+    launch->grid.cooperative = parts > 1 && !clustered;
+    if (launch->grid.cooperative)
         launch->workspace_bytes = (size_t)(runs * task->sheets * team_words) * sizeof(uint64_t);
     return lay_out_shared(task, launch);
 }
@@ -107,34 +123,66 @@ struct listener {
     const void *context;
 };
 
-/* For a few sizes of block, the fewest rows that take no more chunks. */
-static void offer_blocks(const struct listener *to, int64_t run, int64_t parts) {
+/* The fewest rows that take no more chunks than `limit` threads would. */
+static void offer_block(const struct listener *to, int64_t run, int64_t parts, int64_t limit,
+                        bool cooperative) {
     const struct tuned_task *task = to->task;
     int64_t unit = unit_of(task, run), runs = innorm_ceil_div(task->block_channels, run);
     int64_t periods = innorm_ceil_div(task->problem.spatial, parts * period_of(task));
     int64_t per_sm = innorm_ceil_div(task->sheets * runs * parts, task->gpu.multiprocessors);
+    int64_t summing = cooperative ? run : innorm_ceil_div(run, parts) * parts;
+    if (limit < unit || limit * per_sm < 256 || summing > TUNED_WORDS_THREADS)
+        return;
+    int64_t chunks = innorm_ceil_div(periods, TUNED_CHUNK * (limit / unit));
+    int64_t busy = unit * innorm_ceil_div(periods, TUNED_CHUNK * chunks);
+    struct launch_shape shape = {
+        .path = PATH_WORDS,
+        .threads = (int)innorm_ceil_div(innorm_max(busy, summing), 32) * 32,
+        .channels = runs > 1 ? (int)run : 0,
+        .parts = parts > 1 ? (int)parts : 0,
+        .cooperative = cooperative,
+    };
+    /* Beyond its lead, a thread's chunks may have to take turns. */
+    if (chunks > TUNED_WORDS_LEAD + 2)
+        shape.per_sm = (int)innorm_min(per_sm, TUNED_WORDS_THREADS / limit);
+    if (chunks > 1)
+        to->visit(to->context, shape);
+}
+
+/* These teams are all on the chip at once. */
+static void offer_blocks(const struct listener *to, int64_t run, int64_t parts, bool cooperative) {
+    const struct tuned_task *task = to->task;
+    int64_t blocks = task->sheets * innorm_ceil_div(task->block_channels, run) * parts;
+    int64_t per_sm = innorm_ceil_div(blocks, task->gpu.multiprocessors);
     int64_t most = TUNED_WORDS_THREADS / (parts > 1 ? per_sm : 1) / 32 * 32;
-    for (int size = 128; size <= TUNED_WORDS_THREADS; size += size < 512 ? 128 : 256) {
-        int64_t limit = innorm_min(size, most);
-        if (limit < unit || limit * per_sm < 256)
-            continue;
-        int64_t chunks = innorm_ceil_div(periods, TUNED_CHUNK * (limit / unit));
-        int64_t busy = unit * innorm_ceil_div(periods, TUNED_CHUNK * chunks);
-        struct launch_shape shape = {
-            .path = PATH_WORDS,
-            .threads = (int)innorm_ceil_div(innorm_max(busy, run), 32) * 32,
-            .channels = runs > 1 ? (int)run : 0,
-            .parts = parts > 1 ? (int)parts : 0,
-        };
-        /* Beyond its lead, a thread's chunks may have to take turns. */
-        if (chunks > TUNED_WORDS_LEAD + 2)
-            shape.per_sm = (int)innorm_min(per_sm, TUNED_WORDS_THREADS / limit);
-        if (chunks > 1)
-            to->visit(to->context, shape);
+    for (int size = 128; size <= TUNED_WORDS_THREADS; size += size < 512 ? 128 : 256)
+        offer_block(to, run, parts, innorm_min(size, most), cooperative);
+}
+
+/* For a large tensor, clusters that each hold their slab, and follow one another. */
+static void offer_waves(const struct listener *to, int64_t run) {
+    const struct tuned_task *task = to->task;
+    const struct gpu_properties *gpu = &task->gpu;
+    int64_t unit = unit_of(task, run), shared = gpu->shared_per_multiprocessor;
+    int64_t periods = innorm_ceil_div(task->problem.spatial, period_of(task));
+    if (3 * task->sheets * task->sheet_elements < shared * gpu->multiprocessors)
+        return;
+    for (int64_t per_sm = 1; per_sm <= 8; per_sm += 1 + per_sm / 4) {
+        int64_t limit = TUNED_WORDS_THREADS / per_sm / 32 * 32, units = limit / unit;
+        int64_t room = shared / per_sm - gpu->shared_reserved_per_block - COLUMN_BYTES * (run + 16);
+        if (units == 0)
+            return;
+        int64_t slots = room / (TUNED_CHUNK * WORD * 32 * innorm_ceil_div(units * unit, 32));
+        int64_t parts = innorm_ceil_div(periods, TUNED_CHUNK * units * innorm_max(slots, 1));
+        if (may_cluster(task, parts))
+            offer_block(to, run, parts, limit, false);
+        if (parts & (parts - 1) && may_cluster(task, 2 << floor_log2(parts)))
+            offer_block(to, run, 2 << floor_log2(parts), limit, false);
     }
 }
 
-/* Lone blocks where those are many, and teams that fill the chip up to six blocks deep. */
+/* Lone blocks where those are many, and teams that fill the chip a few blocks deep. Clusters may
+ * not reach it all. */
 static void offer_runs(const struct listener *to, int64_t runs) {
     const struct tuned_task *task = to->task;
     int64_t width = task->block_channels, grain = task_is_aligned(task) ? task->vector : 1;
@@ -144,10 +192,17 @@ static void offer_runs(const struct listener *to, int64_t runs) {
     if (innorm_ceil_div(width, run) != runs || run > TUNED_WORDS_THREADS)
         return;
     if (2 * teams > sms)
-        offer_blocks(to, run, 1);
-    for (int64_t deep = 1; deep <= 6; deep++)
-        if (deep * sms / teams > 1)
-            offer_blocks(to, run, deep * sms / teams);
+        offer_blocks(to, run, 1, false);
+    for (int64_t deep = 1; deep <= 8; deep++) {
+        int64_t parts = deep * sms / teams, fewer = deep * (sms - sms / 11) / teams;
+        if (parts > 1 && deep <= 6)
+            offer_blocks(to, run, parts, true);
+        if (may_cluster(task, parts))
+            offer_blocks(to, run, parts, false);
+        if (fewer < parts && may_cluster(task, fewer))
+            offer_blocks(to, run, fewer, false);
+    }
+    offer_waves(to, run);
 }
 
 void words_shapes(const struct tuned_task *task, void (*visit)(const void *, struct launch_shape),

@@ -8,13 +8,17 @@
 #include "tuned/parameters.h"
 
 struct Inbox {
-    const slab_parameters &p;
+    const int &offset, &count; /* into shared memory, and the words of a round */
+
+    template <class Parameters>
+    __device__ __forceinline__ explicit Inbox(const Parameters &p)
+        : offset(p.inbox_offset), count(p.inbox_words) {}
 
     /* The whole cluster calls this early, and cluster_wait() before it first sends. */
     __device__ __forceinline__ void open() const {
         if (threadIdx.x == 0)
             for (int round = 0; round < 2; round++)
-                mailbox_open(mailbox(round), p.inbox_words * sizeof(uint64_t));
+                mailbox_open(mailbox(round), count * sizeof(uint64_t));
         cluster_arrive();
     }
 
@@ -32,10 +36,10 @@ struct Inbox {
     }
 
     __device__ __forceinline__ uint64_t *mailbox(int round) const {
-        return reinterpret_cast<uint64_t *>(shared_memory() + p.inbox_offset) + round;
+        return reinterpret_cast<uint64_t *>(shared_memory() + offset) + round;
     }
 
     __device__ __forceinline__ uint64_t *words(int round) const {
-        return mailbox(2) + round * p.inbox_words;
+        return mailbox(2) + round * count;
     }
 };

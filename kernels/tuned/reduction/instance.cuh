@@ -148,7 +148,7 @@ template <class Slab> class InstanceReduction {
     }
 
     __device__ __forceinline__ Moments cluster_merge(Moments m) const {
-        Inbox inbox = {p};
+        const Inbox inbox(p);
         float2 own = warp_shuffle<Shuffle::indexed>(make_float2(m.mean, m.m2), 0);
         cluster_wait();
         if (threadIdx.x < gridDim.y)

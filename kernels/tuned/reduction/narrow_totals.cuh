@@ -153,7 +153,7 @@ template <class Slab> class NarrowTotals {
 
     /* The warps share the sending. */
     __device__ __forceinline__ Terms through_inbox() const {
-        Inbox inbox = {p};
+        const Inbox inbox(p);
         Total own = add_up({warp_totals(), blockDim.x});
 #pragma unroll 1
         for (uint32_t block = threadIdx.x / WIDTH; block < gridDim.y; block += blockDim.x / WIDTH)

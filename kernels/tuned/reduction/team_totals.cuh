@@ -91,7 +91,7 @@ template <class In, bool MAY_RELAY> class TeamTotals {
     }
 
     __device__ __forceinline__ Total add_cluster(int column, bool exists, Total own) const {
-        Inbox inbox = {p};
+        const Inbox inbox(p);
 #pragma unroll 2
         for (uint32_t block = members.own(); exists && block < gridDim.y; block += members.count())
             inbox.send(turn.round, block, turn.part * width + column, own);

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "tuned/addressing/words.cuh"
+#include "tuned/reduction/inbox.cuh"
 #include "tuned/reduction/tally.cuh"
 #include "tuned/reduction/totals.cuh"
 
 class WordTotals {
   public:
-    /* The whole block calls this, and gather(). It touches no global memory. */
+    /* The whole block calls this, which touches no global memory, and then the others. */
     __device__ __forceinline__ WordTotals(const WordWalk &of, const WordTable &in)
         : walk(of), table(in), p(of.p) {
         if (has_column())
@@ -17,7 +18,9 @@ class WordTotals {
     }
 
     __device__ __forceinline__ void join_team() {
-        if (gridDim.y == 1 || !has_column())
+        if (is_cluster())
+            Inbox{p}.open();
+        if (gridDim.y == 1 || is_cluster() || !has_column())
             return;
         if (!p.tally_pitch) {
             board =
@@ -54,15 +57,24 @@ class WordTotals {
                 atomicAdd(table.own[j], own[j].sum);
                 atomicAdd(table.second(table.own[j]), own[j].rest);
             }
+        if (is_cluster())
+            cluster_wait();
         __syncthreads();
     }
 
-    __device__ __forceinline__ Moments moments(bool is_signed) const {
-        Sums<uint64_t> all = {*table.of(threadIdx.x), *table.second(table.of(threadIdx.x))};
-        if (gridDim.y > 1)
+    /* Calls f(moments) in the threads that have a column. */
+    template <class F> __device__ __forceinline__ void conclude(bool is_signed, F f) const {
+        Sums<uint64_t> all = {};
+        if (has_column())
+            all = {*table.of(threadIdx.x), *table.second(table.of(threadIdx.x))};
+        if ((int)threadIdx.x < p.inbox_words)
+            all = add_by_cluster(all);
+        if (!has_column())
+            return;
+        if (gridDim.y > 1 && !is_cluster())
             all = p.tally_pitch ? add_by_tally(all) : add_by_board(all);
-        return exact_moments(p.pixels, p.op.inverse_count, all.sum, 255ull * all.sum - all.rest,
-                             is_signed);
+        f(exact_moments(p.pixels, p.op.inverse_count, all.sum, 255ull * all.sum - all.rest,
+                        is_signed));
     }
 
   private:
@@ -80,6 +92,10 @@ class WordTotals {
         return {(uint32_t)(both >> LOW_BITS), both % (1ull << LOW_BITS)};
     }
 
+    __device__ __forceinline__ bool is_cluster() const {
+        return p.inbox_words;
+    }
+
     __device__ __forceinline__ bool is_long() const {
         return p.pixels > TUNED_ONE_TALLY;
     }
@@ -90,6 +106,22 @@ class WordTotals {
 
     __device__ __forceinline__ uint64_t *tally_of(uint32_t which) const {
         return p.workspace + ((4 * team() + which) * (p.tally_pitch / 2) + threadIdx.x);
+    }
+
+    /* Each block adds up a share of the columns for all, so a thread sends just two words. */
+    __device__ __forceinline__ Sums<uint64_t> add_by_cluster(Sums<uint64_t> own) const {
+        constexpr int LOW_BITS = Totals<uint8_t>::LOW_BITS;
+        const Inbox inbox(p);
+        const uint32_t share = p.share.divisor, other = fast_quotient(threadIdx.x, p.share);
+        const uint32_t column = threadIdx.x - other * share, place = blockIdx.y * share + column;
+        inbox.send(0, other, place, joined<LOW_BITS>(own));
+        const uint64_t *of_parts = inbox.wait<uint64_t>(0);
+        uint64_t total = 0;
+#pragma unroll 4
+        for (uint32_t part = 0; part < gridDim.y; part++)
+            total += of_parts[part * share + column];
+        inbox.send(1, other, place, total);
+        return parted<LOW_BITS>(inbox.wait<uint64_t>(1)[threadIdx.x]);
     }
 
     __device__ __forceinline__ Sums<uint64_t> add_by_board(Sums<uint64_t> own) const {

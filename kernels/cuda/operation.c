@@ -44,34 +44,24 @@ struct post_ops post_ops_of(const innorm_problem *problem, const innorm_tensors 
     return all;
 }
 
-/* See tuned/epilogue/activation.cuh. */
-static void fold_into_steps(struct operation *op) {
-    /* A minimax fit of (1 + log2 Phi(-a)) / a, which has Phi within 4.9 * 2^-24. */
-    static const double tail[] = {-1.151083152, -4.592766750e-01, -5.253801944e-02, 7.387201728e-03,
-                                  -5.188587397e-04};
-    double steps = op->inverse_output_scale, power = 1;
-    if (op->activation == ACTIVATION_GELU) {
-        op->prescale = (float)steps;
-        for (int k = 0; k < 5; k++)
-            op->curve[k] = (float)(tail[k] / (power *= steps));
-    } else if (op->activation == ACTIVATION_RELU || op->activation == ACTIVATION_LEAKY) {
-        double odd = fmax((1.0 + op->slope) / 2, 0x1p-26);
-        op->prescale = (float)(steps * odd);
-        op->curve[0] = (float)((1.0 - op->slope) / 2 / odd);
-    }
-}
-
 struct operation operation_of(const innorm_problem *problem) {
     struct post_op own = activation_of(problem, problem->activation);
     double step = innorm_is_8bit(problem->dtype) ? problem->input_scale : 1;
     float steps = innorm_is_8bit(problem->output_dtype) ? 1 / problem->output_scale : 1;
-    struct operation op = {
+    bool bends = innorm_is_8bit(problem->output_dtype) &&
+                 (own.activation == ACTIVATION_RELU || own.activation == ACTIVATION_LEAKY);
+    double odd = bends ? fmax((1.0 + own.slope) / 2, 0x1p-26) : 1;
+    return (struct operation){
         .epsilon = (float)problem->epsilon,
         .inverse_count = (float)(1 / (double)innorm_max(problem->spatial, 1)),
         .input_scale = (float)step,
         .step_epsilon = (float)(problem->epsilon / (step * step)),
         .inverse_output_scale = steps,
-        .prescale = own.activation == ACTIVATION_SILU ? own.slope : steps,
+        /* ReLU and leaky ReLU commute with the output's scale, and SiLU and GELU do not. */
+        .prescale = own.activation == ACTIVATION_SILU   ? own.slope
+                    : own.activation == ACTIVATION_GELU ? 1
+                                                        : (float)(steps * odd),
+        .bend = (float)((1.0 - own.slope) / 2 / odd),
         .slope = own.slope,
         .low = own.low,
         .high = own.high,
@@ -80,9 +70,6 @@ struct operation operation_of(const innorm_problem *problem) {
         .signed_input = problem->dtype == INNORM_INT8,
         .signed_output = problem->output_dtype == INNORM_INT8,
     };
-    if (innorm_is_8bit(problem->output_dtype))
-        fold_into_steps(&op);
-    return op;
 }
 
 void operation_bind(struct operation *op, const innorm_tensors *tensors) {

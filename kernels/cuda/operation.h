@@ -18,6 +18,11 @@ enum activation {
     ACTIVATION_GELU
 };
 
+/* A minimax fit of (1 + log2 Phi(-a)) / a, lowest power first, which has Phi within 4.9 * 2^-24. */
+enum { GELU_TERMS = 5 };
+#define GELU_CURVE                                                                                 \
+    { -1.151083152F, -4.592766750e-01F, -5.253801944e-02F, 7.387201728e-03F, -5.188587397e-04F }
+
 struct operation {
     const void *x;
     void *y;
@@ -40,7 +45,7 @@ struct operation {
     const float *pre_bias;
     const float *given_mean, *given_variance;
     float step_epsilon; /* epsilon over the square of input_scale */
-    float curve[5];     /* of the activation, on a prescaled value that goes to 8 bits */
+    float bend;         /* to 8 bits, leaky ReLU of a prescaled y is y + bend * |y| */
 };
 
 struct post_op {

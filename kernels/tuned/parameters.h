@@ -181,21 +181,22 @@ struct words_parameters {
     struct fastdiv stride;    /* from one of a thread's words to the next */
     struct fastdiv run;       /* channels of a block */
     bool flat;
-    bool folds; /* the activation is that of a plain kernel */
-    int slots;  /* chunks that a thread has in shared memory */
+    bool folds;                    /* the activation is that of a plain kernel */
+    int slots;                     /* chunks that a thread has in shared memory */
+    int table_offset, table_pitch; /* into shared memory; see WordTable */
     struct operation op;
-    int segment, segments; /* chunks that are written together; the slots hold one or two such */
+    float curve[GELU_TERMS]; /* for a y in the output's steps */
+    int words;               /* the most that a thread has */
+    int segment, segments;   /* chunks that are written together; the slots hold one or two such */
     uint32_t pixels;
     struct fastdiv weights; /* the values in scale */
 
-    int table_offset, table_pitch; /* into shared memory; see WordTable */
-    int lane_period;               /* from a lane to the next that has its columns */
+    int lane_period; /* from a lane to the next that has its columns */
     uint64_t *workspace;
     /* From a team's tallies to their answers, and on to the next team's. With 0, it has boards. */
     uint32_t tally_pitch;
     int inbox_offset, inbox_words; /* the latter is 0 unless the team is a cluster */
     struct fastdiv share;          /* the columns that each of its blocks adds up */
-    struct stagger stagger;
 };
 
 enum tuned_path {
@@ -215,6 +216,7 @@ struct kernel_key {
     enum tuned_path path;
     int held;  /* vectors that a thread keeps in registers */
     int width; /* of a narrow slab, or the pixels of an instance in registers; otherwise 0 */
+    enum activation activation; /* on the words path */
     bool planar;
     bool family; /* it takes family_parameters */
     bool scalar; /* one element to a vector: for any alignment */

@@ -24,21 +24,18 @@ class WordWalk {
         const uint64_t start = (uint64_t)blockIdx.z * p.sheet_elements + channel;
         first_instance = blockIdx.z * p.width + channel;
         columns = min(p.run.divisor, p.width - channel);
-        skew = ((uint32_t)start + p.op.phase) % 4;
+        const uint32_t skew = (uint32_t)(start + reinterpret_cast<uintptr_t>(p.op.x)) % 4;
 
         const uint32_t row = fast_quotient(threadIdx.x, p.row_words);
         const uint32_t row_start = skew + (blockIdx.y * p.rows + row) * p.width;
         column = 4 * (threadIdx.x - row * p.row_words.divisor) - row_start % 4;
-        uint32_t at = row_start + column;
-        const uint32_t end = skew + p.last_pixel + columns;
+        uint32_t at = row_start + column, end = skew + p.last_pixel + columns;
+        if (p.flat) {
+            at += at < skew ? stride() : 0;
+            end -= end % 4;
+        }
         if (threadIdx.x < p.busy && (p.flat || column < columns))
             count = fast_quotient(end + stride() - 1 - at, p.stride);
-        if (p.flat && count) {
-            const int tail = at + (count - 1) * stride() + 4 - end;
-            ends = (at < skew ? 0xf << skew & 0xf : 0) | (tail > 0 ? 0xf >> tail << 4 : 0);
-            count -= (at < skew) + (tail > 0);
-            at += at < skew ? stride() : 0;
-        }
         origin = start - skew + at;
     }
 
@@ -48,11 +45,6 @@ class WordWalk {
 
     template <class T> __device__ __forceinline__ T *in(T *tensor, int step) const {
         return stepped(tensor + origin, stride(), step);
-    }
-
-    /* Of the word with the sheet's first bytes, or its last. */
-    __device__ __forceinline__ int64_t end_index(bool last) const {
-        return origin + (int64_t)(last ? count : -1) * stride();
     }
 
     __device__ __forceinline__ bool is_edge() const {
@@ -98,28 +90,36 @@ class WordWalk {
     }
 
     /* Stores the own bytes of the warp's edges, from the slots that begin at `first`. Each edge has
-     * `left` words from `to` on, and all the lanes help. */
-    __device__ __forceinline__ void store_edges(const uint4 *first, uint8_t *to, int left) const {
-        const int lane = threadIdx.x % 32, byte = lane % 4, step = lane / 4;
+     * `left` words from `to` on. The warp's lanes share out up to eight edges at once, and each
+     * takes one byte of the words in some chunks. */
+    __device__ __forceinline__ void store_edges(uint32_t first, uint8_t *to, int left) const {
+        const int lane = threadIdx.x % 32, byte = lane % 4;
+        unsigned edges = __ballot_sync(~0u, is_edge());
         __syncwarp();
 #pragma unroll 1
-        for (unsigned edges = __ballot_sync(~0u, is_edge()); edges; edges &= edges - 1) {
-            const int edge = __ffs(edges) - 1;
-            const int own = __shfl_sync(~0u, column, edge) + byte;
-            const int apart = __shfl_sync(~0u, (uint32_t)origin, edge) - (uint32_t)origin;
-            int words = __shfl_sync(~0u, left, edge) - step;
-            uint8_t *its_to = stepped(to + apart + byte, stride(), step);
-            const uint8_t *from =
-                reinterpret_cast<const uint8_t *>(first + (edge - lane) + step / 4 * blockDim.x) +
-                lane % 16;
+        while (edges) {
+            const int shift = 32 - __clz(min(__popc(edges), 8) - 1), chunks = 8 >> shift;
+            int edge = -1;
 #pragma unroll 1
-            for (words = (unsigned)own < (unsigned)columns ? words : 0; words > 0; words -= 16) {
-                const uint8_t one = *from, next = words > 8 ? from[32 * blockDim.x] : 0;
-                *its_to = one;
-                if (words > 8)
-                    *stepped(its_to, stride(), 8) = next;
-                its_to = stepped(its_to, stride(), 16);
-                from += 64 * blockDim.x;
+            for (int group = 0; group < 1 << shift; group++, edges &= edges - 1)
+                edge = group == lane >> (5 - shift) ? __ffs(edges) - 1 : edge;
+            const int own_chunk = lane / 4 & (chunks - 1), step = own_chunk * TUNED_CHUNK;
+            const int own = __shfl_sync(~0u, column, edge & 31) + byte;
+            const int apart = __shfl_sync(~0u, (uint32_t)origin, edge & 31) - (uint32_t)origin;
+            int words = __shfl_sync(~0u, left, edge & 31) - step;
+            uint8_t *its_to = stepped(to + apart + byte, stride(), step);
+            const uint4 *from = chunk(first) + (edge - lane + own_chunk * (int)blockDim.x);
+#pragma unroll 1
+            for (words = edge >= 0 && (unsigned)own < (unsigned)columns ? words : 0; words > 0;
+                 words -= chunks * TUNED_CHUNK) {
+                const uint4 y = *from;
+                const uint32_t out[TUNED_CHUNK] = {y.x, y.y, y.z, y.w};
+#pragma unroll
+                for (int k = 0; k < TUNED_CHUNK; k++)
+                    if (k < words)
+                        *stepped(its_to, stride(), k) = (uint8_t)(out[k] >> 8 * byte);
+                its_to = stepped(its_to, stride(), chunks * TUNED_CHUNK);
+                from += chunks * blockDim.x;
             }
         }
         __syncwarp();
@@ -127,11 +127,9 @@ class WordWalk {
 
     const words_parameters &p;
     uint32_t first_instance;
-    int columns;       /* of the block */
-    uint32_t skew;     /* of its run in the sheet's first pixel */
-    int column;        /* of a word's first byte, from -3; if flat, modulo the width */
-    int count = 0;     /* the thread's words */
-    unsigned ends = 0; /* a bit for each of its bytes in the sheet's first word, then its last */
+    int columns;   /* of the block */
+    int column;    /* of a word's first byte, from -3; if flat, modulo the width */
+    int count = 0; /* the thread's words */
 
   private:
     int64_t origin; /* in the tensor, of the thread's first word */

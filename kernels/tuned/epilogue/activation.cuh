@@ -34,44 +34,51 @@ template <int V> __device__ __forceinline__ void silu(float (&t)[V], float slope
     }
 }
 
-/* As gelu(), in the steps of an 8-bit output. The curve falls for ever, so a finite y needs no
- * reach. */
-__device__ __forceinline__ float gelu_of_steps(const operation &op, float y) {
+/* For an 8-bit output, with GELU_CURVE. That falls for ever, so a finite y needs no reach. */
+__device__ __forceinline__ float coarse_gelu(float y, const float (&curve)[GELU_TERMS]) {
     const float a = fabsf(y);
-    float p = op.curve[4];
+    float p = curve[GELU_TERMS - 1];
 #pragma unroll
-    for (int k = 3; k >= 0; k--)
-        p = fmaf(a, p, op.curve[k]);
+    for (int k = GELU_TERMS - 2; k >= 0; k--)
+        p = fmaf(a, p, curve[k]);
     return fmaf(-a, fast_exp2(fmaf(a, p, -1.000000830e+00f)), max_nan(y, 0.0f));
 }
 
-/* Calls `f` with the activation, as a function of an array of prescaled values. In the plain
- * class it leaves them floored, which SiLU and GELU are by themselves; see task_folds().
+/* Calls `f` with the activation, as a function of an array of prescaled values. It
+ * leaves them floored, which SiLU and GELU are by themselves; see task_folds().
  *
  * Bytes are bound by instructions, of which a maximum has half the rate. So they take both ReLUs as
  * an odd part, which is the prescaled value, and an even one. */
-template <class Out, bool GENERAL, class F>
-__device__ __forceinline__ void with_activation(const operation &op, F f) {
+template <class Out, class F>
+__device__ __forceinline__ void with_folded(const operation &op, activation which, F f) {
     constexpr bool BYTES = sizeof(Out) == 1;
-    if constexpr (GENERAL)
-        f([&](auto &y) { activate<true>(op, y); });
-    else if (op.activation == ACTIVATION_NONE)
+    if (which == ACTIVATION_NONE)
         f([](auto &y) { map_each(y, [](float v) { return floored<Out>(v); }); });
-    else if (op.activation == ACTIVATION_RELU)
+    else if (which == ACTIVATION_RELU)
         f([](auto &y) {
             map_each(y, [](float v) { return BYTES ? v + fabsf(v) : max_nan(v, 0.0f); });
         });
-    else if (op.activation == ACTIVATION_LEAKY)
+    else if (which == ACTIVATION_LEAKY)
         f([&](auto &y) {
             map_each(y, [&](float v) {
-                return BYTES ? floored<Out>(fmaf(fabsf(v), op.curve[0], v))
-                             : max_nan(v, v * op.slope);
+                return BYTES ? floored<Out>(fmaf(fabsf(v), op.bend, v)) : max_nan(v, v * op.slope);
             });
         });
-    else if (op.activation == ACTIVATION_GELU)
+    else if (which == ACTIVATION_GELU)
         f([&](auto &y) {
-            map_each(y, [&](float v) { return BYTES ? gelu_of_steps(op, v) : gelu(v); });
+            map_each(y, [&](float v) {
+                return BYTES ? coarse_gelu(v, GELU_CURVE) * op.inverse_output_scale : gelu(v);
+            });
         });
     else
         f([&](auto &y) { silu(y, op.slope, BYTES ? op.inverse_output_scale : 1.0f); });
+}
+
+/* Likewise in either class. A general one's values are neither prescaled nor floored. */
+template <class Out, bool GENERAL, class F>
+__device__ __forceinline__ void with_activation(const operation &op, F f) {
+    if constexpr (GENERAL)
+        f([&](auto &y) { activate<true>(op, y); });
+    else
+        with_folded<Out>(op, op.activation, f);
 }

@@ -1,12 +1,15 @@
-/* The gain and offset of each column of a block on the words path, and the writing from them. A
- * GENERAL kernel takes a residual and any activation, and still folds those of a plain one. */
+/* The gain and offset of each column of a block on the words path, and the writing from them. Each
+ * plain activation has its own kernel, as choosing one after the sums would hold up the writing. A
+ * general kernel takes a residual and any activation, and still folds those of a plain one. */
 #pragma once
 
 #include "tuned/addressing/words.cuh"
 #include "tuned/epilogue/activation.cuh"
 
-template <bool SIGNED, bool GENERAL> class WordEpilogue {
-    static constexpr int N = TUNED_CHUNK;
+constexpr int ANY_ACTIVATION = -1;
+
+template <bool SIGNED, int ACTIVATION> class WordEpilogue {
+    static constexpr bool GENERAL = ACTIVATION == ANY_ACTIVATION;
 
   public:
     /* Starts to load the weights of the column that this thread concludes. */
@@ -38,81 +41,95 @@ template <bool SIGNED, bool GENERAL> class WordEpilogue {
             prefetch_l2(walk.in(residual(), step));
     }
 
-    /* Calls f(activation), for the two functions below. */
-    template <class F> __device__ __forceinline__ void begin(F f) {
+    /* Before any writing. */
+    __device__ __forceinline__ void begin() {
 #pragma unroll
         for (int j = 0; j < 4; j++)
             terms[j] = result_at(table.own[j]);
-        if (folds())
-            with_activation<uint8_t, false>(p.op, f);
-        else if constexpr (GENERAL)
-            f([&](auto &y) {
-                activate<true>(p.op, y);
-                map_each(y,
-                         [&](float v) { return floored<uint8_t>(v * p.op.inverse_output_scale); });
-            });
     }
 
-    /* The `left` words from `step` on, whose slots begin at `slot` and get the output too. */
-    template <class Activation>
-    __device__ __forceinline__ void write(Activation activation, uint4 *slot, int step,
-                                          int left) const {
+    /* The `left` words from `step` on, whose slots begin at `slot` and get the output too. No
+     * thread has over `most`. A last word or two cost less than a chunk. */
+    __device__ __forceinline__ void write(uint4 *slot, int step, int left, int most) const {
         uint8_t *to = walk.in(static_cast<uint8_t *>(p.op.y), step);
         LooseWords added(walk, walk.in(residual(), step));
         if (has_residual())
             added.load(left);
         const int unstored = walk.is_edge() ? left : 0;
 #pragma unroll 1
-        for (; left > 0; left -= N, slot += blockDim.x, to = stepped(to, walk.stride(), N)) {
+        for (; most > (GENERAL ? 0 : 2); most -= TUNED_CHUNK, left -= TUNED_CHUNK) {
             const uint4 x = *slot;
-            const Word words[N] = {{{x.x}}, {{x.y}}, {{x.z}}, {{x.w}}};
-            /* By columns, as SiLU's values share a reciprocal, and an edge's may be anything. */
-            float y[4][N];
-#pragma unroll
-            for (int i = 0; i < 4 * N; i++)
-                y[i % 4][i / 4] = fmaf(element(words[i / 4], i % 4, SIGNED), terms[i % 4].gain,
-                                       terms[i % 4].offset);
-            if (has_residual()) {
-#pragma unroll
-                for (int i = 0; i < 4 * N; i++)
-                    y[i % 4][i / 4] = fmaf(element(added.word(i / 4), i % 4, SIGNED),
-                                           residual_gain(), y[i % 4][i / 4]);
-                added.load(left - N);
-            }
-            activation(reinterpret_cast<float(&)[4 * N]>(y));
-            uint32_t out[N];
-#pragma unroll
-            for (int k = 0; k < N; k++)
-                out[k] = round_to_bytes<SIGNED>(y[0][k], y[1][k], y[2][k], y[3][k]);
-            *slot = make_uint4(out[0], out[1], out[2], out[3]);
-#pragma unroll
-            for (int k = 0; k < N; k++)
-                if (k < left - unstored)
-                    store_global4(stepped(to, walk.stride(), k), out[k],
-                                  cache_policy(Eviction::first));
+            uint32_t words[] = {x.x, x.y, x.z, x.w};
+            write_words(words, to, left, unstored, added);
+            *slot = make_uint4(words[0], words[1], words[2], words[3]);
+            slot += blockDim.x;
+            to = stepped(to, walk.stride(), TUNED_CHUNK);
+        }
+#pragma unroll 1
+        for (int k = 0; k < (GENERAL ? 0 : most); k++) {
+            uint32_t *at = reinterpret_cast<uint32_t *>(slot) + k, word[] = {*at};
+            write_words(word, stepped(to, walk.stride(), k), left - k, unstored, added);
+            *at = word[0];
         }
     }
 
-    /* A flat sheet's first and last bytes, where this thread has them in `x`. */
-    template <class Activation>
-    __device__ __forceinline__ void write_ends(Activation activation, const Word (&x)[2]) const {
-#pragma unroll 1
-        for (unsigned ends = walk.ends; ends; ends &= ends - 1) {
-            const int bit = __ffs(ends) - 1, j = bit % 4;
-            const int64_t index = walk.end_index(bit / 4) + j;
-            const Affine own =
-                result_at(table.of(fast_remainder(walk.column + 4 * p.width + j, p.run)));
-            const Word byte = {{(bit / 4 ? x[1] : x[0]).word[0] >> 8 * j}};
-            float y[1] = {fmaf(element(byte, 0, SIGNED), own.gain, own.offset)};
-            if (has_residual())
-                y[0] = fmaf(element(load_packed<1>(residual() + index), 0, SIGNED), residual_gain(),
-                            y[0]);
-            activation(y);
-            store_packed(static_cast<uint8_t *>(p.op.y) + index, pack_bytes<SIGNED>(y));
-        }
+    /* Of the column with that entry in the table. */
+    __device__ __forceinline__ void write_byte(uint64_t index, Packed<uint8_t, 1> x,
+                                               uint32_t *entry) const {
+        const Affine own = result_at(entry);
+        float y[1] = {fmaf(element(x, 0, SIGNED), own.gain, own.offset)};
+        if (has_residual())
+            y[0] =
+                fmaf(element(load_packed<1>(residual() + index), 0, SIGNED), residual_gain(), y[0]);
+        activate_steps(y);
+        store_packed(static_cast<uint8_t *>(p.op.y) + index, pack_bytes<SIGNED>(y));
     }
 
   private:
+    /* Turns the words into the output's, and stores them. */
+    template <int N>
+    __device__ __forceinline__ void write_words(uint32_t (&words)[N], uint8_t *to, int left,
+                                                int unstored, LooseWords &added) const {
+        /* By columns, as SiLU's values share a reciprocal, and an edge's may be anything. */
+        float y[4][N];
+#pragma unroll
+        for (int i = 0; i < 4 * N; i++)
+            y[i % 4][i / 4] = fmaf(element(Word{{words[i / 4]}}, i % 4, SIGNED), terms[i % 4].gain,
+                                   terms[i % 4].offset);
+        if (has_residual()) {
+#pragma unroll
+            for (int i = 0; i < 4 * N; i++)
+                y[i % 4][i / 4] = fmaf(element(added.word(i / 4), i % 4, SIGNED), residual_gain(),
+                                       y[i % 4][i / 4]);
+            added.load(left - N);
+        }
+        if constexpr (N > 1)
+            activate_steps(reinterpret_cast<float(&)[4 * N]>(y));
+        else
+#pragma unroll
+            for (auto &column : y)
+                activate_steps(column);
+#pragma unroll
+        for (int k = 0; k < N; k++) {
+            words[k] = round_to_bytes<SIGNED>(y[0][k], y[1][k], y[2][k], y[3][k]);
+            if (k < left - unstored)
+                store_global4(stepped(to, walk.stride(), k), words[k],
+                              cache_policy(Eviction::first));
+        }
+    }
+
+    template <int V> __device__ __forceinline__ void activate_steps(float (&y)[V]) const {
+        const activation which = GENERAL ? p.op.activation : (activation)ACTIVATION;
+        if (folds() && which == ACTIVATION_GELU) {
+            map_each(y, [&](float v) { return coarse_gelu(v, p.curve); });
+        } else if (folds()) {
+            with_folded<uint8_t>(p.op, which, [&](auto folded) { folded(y); });
+        } else {
+            activate<true>(p.op, y);
+            map_each(y, [&](float v) { return floored<uint8_t>(v * p.op.inverse_output_scale); });
+        }
+    }
+
     __device__ __forceinline__ uint32_t instance() const {
         return walk.first_instance + threadIdx.x;
     }

@@ -3,7 +3,7 @@
  * segment at a time and the last first. */
 #pragma once
 
-#include "cuda/start.cuh"
+#include "tuned/addressing/word_ends.cuh"
 #include "tuned/epilogue/words.cuh"
 #include "tuned/reduction/word_totals.cuh"
 
@@ -37,25 +37,13 @@ template <bool SIGNED> class WordFetcher {
     int left;
 };
 
-template <bool SIGNED>
-__device__ __forceinline__ void add_ends(const WordWalk &walk, const Word (&ends)[2],
-                                         ByteSums<4, 4> &sums) {
-    Word chunk[TUNED_CHUNK] = {};
-#pragma unroll
-    for (int last = 0; last < 2; last++) {
-        chunk[last].word[0] = as_unsigned_bytes(ends[last].word[0], SIGNED);
-        zero_elements(chunk[last], ~walk.ends >> 4 * last);
-    }
-    sums.add(chunk, 2, false);
-}
-
-template <bool SIGNED, bool GENERAL>
+template <bool SIGNED, int ACTIVATION>
 __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     words_kernel(const __grid_constant__ words_parameters p) {
     const WordWalk walk(p);
     WordTable table(p);
     WordTotals totals(walk, table);
-    await_start(p.stagger, blockIdx.z * gridDim.x + blockIdx.x);
+    await_earlier_kernels();
     WordFetcher<SIGNED> fetcher(walk, 0, walk.count, walk.slot(0));
 #pragma unroll 1
     for (int k = 0; k < TUNED_WORDS_LEAD; k++) {
@@ -63,13 +51,8 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
         copy_async_commit();
     }
     table.find_own(walk);
-    WordEpilogue<SIGNED, GENERAL> epilogue(walk, table);
-    Word ends[2] = {};
-#pragma unroll
-    for (int last = 0; last < 2; last++)
-        if (walk.ends >> 4 * last & 0xf)
-            ends[last] =
-                load_packed<4>(static_cast<const uint8_t *>(p.op.x) + walk.end_index(last));
+    WordEpilogue<SIGNED, ACTIVATION> epilogue(walk, table);
+    const WordEnds<SIGNED> ends(walk);
     totals.join_team();
 
     ByteSums<4, 4> sums;
@@ -84,8 +67,7 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
         sums.add(chunk, TUNED_CHUNK, SIGNED);
         slot = walk.after(slot);
     }
-    if (walk.ends)
-        add_ends<SIGNED>(walk, ends, sums);
+    ends.add(table, totals);
 
     const int steps = p.segment * TUNED_CHUNK;
     epilogue.expect_residual((p.segments - 1) * steps, steps);
@@ -93,22 +75,20 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     totals.conclude(SIGNED, [&](Moments m) { epilogue.conclude(m); });
     __syncthreads();
 
-    epilogue.begin([&](auto activation) {
-        epilogue.write_ends(activation, ends);
+    epilogue.begin();
+    ends.write(table, epilogue);
 #pragma unroll 1
-        for (int segment = p.segments - 1; segment >= 0; segment--) {
-            const uint32_t first = walk.slot(segment % 2 * p.segment);
-            const int step = segment * steps, left = min(walk.count - step, steps);
-            if (segment > 0)
-                epilogue.expect_residual(step - steps, steps);
-            copy_async_wait<1>();
-            epilogue.write(activation, walk.chunk(first), step, left);
-            if (!p.flat)
-                walk.store_edges(walk.chunk(first), walk.in(static_cast<uint8_t *>(p.op.y), step),
-                                 left);
-            if (segment >= 2)
-                WordFetcher<SIGNED>(walk, step - 2 * steps, steps, first).all();
-            copy_async_commit();
-        }
-    });
+    for (int segment = p.segments - 1; segment >= 0; segment--) {
+        const uint32_t first = walk.slot((segment & 1) * p.segment);
+        const int step = segment * steps, left = min(walk.count - step, steps);
+        if (segment > 0)
+            epilogue.expect_residual(step - steps, steps);
+        copy_async_wait<1>();
+        epilogue.write(walk.chunk(first), step, left, min(p.words - step, steps));
+        if (!p.flat)
+            walk.store_edges(first, walk.in(static_cast<uint8_t *>(p.op.y), step), left);
+        if (segment >= 2)
+            WordFetcher<SIGNED>(walk, step - 2 * steps, steps, first).all();
+        copy_async_commit();
+    }
 }

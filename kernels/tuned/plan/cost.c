@@ -110,8 +110,10 @@ static void describe_words(const struct tuned_task *task, const struct tuned_lau
     double run = p->run.divisor;
     w->turn_mb = run * p->pixels / fmax(w->parts, 1) / 1e6;
     w->vector = TUNED_QUAD;
-    w->chunks = ceil((double)p->sheet_elements / p->stride.divisor / TUNED_CHUNK);
+    w->chunks = ceil((double)p->words / TUNED_CHUNK);
     w->values = w->chunks * TUNED_CHUNK * w->vector;
+    if (!launch->key.general) /* a word costs a third more when it goes alone */
+        w->values = fmin(w->values, (p->words + p->words % TUNED_CHUNK / 3.0) * w->vector);
     w->reread = fmax(1 - p->slots / w->chunks, 0);
     w->merging = fmax(log2(32.0 / p->lane_period), 0) / 1e1;
     w->totals = run;

@@ -4,7 +4,7 @@
 
 bool task_folds(const struct tuned_task *task) {
     struct operation op = operation_of(&task->problem);
-    /* GELU's curve has the fifth power of the scale. */
+    /* The words path takes the scale's fifth power into GELU's curve. */
     if (op.activation == ACTIVATION_GELU && fabsf(log2f(op.inverse_output_scale)) > 20)
         return false;
     /* Too fine a scale takes their least value below the -127 of int8. */
@@ -153,7 +153,9 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         return key;
     }
     if (shape->path == PATH_WORDS)
-        return (struct kernel_key){.path = PATH_WORDS, .general = task->general};
+        return (struct kernel_key){.path = PATH_WORDS,
+                                   .activation = operation_of(&task->problem).activation,
+                                   .general = task->general};
     if (shape->path == PATH_TILE) {
         int64_t pixels = task->problem.spatial;
         key.general = task->general;

@@ -46,10 +46,11 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     int64_t room = innorm_min(gpu->shared_per_block, share - gpu->shared_reserved_per_block);
     int inbox_bytes = launch->grid.clustered * 2 * (1 + p->inbox_words) * (int)sizeof(uint64_t);
     int64_t slots = (room - 2 * p->table_pitch - inbox_bytes) / slot_bytes;
-    int64_t chunks = innorm_ceil_div(p->sheet_elements, (int64_t)TUNED_CHUNK * p->stride.divisor);
+    p->words = (int)innorm_ceil_div(p->sheet_elements, p->stride.divisor);
+    int64_t chunks = innorm_ceil_div(p->words, TUNED_CHUNK);
     if (chunks > slots && (shape->per_sm == 0 || slots / 2 * 2 <= TUNED_WORDS_LEAD))
         return "shared memory holds too little of it; a smaller block, or per_sm, may do";
-    if (chunks * TUNED_CHUNK * p->rows + 1 > MOST_SUMMED)
+    if (chunks * TUNED_CHUNK * p->rows + 2 * WORD > MOST_SUMMED)
         return "a block's sums would not fit 32 bits";
     p->segment = (int)(chunks > slots ? slots / 2 : chunks);
     p->slots = chunks > slots ? 2 * p->segment : p->segment;
@@ -58,6 +59,17 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     p->inbox_offset = p->table_offset + 2 * p->table_pitch;
     launch->grid.shared_bytes = p->inbox_offset + inbox_bytes;
     return NULL;
+}
+
+/* This spares a multiplication. On other paths, the constants' registers would cost as much. */
+static void fold_gelu(struct words_parameters *p) {
+    static const float curve[] = GELU_CURVE;
+    double power = 1;
+    p->op.prescale = p->op.inverse_output_scale;
+    for (int k = 0; k < GELU_TERMS; k++) {
+        power *= p->op.prescale;
+        p->curve[k] = (float)(curve[k] / power);
+    }
 }
 
 const char *words_build(const struct tuned_task *task, struct tuned_launch *launch) {
@@ -107,6 +119,8 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
         .inbox_words = (int)(clustered ? share * parts : 0),
         .share = fastdiv_by((uint32_t)share),
     };
+    if (p->folds && p->op.activation == ACTIVATION_GELU)
+        fold_gelu(p);
     launch->grid.height = (uint32_t)parts;
     launch->grid.depth = (uint32_t)task->sheets;
     launch->grid.blocks = (uint32_t)(runs * parts * task->sheets);

@@ -36,6 +36,12 @@ class WordTotals {
         return (int)threadIdx.x < walk.columns;
     }
 
+    /* Before gather(). */
+    __device__ __forceinline__ void add_byte(uint32_t *entry, uint32_t byte) const {
+        atomicAdd(entry, byte);
+        atomicAdd(table.second(entry), byte * (255 - byte));
+    }
+
     /* Lanes that have the same columns add up first, as their atomics would take turns. */
     __device__ __forceinline__ void gather(const ByteSums<4, 4> &sums) const {
         const int lane = threadIdx.x % 32;

@@ -82,9 +82,9 @@ def draw_sheets(rng: random.Random, megabytes: float) -> Case:
     }
 
 
-def draw_any(rng: random.Random, megabytes: float) -> Case:
+def draw_any(rng: random.Random, megabytes: float, also: str | None) -> Case:
     """A channels-last tensor of about that size, with sizes that no model need have."""
-    dtype = pick(rng, {"fp16": 5, "int8": 4, "fp32": 1})
+    dtype = "int8" if also == "int8" else pick(rng, {"fp16": 5, "int8": 4, "fp32": 1})
     c = round(between(rng, *rng.choice([(2, 100), (100, 2600), (100, 2600)])))
     c += -c % rng.choice([1, 1, 2, 8])
     all_pixels = megabytes * 1e6 / (c * BYTES[dtype])
@@ -156,7 +156,7 @@ def main() -> None:
         if options.sheets:
             return draw_sheets(rng, between(rng, *options.megabytes))
         if options.any:
-            return draw_any(rng, between(rng, *options.megabytes))
+            return draw_any(rng, between(rng, *options.megabytes), options.also)
         if options.family:
             return draw_family(rng, between(rng, *options.megabytes))
         chosen = [pick(rng, kinds) for _ in range(options.kinds)]

@@ -105,7 +105,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     __device__ __forceinline__ void conclude(const Moments (&m)[Q], Affine (&terms)[Q]) const {
 #pragma unroll
         for (int j = 0; j < Q; j++)
-            terms[j] = weights[j];
+            terms[j] = FEW ? weights[j] : prescaled<GENERAL>(p.op, weights[j]);
         const bool leads = quad.exists && quad.members.own() == 0;
         conclude_few<Value>(p.op, m, terms, [&](int j) {
             return leads && is_live(j) ? (int64_t)instance_of(quad.column[j]) : -1;
@@ -178,9 +178,10 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
             weights[j] = channel_affine(p.op, at[j]);
     }
 
+    /* Longer instances leave this until after their sums, by when the weights have come. */
     __device__ __forceinline__ void prescale() {
 #pragma unroll
-        for (int j = 0; j < Q; j++)
+        for (int j = 0; FEW && j < Q; j++)
             weights[j] = prescaled<GENERAL>(p.op, weights[j]);
     }
 

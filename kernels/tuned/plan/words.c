@@ -163,14 +163,17 @@ static void offer_block(const struct listener *to, int64_t run, int64_t parts, i
         to->visit(to->context, shape);
 }
 
-/* These teams are all on the chip at once. */
+/* A few sizes of block, and the largest with which all are on the chip at once, as teams must be.
+ */
 static void offer_blocks(const struct listener *to, int64_t run, int64_t parts, bool cooperative) {
     const struct tuned_task *task = to->task;
     int64_t blocks = task->sheets * innorm_ceil_div(task->block_channels, run) * parts;
-    int64_t per_sm = innorm_ceil_div(blocks, task->gpu.multiprocessors);
-    int64_t most = TUNED_WORDS_THREADS / (parts > 1 ? per_sm : 1) / 32 * 32;
+    int64_t most =
+        TUNED_WORDS_THREADS / innorm_ceil_div(blocks, task->gpu.multiprocessors) / 32 * 32;
     for (int size = 128; size <= TUNED_WORDS_THREADS; size += size < 512 ? 128 : 256)
-        offer_block(to, run, parts, innorm_min(size, most), cooperative);
+        if (size < most || parts == 1)
+            offer_block(to, run, parts, size, cooperative);
+    offer_block(to, run, parts, most, cooperative);
 }
 
 /* For a large tensor, clusters that each hold their slab, and follow one another. */
@@ -228,7 +231,7 @@ void words_shapes(const struct tuned_task *task, void (*visit)(const void *, str
     /* Half as many runs again each time, and those between that fill the chip with lone blocks. */
     for (int64_t runs = fewest; runs == 1 || width / runs >= LEAST_RUN; runs++) {
         bool fills = false;
-        for (int64_t deep = 1; deep <= 4; deep++)
+        for (int64_t deep = 1; deep <= 8; deep++)
             fills |= deep * sms / task->sheets == runs;
         if (!fills && runs > fewest + 3 && 2 * runs < 3 * last)
             continue;

@@ -81,14 +81,15 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     for (int segment = p.segments - 1; segment >= 0; segment--) {
         const uint32_t first = walk.slot((segment & 1) * p.segment);
         const int step = segment * steps, left = min(walk.count - step, steps);
+        const int most = min(p.words - step, steps);
         if (segment > 0)
             epilogue.expect_residual(step - steps, steps);
         copy_async_wait<1>();
-        epilogue.write(walk.chunk(first), step, left, min(p.words - step, steps));
+        epilogue.write(walk.chunk(first), step, left, most);
         if (!p.flat)
             walk.store_edges(first, walk.in(static_cast<uint8_t *>(p.op.y), step), left);
-        if (segment >= 2)
-            WordFetcher<SIGNED>(walk, step - 2 * steps, steps, first).all();
+        if (segment >= 2) /* a short last segment has left the other slots as they were */
+            WordFetcher<SIGNED>(walk, step - 2 * steps, (most + TUNED_CHUNK - 1) & -TUNED_CHUNK, first).all();
         copy_async_commit();
     }
 }

@@ -53,11 +53,19 @@ struct Strip {
             for (int k = 0; k < N; k++, from += stride)
                 if (k < steps - first)
                     pixels[k] = load_streaming(from);
-        } else {
+        } else if (is_adjacent()) {
 #pragma unroll
             for (int k = 0; k < N; k++, from += stride)
+                if (k < steps - first)
+                    pixels[k] = load_elements<CLASSIC_VECTOR>(from, 0);
+        } else {
+#pragma unroll
+            for (int k = 0; k < N; k++, from += stride) {
+                if (2 * k == N && k >= steps - first)
+                    break;
                 pixels[k] = load_elements<CLASSIC_VECTOR>(
                     from, k < steps - first ? ~0u << stored : ~0u, apart);
+            }
         }
     }
 
@@ -66,13 +74,23 @@ struct Strip {
         Pixel<T> pixels[V / CLASSIC_VECTOR];
         memcpy(pixels, &vector, sizeof vector);
         T *to = tensor + start + first * stride;
+        auto each_pixel = [&](auto store_one) {
 #pragma unroll
-        for (int k = 0; k < V / CLASSIC_VECTOR; k++, to += stride) {
-            if (!aligned)
-                store_elements(to, pixels[k], k < steps - first ? ~0u << stored : ~0u, apart);
-            else if (k < steps - first)
-                store_streaming(to, pixels[k]);
-        }
+            for (int k = 0; k < V / CLASSIC_VECTOR; k++, to += stride)
+                if (k < steps - first)
+                    store_one(pixels[k]);
+        };
+        if (aligned)
+            each_pixel([&](Pixel<T> pixel) { store_streaming(to, pixel); });
+        else if (is_adjacent())
+            each_pixel([&](Pixel<T> pixel) { store_elements(to, pixel, 0); });
+        else
+            each_pixel([&](Pixel<T> pixel) { store_elements(to, pixel, ~0u << stored, apart); });
+    }
+
+    /* Such columns share an address and a predicate. */
+    __device__ __forceinline__ bool is_adjacent() const {
+        return apart == 1 && stored % CLASSIC_VECTOR == 0;
     }
 };
 

@@ -250,6 +250,27 @@ static void words(void **state) {
             host_case_open("{'shape': '2x96x99', 'format': 'chw32', %s}", keys[0]));
 }
 
+/* Plain 8-bit kernels fold the slope and the output's scale into other constants. */
+static void folded_activations_at_their_limits(void **state) {
+    (void)state;
+    static const char *const keys[] = {
+        "'dtype': 'int8', 'activation': 'leaky_relu', 'alpha': -1",
+        "'dtype': 'int8', 'activation': 'leaky_relu', 'alpha': -0.9999",
+        "'dtype': 'int8', 'activation': 'leaky_relu', 'alpha': 0",
+        "'dtype': 'int8', 'activation': 'leaky_relu', 'alpha': 1, 'output_scale': 0.001",
+        "'dtype': 'uint8', 'activation': 'leaky_relu', 'alpha': -0.5, 'residual': true",
+        "'dtype': 'uint8', 'activation': 'gelu', 'output_scale': 1e-6",
+        "'dtype': 'uint8', 'activation': 'gelu', 'output_scale': 1e-9",
+        "'dtype': 'int8', 'activation': 'gelu', 'output_scale': 1e9",
+    };
+    static const char *const pins[] = {"path=words:threads=96",
+                                       "path=tile:threads=32:instance_lanes=2:channels=35"};
+    emulator_reset();
+    for (size_t i = 0; i < sizeof pins / sizeof *pins; i++)
+        for (size_t k = 0; k < sizeof keys / sizeof *keys; k++)
+            try_pin(pins[i], host_case_open("{'shape': '3x35x77', 'format': 'nhwc', %s}", keys[k]));
+}
+
 /* The most values for one tally and for two, which fill one field or the other. */
 static void tallies_hold_the_longest_instances(void **state) {
     (void)state;
@@ -435,6 +456,7 @@ int main(void) {
         cmocka_unit_test(a_wrapped_sheet_makes_good_a_poor_pivot),
         cmocka_unit_test(tiles),
         cmocka_unit_test(words),
+        cmocka_unit_test(folded_activations_at_their_limits),
         cmocka_unit_test(tallies_hold_the_longest_instances),
         cmocka_unit_test(keys_overrule_the_best_shape_that_takes_them),
         cmocka_unit_test(quads_of_tiny_instances),

@@ -89,7 +89,9 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
         if (!p.flat)
             walk.store_edges(first, walk.in(static_cast<uint8_t *>(p.op.y), step), left);
         if (segment >= 2) /* a short last segment has left the other slots as they were */
-            WordFetcher<SIGNED>(walk, step - 2 * steps, (most + TUNED_CHUNK - 1) & -TUNED_CHUNK, first).all();
+            WordFetcher<SIGNED>(walk, step - 2 * steps, (most + TUNED_CHUNK - 1) & -TUNED_CHUNK,
+                                first)
+                .all();
         copy_async_commit();
     }
 }

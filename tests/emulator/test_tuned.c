@@ -229,7 +229,6 @@ static void words(void **state) {
         {"3x2x1001", "threads=64:parts=3"},
         {"4x35x77", "threads=96:parts=2:cooperative=1"},
         {"3x35x211", "threads=64:parts=8"},
-        {"2x31x99", "threads=32:parts=3"},
         {"2x64x50", "threads=64:channels=24"},
         {"4x67x45", "threads=96:channels=33:parts=2"},
         {"2x130x31", "threads=160:channels=61"},
@@ -248,6 +247,28 @@ static void words(void **state) {
         }
     try_pin("path=words:threads=64:parts=2",
             host_case_open("{'shape': '2x96x99', 'format': 'chw32', %s}", keys[0]));
+}
+
+/* Too many parts, too few threads to share out the columns, and no room for an inbox. */
+static void words_that_make_no_cluster_cooperate(void **state) {
+    (void)state;
+    static const char *const trials[][2] = {
+        {"1x3x9001", "path=words:threads=32:parts=17"},
+        {"2x31x99", "path=words:threads=32:parts=3"},
+        {"1x256x1792", "path=words:threads=1024:parts=2"},
+    };
+    emulator_reset();
+    for (size_t i = 0; i < sizeof trials / sizeof *trials; i++) {
+        struct host_case *h =
+            host_case_open("{'shape': '%s', 'format': 'nhwc', 'dtype': 'int8'}", trials[i][0]);
+        innorm_plan *plan = plan_for(h, trials[i][1]);
+        char detail[256];
+        innorm_plan_describe(plan, NULL, detail, sizeof detail);
+        assert_contains(detail, "cooperative=1");
+        try_plan(h, plan);
+        innorm_plan_destroy(plan);
+        host_case_close(h);
+    }
 }
 
 /* Plain 8-bit kernels fold the slope and the output's scale into other constants. */
@@ -281,7 +302,7 @@ static void tallies_hold_the_longest_instances(void **state) {
             "{'shape': '1x2x%d', 'dtype': 'uint8', 'format': 'nhwc', 'save_stats': true}", pixels);
         for (int i = 0; i < 2 * pixels; i++)
             ((uint8_t *)h->inputs.x)[i] = (uint8_t)((i % 2 ? 255 : 128) - i % 3);
-        try_pin_anew("path=words:threads=128:parts=33:per_sm=4", h);
+        try_pin_anew("path=words:threads=128:parts=33:per_sm=4:cooperative=1", h);
     }
 }
 
@@ -456,6 +477,7 @@ int main(void) {
         cmocka_unit_test(a_wrapped_sheet_makes_good_a_poor_pivot),
         cmocka_unit_test(tiles),
         cmocka_unit_test(words),
+        cmocka_unit_test(words_that_make_no_cluster_cooperate),
         cmocka_unit_test(folded_activations_at_their_limits),
         cmocka_unit_test(tallies_hold_the_longest_instances),
         cmocka_unit_test(keys_overrule_the_best_shape_that_takes_them),

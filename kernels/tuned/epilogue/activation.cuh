@@ -48,7 +48,8 @@ __device__ __forceinline__ float coarse_gelu(float y, const float (&curve)[GELU_
  * leaves them floored, which SiLU and GELU are by themselves; see task_folds().
  *
  * Bytes are bound by instructions, of which a maximum has half the rate. So they take both ReLUs as
- * an odd part, which is the prescaled value, and an even one. */
+ * an odd part, which is the prescaled value, and an even one. With that, leaky ReLU of an infinity
+ * may be NaN. */
 template <class Out, class F>
 __device__ __forceinline__ void with_folded(const operation &op, activation which, F f) {
     constexpr bool BYTES = sizeof(Out) == 1;

@@ -38,8 +38,11 @@ const char *planner_follow(const struct tuned_task *task, const struct launch_sh
         heir.instance_lanes = 1;
     else if (pinned->path == PATH_RESIDENT && !task_is_planar(task) && pinned->parts == 0)
         heir.path = PATH_RING;
-    bool inherits = fault && !launch_build(task, &heir, launch) &&
-                    (heir.path == PATH_BATCH || launch->parameters.slab.chunks == 0);
+    else if (pinned->path == PATH_WORDS)
+        heir.cooperative = 1;
+    bool inherits =
+        fault && !launch_build(task, &heir, launch) &&
+        (heir.path == PATH_BATCH || heir.path == PATH_WORDS || launch->parameters.slab.chunks == 0);
     return inherits ? NULL : fault;
 }
 

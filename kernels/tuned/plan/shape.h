@@ -15,11 +15,11 @@ struct launch_shape {
     int row_pixels;     /* resident: pixels to a row of a wrapped sheet; 0 if it is not wrapped */
     int held;           /* vectors that a thread keeps in registers */
     int parts;          /* blocks to a slab */
-    int cooperative; /* resident: the parts are no cluster, and the whole grid is on the device at
-                        once */
-    int halved;      /* vectors of 8 bytes */
-    int per_sm;      /* ring, words: blocks that share a multiprocessor; see docs/kernels.md */
-    int prefetch;    /* ring: this and the next are as in slab_parameters */
+    int cooperative;    /* resident, words: the parts are no cluster, and the whole grid is on the
+                           device at once */
+    int halved;         /* vectors of 8 bytes */
+    int per_sm;         /* ring, words: blocks that share a multiprocessor; see docs/kernels.md */
+    int prefetch;       /* ring: this and the next are as in slab_parameters */
     int lead;
     int relay;    /* see reduction/relay.cuh */
     int channels; /* that a block takes at once */

@@ -85,9 +85,10 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
     if (shape->cooperative && parts == 1)
         return "cooperative is for several parts";
     int64_t share = innorm_ceil_div(run, parts);
-    bool clustered =
-        !shape->cooperative && may_cluster(task, parts) && share * parts <= shape->threads;
-    if (units == 0 || run > shape->threads)
+    bool clustered = parts > 1 && !shape->cooperative;
+    if (clustered && !may_cluster(task, parts))
+        return "that many parts, or pixels, need cooperative";
+    if (units == 0 || (clustered ? share * parts : run) > shape->threads)
         return "that many channels need more threads";
     if (parts * rows > pixels)
         return "it has more rows than pixels";
@@ -125,7 +126,7 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
     launch->grid.depth = (uint32_t)task->sheets;
     launch->grid.blocks = (uint32_t)(runs * parts * task->sheets);
     launch->grid.clustered = clustered;
-    launch->grid.cooperative = parts > 1 && !clustered;
+    launch->grid.cooperative = shape->cooperative;
     if (launch->grid.cooperative)
         launch->workspace_bytes = (size_t)(runs * task->sheets * team_words) * sizeof(uint64_t);
     return lay_out_shared(task, launch);
@@ -210,9 +211,9 @@ static void offer_runs(const struct listener *to, int64_t runs) {
         return;
     if (2 * teams > sms)
         offer_blocks(to, run, 1, false);
-    for (int64_t deep = 1; deep <= 8; deep++) {
+    for (int64_t deep = 1; deep <= 10; deep++) {
         int64_t parts = deep * sms / teams, fewer = deep * (sms - sms / 11) / teams;
-        if (parts > 1 && deep <= 6)
+        if (parts > 1)
             offer_blocks(to, run, parts, true);
         if (may_cluster(task, parts))
             offer_blocks(to, run, parts, false);

@@ -1,5 +1,5 @@
-/* How the blocks of a cluster learn one another's sums: each stores its own straight into the
- * shared memory of every block, where a mailbox counts them in. The hardware runs a cluster's
+/* How the blocks of a cluster learn one another's sums: each stores them straight into the
+ * others' shared memory, where a mailbox counts them in. The hardware runs a cluster's
  * blocks together, and none ends before all its words are in. Each of the two rounds has its own
  * words. */
 #pragma once

@@ -1,0 +1,116 @@
+/* The shapes of the words path that the planner chooses from. */
+#include "tuned/plan/words.h"
+
+enum {
+    COLUMN_BYTES = 25, /* of a cluster's table and inbox, at most */
+    LEAST_RUN = 56
+};
+
+struct listener {
+    const struct tuned_task *task;
+    void (*visit)(const void *, struct launch_shape);
+    const void *context;
+};
+
+/* The fewest rows that take no more chunks than `limit` threads would. */
+static void offer_block(const struct listener *to, int64_t run, int64_t parts, int64_t limit,
+                        bool cooperative) {
+    const struct tuned_task *task = to->task;
+    int64_t unit = words_unit(task, run), runs = innorm_ceil_div(task->block_channels, run);
+    int64_t periods = innorm_ceil_div(task->problem.spatial, parts * words_period(task));
+    int64_t per_sm = innorm_ceil_div(task->sheets * runs * parts, task->gpu.multiprocessors);
+    int64_t summing = cooperative ? run : innorm_ceil_div(run, parts) * parts;
+    if (limit < unit || limit * per_sm < 256 || summing > TUNED_WORDS_THREADS)
+        return;
+    int64_t chunks = innorm_ceil_div(periods, TUNED_CHUNK * (limit / unit));
+    int64_t busy = unit * innorm_ceil_div(periods, TUNED_CHUNK * chunks);
+    struct launch_shape shape = {
+        .path = PATH_WORDS,
+        .threads = (int)innorm_ceil_div(innorm_max(busy, summing), 32) * 32,
+        .channels = runs > 1 ? (int)run : 0,
+        .parts = parts > 1 ? (int)parts : 0,
+        .cooperative = cooperative,
+    };
+    /* Beyond its lead, a thread's chunks may have to take turns. */
+    if (chunks > TUNED_WORDS_LEAD + 2)
+        shape.per_sm = (int)innorm_min(per_sm, TUNED_WORDS_THREADS / limit);
+    if (chunks > 1)
+        to->visit(to->context, shape);
+}
+
+/* A few sizes of block, and the largest with which all are on the chip at once, as teams must be.
+ */
+static void offer_blocks(const struct listener *to, int64_t run, int64_t parts, bool cooperative) {
+    const struct tuned_task *task = to->task;
+    int64_t blocks = task->sheets * innorm_ceil_div(task->block_channels, run) * parts;
+    int64_t most =
+        TUNED_WORDS_THREADS / innorm_ceil_div(blocks, task->gpu.multiprocessors) / 32 * 32;
+    for (int size = 128; size <= TUNED_WORDS_THREADS; size += size < 512 ? 128 : 256)
+        if (size < most || parts == 1)
+            offer_block(to, run, parts, size, cooperative);
+    offer_block(to, run, parts, most, cooperative);
+}
+
+/* For a large tensor, clusters that each hold their slab, and follow one another. */
+static void offer_waves(const struct listener *to, int64_t run) {
+    const struct tuned_task *task = to->task;
+    const struct gpu_properties *gpu = &task->gpu;
+    int64_t unit = words_unit(task, run), shared = gpu->shared_per_multiprocessor;
+    int64_t periods = innorm_ceil_div(task->problem.spatial, words_period(task));
+    if (3 * task->sheets * task->sheet_elements < shared * gpu->multiprocessors)
+        return;
+    for (int64_t per_sm = 1; per_sm <= 8; per_sm += 1 + per_sm / 4) {
+        int64_t limit = TUNED_WORDS_THREADS / per_sm / 32 * 32, units = limit / unit;
+        int64_t room = shared / per_sm - gpu->shared_reserved_per_block - COLUMN_BYTES * (run + 16);
+        if (units == 0)
+            return;
+        int64_t slots = room / (TUNED_CHUNK * WORD * 32 * innorm_ceil_div(units * unit, 32));
+        int64_t parts = innorm_ceil_div(periods, TUNED_CHUNK * units * innorm_max(slots, 1));
+        if (words_may_cluster(task, parts))
+            offer_block(to, run, parts, limit, false);
+        if (parts & (parts - 1) && words_may_cluster(task, 2 << floor_log2(parts)))
+            offer_block(to, run, 2 << floor_log2(parts), limit, false);
+    }
+}
+
+/* Lone blocks where those are many, and teams that fill the chip a few blocks deep. Clusters may
+ * not reach it all. */
+static void offer_runs(const struct listener *to, int64_t runs) {
+    const struct tuned_task *task = to->task;
+    int64_t width = task->block_channels, grain = task_is_aligned(task) ? task->vector : 1;
+    grain = width % WORD ? 1 : innorm_max(grain, WORD);
+    int64_t run = runs == 1 ? width : innorm_ceil_div(width, runs * grain) * grain;
+    int64_t teams = task->sheets * runs, sms = task->gpu.multiprocessors;
+    if (innorm_ceil_div(width, run) != runs || run > TUNED_WORDS_THREADS)
+        return;
+    if (2 * teams > sms)
+        offer_blocks(to, run, 1, false);
+    for (int64_t deep = 1; deep <= 10; deep++) {
+        int64_t parts = deep * sms / teams, fewer = deep * (sms - sms / 11) / teams;
+        if (parts > 1)
+            offer_blocks(to, run, parts, true);
+        if (words_may_cluster(task, parts))
+            offer_blocks(to, run, parts, false);
+        if (fewer < parts && words_may_cluster(task, fewer))
+            offer_blocks(to, run, fewer, false);
+    }
+    offer_waves(to, run);
+}
+
+void words_shapes(const struct tuned_task *task, void (*visit)(const void *, struct launch_shape),
+                  const void *context) {
+    if (!words_take(task))
+        return;
+    int64_t width = task->block_channels, sms = task->gpu.multiprocessors, last = 0;
+    int64_t fewest = innorm_ceil_div(width, TUNED_WORDS_THREADS);
+    /* Half as many runs again each time, and those between that fill the chip with lone blocks. */
+    for (int64_t runs = fewest; runs == 1 || width / runs >= LEAST_RUN; runs++) {
+        bool fills = false;
+        for (int64_t deep = 1; deep <= 8; deep++)
+            fills |= deep * sms / task->sheets == runs;
+        if (!fills && runs > fewest + 3 && 2 * runs < 3 * last)
+            continue;
+        offer_runs(&(struct listener){task, visit, context}, runs);
+        last = fills ? last : runs;
+    }
+}

@@ -152,7 +152,7 @@ inline int __popc(unsigned value) {
 }
 
 inline int __clz(int value) {
-    return __builtin_clz(value);
+    return value ? __builtin_clz(value) : 32;
 }
 
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {

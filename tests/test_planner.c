@@ -69,16 +69,17 @@ static void expect_words_fit(const struct tuned_launch *launch) {
     const struct gpu_grid *grid = &launch->grid;
     size_t per_column = !p->tally_pitch ? grid->height : p->pixels > TUNED_ONE_TALLY ? 2 : 1;
     size_t words = 2 * per_column * p->run.divisor;
+    int most_columns = grid->threads * (launch->key.wide ? TUNED_WORDS_WIDE : 1);
     assert_int_equal(grid->cooperative + grid->clustered, grid->height > 1);
     assert_int_equal(grid->cooperative, launch->shape.cooperative);
     assert_in_range(p->inbox_words, grid->clustered * p->run.divisor,
-                    grid->clustered * grid->threads);
+                    grid->clustered * most_columns);
     assert_true(!grid->cooperative ||
                 launch->workspace_bytes >= 8 * words * grid->blocks / grid->height);
-    assert_true(p->segments == 1 || p->slots > TUNED_WORDS_LEAD);
+    assert_true(p->segments == 1 || (p->segment > 0 && p->slots == 2 * p->segment));
     assert_true((int64_t)p->segments * p->segment * TUNED_CHUNK * p->stride.divisor >=
                 p->sheet_elements);
-    assert_in_range(p->run.divisor, 1, grid->threads);
+    assert_in_range(p->run.divisor, 1, most_columns);
 }
 
 static void expect_fit(const struct tuned_launch *launch, void *context) {
@@ -235,13 +236,23 @@ static void mark_words(const struct tuned_task *task, const struct tuned_launch 
     int64_t sheet = block / runs / parts * p->sheet_elements, end = sheet + p->sheet_elements;
     int64_t columns = innorm_min(p->run.divisor, p->width - channel);
     assert_int_equal(p->stride.divisor % 4, 0);
+    if (launch->key.flat) {
+        int64_t threads = launch->grid.threads,
+                first = sheet - ((sheet + task->shifted) & p->skew_mask);
+        for (int64_t at = 4 * part * threads; at < 4 * innorm_min((part + 1) * threads, p->busy);
+             at++)
+            for (int64_t own = first + at; own < end; own += p->stride.divisor)
+                if (own >= sheet)
+                    mark(seen, total, own, 1);
+        return;
+    }
     for (int64_t thread = 0; thread < p->busy; thread++) {
         int64_t pixel = sheet + (part * p->rows + thread / p->row_words.divisor) * p->width;
         int64_t column =
             4 * (thread % p->row_words.divisor) - (pixel + channel + task->shifted) % 4;
         for (int64_t c = column; c < column + 4; c++)
             for (int64_t at = pixel + channel + c; at < end; at += p->stride.divisor)
-                if (p->flat ? at >= sheet : c >= 0 && c < columns)
+                if (c >= 0 && c < columns)
                     mark(seen, total, at, 1);
     }
 }

@@ -176,6 +176,16 @@ __device__ __forceinline__ uint32_t as_unsigned_bytes(uint32_t word, bool is_sig
     return word ^ (is_signed ? 0x80808080u : 0u);
 }
 
+/* From four channels of each of four pixels to four pixels of each channel. */
+__device__ __forceinline__ void transpose_bytes(uint32_t (&w)[4]) {
+    uint32_t low01 = __byte_perm(w[0], w[1], 0x5140), high01 = __byte_perm(w[0], w[1], 0x7362);
+    uint32_t low23 = __byte_perm(w[2], w[3], 0x5140), high23 = __byte_perm(w[2], w[3], 0x7362);
+    w[0] = __byte_perm(low01, low23, 0x5410);
+    w[1] = __byte_perm(low01, low23, 0x7632);
+    w[2] = __byte_perm(high01, high23, 0x5410);
+    w[3] = __byte_perm(high01, high23, 0x7632);
+}
+
 /* Element `j`, a constant once unrolled. A byte comes out as its integer value, unscaled. */
 template <class T, int V>
 __device__ __forceinline__ float element(const Packed<T, V> &p, int j, bool is_signed) {

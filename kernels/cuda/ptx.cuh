@@ -132,6 +132,14 @@ __device__ __forceinline__ void prefetch_l2(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
+/* Both are multiples of 16. */
+__device__ __forceinline__ void prefetch_vectors_l2(uintptr_t address, uint32_t bytes) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, %2;" ::"l"(address),
+                 "r"(bytes), "l"(cache_policy(Eviction::first)));
+#endif
+}
+
 /* Whole 8-byte accesses that every block of the grid sees. */
 __device__ __forceinline__ uint64_t load_relaxed(const uint64_t *from) {
     uint64_t v;
@@ -270,4 +278,14 @@ __device__ __forceinline__ uint32_t round_to_bytes(float a, float b, float c, fl
         asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(all) : "r"(ib), "r"(ia), "r"(high));
     }
     return all;
+}
+
+/* Likewise for one. */
+template <bool SIGNED> __device__ __forceinline__ uint32_t round_to_byte(float a) {
+    uint32_t byte;
+    if (SIGNED)
+        asm("cvt.pack.sat.s8.s32.b32 %0, %1, %1, 0;" : "=r"(byte) : "r"(__float2int_rn(a)));
+    else
+        asm("cvt.pack.sat.u8.s32.b32 %0, %1, %1, 0;" : "=r"(byte) : "r"(__float2int_rn(a)));
+    return byte;
 }

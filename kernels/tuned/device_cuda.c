@@ -94,6 +94,18 @@ static struct stagger stagger_in(const struct tuned_task *task, const struct tun
                       most_cycles);
 }
 
+/* On the words path, a sheet's blocks share that sheet's head. */
+static void set_head(const struct tuned_task *task, struct tuned_launch *launch) {
+    int sms = task->gpu.multiprocessors;
+    int64_t blocks = launch->grid.blocks, first = innorm_min(blocks, sms);
+    int64_t bytes = task->sheets * task->sheet_elements * innorm_dtype_bytes(task->problem.dtype);
+    if (launch->shape.path == PATH_TILE)
+        launch->parameters.tile.head = head_of(first, bytes / first, sms);
+    else if (launch->shape.path == PATH_WORDS)
+        launch->parameters.words.head =
+            head_of(innorm_min(blocks, launch->capacity), bytes / blocks, sms);
+}
+
 innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *launch,
                           int *registers, innorm_message *why) {
     const innorm_problem *problem = &task->problem;
@@ -104,6 +116,7 @@ innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *la
                 task->gpu.l2_bytes / 3;
         *MEMBER_OF(launch, stagger) = stagger_in(task, launch);
     }
+    set_head(task, launch);
     launch->grid.early = gpu_starts_early(&task->gpu);
     launch->grid.kernel = kernel_of(&task->problem, launch->key);
     return gpu_prepare_kernel(launch->grid.kernel, &task->gpu, registers, why);

@@ -16,6 +16,7 @@
 #define INNORM_TUNED_PARAMETERS_H
 
 #include "cuda/fastdiv.h"
+#include "cuda/head.h"
 #include "cuda/operation.h"
 #include "cuda/stagger.h"
 
@@ -33,7 +34,8 @@ enum {
     TUNED_GROUP_ENTRIES = 8,  /* that a thread adds up at once; see reduction/group_totals.cuh */
     TUNED_MAX_BYTE_SUMS = 1 << 21, /* values of an 8-bit instance whose totals one word holds */
     TUNED_WORDS_THREADS = 1024,
-    TUNED_WORDS_LEAD = 8,      /* chunks that are fetched ahead of the sums */
+    TUNED_WORDS_LEAD = 4,      /* chunks that are on their way to a thread's registers */
+    TUNED_WORDS_WIDE = 4,      /* columns that a thread of a wide block concludes */
     TUNED_WORDS_BOARD = 8,     /* the most parts for which a board is quicker than a tally */
     TUNED_TALLY_BITS = 10,     /* that count the parts; see reduction/tally.cuh */
     TUNED_ONE_TALLY = 1 << 16, /* values of an 8-bit instance whose totals one tally holds */
@@ -136,6 +138,12 @@ struct batch_parameters {
     bool tiny; /* a thread takes whole instances, and several */
 };
 
+/* The constants of SiLU and GELU, for an output in 8 bits; see epilogue/steps.cuh. */
+#define SILU_FLOOR 0x1p-28F
+struct step_curves {
+    float gelu[GELU_TERMS], silu;
+};
+
 /* See addressing/tile.cuh. A column is an instance, or a channel of padding. */
 struct tile_parameters {
     struct fastdiv runs; /* tiles across a sheet */
@@ -145,6 +153,7 @@ struct tile_parameters {
     uint32_t all_sheets, sheet_elements;
     int pixels;
     struct stagger stagger;
+    struct head head;
     struct operation op;
     int pitch, height; /* places to the next pixel, and past a sheet's last */
     struct fastdiv row_vectors;
@@ -167,6 +176,7 @@ struct tile_parameters {
 
     /* Bytes only: the whole bunches that every member has, and the places that those span. */
     int bunches, bunched;
+    struct step_curves curves;
     /* From a member's pixel to each of its next ones. An access adds a constant for nothing, but
      * ptxas 13.0 would work out and keep an address that a load and a store shared. */
     int load_steps[TUNED_TILE_BYTES], store_steps[TUNED_TILE_BYTES];
@@ -176,18 +186,23 @@ struct tile_parameters {
 struct words_parameters {
     uint32_t sheet_elements, width; /* the latter of a sheet */
     uint32_t last_pixel;            /* where that begins */
-    uint32_t rows, busy;      /* pixels that a block takes at a step, and its threads that do */
-    struct fastdiv row_words; /* a flat block has one row, of all its busy threads */
+    union {
+        uint32_t rows;      /* pixels that a block takes at a step */
+        uint32_t skew_mask; /* flat: what the first thread's words are aligned to, less 1 */
+    };
+    uint32_t busy;            /* threads of a block; or if flat, of a team */
+    struct fastdiv row_words; /* unless flat */
     struct fastdiv stride;    /* from one of a thread's words to the next */
     struct fastdiv run;       /* channels of a block */
-    bool flat;
-    bool folds;                    /* the activation is that of a plain kernel */
-    int slots;                     /* chunks that a thread has in shared memory */
+    struct head head;
     int table_offset, table_pitch; /* into shared memory; see WordTable */
     struct operation op;
-    float curve[GELU_TERMS]; /* for a y in the output's steps */
-    int words;               /* the most that a thread has */
-    int segment, segments;   /* chunks that are written together; the slots hold one or two such */
+    int slots;  /* chunks that a thread has in shared memory */
+    bool folds; /* the activation is that of a plain kernel */
+    struct step_curves curves;
+    uint32_t bytes[4];     /* a 1 in each byte of a word, which ptxas would set up at each use */
+    int words;             /* the most that a thread has */
+    int segment, segments; /* chunks that are written together; the slots hold one or two such */
     uint32_t pixels;
     struct fastdiv weights; /* the values in scale */
 
@@ -212,18 +227,21 @@ enum tuned_path {
 };
 
 /* Names one compiled kernel of a pair of dtypes. */
+#define ANY_ACTIVATION ((enum activation)(ACTIVATION_GELU + 1))
+
 struct kernel_key {
     enum tuned_path path;
     int held;  /* vectors that a thread keeps in registers */
     int width; /* of a narrow slab, or the pixels of an instance in registers; otherwise 0 */
-    enum activation activation; /* on the words path */
+    enum activation activation; /* on the words path, if it folds; or else ANY_ACTIVATION */
     bool planar;
     bool family; /* it takes family_parameters */
     bool scalar; /* one element to a vector: for any alignment */
     bool halved; /* half as many elements to a vector */
     bool wrapped;
-    bool general;   /* see epilogue.cuh */
-    bool irregular; /* ragged if planar; otherwise flat, skewed, halved, or an uneven ring */
+    bool flat, wide; /* on the words path */
+    bool general;    /* see epilogue.cuh */
+    bool irregular;  /* ragged if planar; otherwise flat, skewed, halved, or an uneven ring */
 };
 
 #ifdef __cplusplus

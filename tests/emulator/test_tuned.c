@@ -212,14 +212,15 @@ static void tiles(void **state) {
         host_case_open("{'shape': '99x7x9', 'dtype': 'int8', 'offset': 3, 'save_stats': true}"));
 }
 
-/* Flat sheets and runs; lone blocks, clusters, boards and tallies; all in the slots, and read
- * again. Samples of an odd size begin at every skew. */
+/* Flat sheets, wide ones and runs; lone blocks, clusters, boards and tallies; all in the slots, and
+ * read again. Samples of an odd size begin at every skew. */
 static void words(void **state) {
     (void)state;
     static const char *const keys[] = {
         "'dtype': 'int8', 'save_stats': true, 'affine': 'sample', 'activation': 'gelu'",
         "'dtype': 'int8', 'activation': 'silu', 'in_place': true, 'offset': 2",
         "'dtype': 'int8', 'activation': 'wsilu', 'residual': true, 'offset': 1",
+        "'dtype': 'uint8', 'activation': 'gelu', 'residual': true, 'in_place': true",
         "'dtype': 'uint8', 'activation': 'relu', 'residual': true, 'offset': 3, 'pre_bias': true",
         "'dtype': 'uint8', 'activation': 'sigmoid', 'save_stats': true, 'affine': false",
         "'dtype': 'int8', 'activation': 'silu', 'output_scale': 0.001, 'residual': true",
@@ -229,7 +230,13 @@ static void words(void **state) {
         {"3x2x1001", "threads=64:parts=3"},
         {"4x35x77", "threads=96:parts=2:cooperative=1"},
         {"3x35x211", "threads=64:parts=8"},
+        {"3x100x21", "threads=32"},
+        {"3x127x45", "threads=32:parts=4"},
+        {"3x101x99", "threads=64:parts=3:cooperative=1"},
+        {"2x75x150", "threads=32:parts=20:cooperative=1"},
+        {"3x24x333", "threads=32:parts=5"},
         {"2x64x50", "threads=64:channels=24"},
+        {"2x23x70", "threads=64:channels=5"},
         {"4x67x45", "threads=96:channels=33:parts=2"},
         {"2x130x31", "threads=160:channels=61"},
         {"3x19x999", "threads=32:per_sm=32"},
@@ -254,7 +261,7 @@ static void words_that_make_no_cluster_cooperate(void **state) {
     (void)state;
     static const char *const trials[][2] = {
         {"1x3x9001", "path=words:threads=32:parts=17"},
-        {"2x31x99", "path=words:threads=32:parts=3"},
+        {"2x62x99", "path=words:threads=32:channels=31:parts=3"},
         {"1x256x1792", "path=words:threads=1024:parts=2"},
     };
     emulator_reset();

@@ -105,15 +105,18 @@ template <class Value> struct TileQuad {
                                           unsigned skipped = 0) const {
         constexpr int BITS = 8 * (int)sizeof(Out);
 #pragma unroll
-        for (int j = 0; j < Q; j++) {
-            Out *to = sizeof(Value) == sizeof(Out)
-                          ? reinterpret_cast<Out *>(top[j])
-                          : reinterpret_cast<Out *>(shared_memory() + p.output_offset) +
-                                (top[j] - values());
+        for (int j = 0; j < Q; j++)
             if (!(skipped >> j & 1))
-                store_packed(to + row.places + (row.steps ? p.store_steps[row.steps] : 0),
-                             Packed<Out, 1>{{y.word[j * BITS / 32] >> j * BITS % 32}});
-        }
+                store_one(row, j, Packed<Out, 1>{{y.word[j * BITS / 32] >> j * BITS % 32}});
+    }
+
+    template <class Out>
+    __device__ __forceinline__ void store_one(TileRow row, int j, Packed<Out, 1> y) const {
+        Out *to =
+            sizeof(Value) == sizeof(Out)
+                ? reinterpret_cast<Out *>(top[j])
+                : reinterpret_cast<Out *>(shared_memory() + p.output_offset) + (top[j] - values());
+        store_packed(to + row.places + (row.steps ? p.store_steps[row.steps] : 0), y);
     }
 
     static __device__ __forceinline__ Value *values() {

@@ -9,7 +9,7 @@ template <bool SIGNED> class WordEnds {
     /* Starts to load the byte. */
     __device__ __forceinline__ explicit WordEnds(const WordWalk &walk) : p(walk.p) {
         const uint32_t own = blockDim.x - 1 - threadIdx.x, skew = sheet() + p.op.phase;
-        if (own >= 8 || !p.flat || blockIdx.y > 0)
+        if (own >= 8 || !walk.flat || blockIdx.y > 0)
             return;
         if (own < -skew % 4)
             place = (int)own;

@@ -4,8 +4,8 @@
  *
  * The grid is runs x parts x sheets, and a team's blocks take `rows` pixels in turn. A row is the
  * words that cover the run in one pixel, and a word that has foreign bytes too is an edge. Or the
- * sheet is flat: the run is the pixel, words go on from one to the next, and only the sheet's two
- * ends are no whole words. Those are in no thread's count.
+ * sheet is flat: the run is the pixel, the whole team's words go on from one to the next, and only
+ * the sheet's two ends are no whole words. Those are in no thread's count.
  *
  * Words wait in the thread's own slots of shared memory, a chunk to each, so nothing here needs a
  * barrier of the block. */
@@ -14,27 +14,33 @@
 #include "cuda/packed.cuh"
 #include "tuned/parameters.h"
 
-using Word = Packed<uint8_t, 4>;
-
 class WordWalk {
   public:
-    __device__ __forceinline__ explicit WordWalk(const words_parameters &parameters)
-        : p(parameters) {
-        const uint32_t channel = blockIdx.x * p.run.divisor;
+    __device__ __forceinline__ WordWalk(const words_parameters &parameters, bool is_flat)
+        : p(parameters), flat(is_flat) {
+        const uint32_t channel = flat ? 0 : blockIdx.x * p.run.divisor;
         const uint64_t start = (uint64_t)blockIdx.z * p.sheet_elements + channel;
         first_instance = blockIdx.z * p.width + channel;
-        columns = min(p.run.divisor, p.width - channel);
-        const uint32_t skew = (uint32_t)(start + reinterpret_cast<uintptr_t>(p.op.x)) % 4;
+        columns = flat ? p.width : min(p.run.divisor, p.width - channel);
+        const uint32_t skew =
+            (uint32_t)(start + reinterpret_cast<uintptr_t>(p.op.x)) & (flat ? p.skew_mask : 3);
 
-        const uint32_t row = fast_quotient(threadIdx.x, p.row_words);
-        const uint32_t row_start = skew + (blockIdx.y * p.rows + row) * p.width;
-        column = 4 * (threadIdx.x - row * p.row_words.divisor) - row_start % 4;
-        uint32_t at = row_start + column, end = skew + p.last_pixel + columns;
-        if (p.flat) {
+        uint32_t at, end = skew + p.last_pixel + columns;
+        bool busy;
+        if (flat) {
+            at = 4 * (blockIdx.y * blockDim.x + threadIdx.x);
+            busy = at < 4 * p.busy;
+            column = at - skew;
             at += at < skew ? stride() : 0;
             end -= end % 4;
+        } else {
+            const uint32_t row = fast_quotient(threadIdx.x, p.row_words);
+            const uint32_t row_start = skew + (blockIdx.y * p.rows + row) * p.width;
+            column = 4 * (threadIdx.x - row * p.row_words.divisor) - row_start % 4;
+            busy = threadIdx.x < p.busy && column < columns;
+            at = row_start + column;
         }
-        if (threadIdx.x < p.busy && (p.flat || column < columns))
+        if (busy)
             count = fast_quotient(end + stride() - 1 - at, p.stride);
         origin = start - skew + at;
     }
@@ -48,12 +54,12 @@ class WordWalk {
     }
 
     __device__ __forceinline__ bool is_edge() const {
-        return !p.flat && count && (column < 0 || column + 4 > columns);
+        return !flat && count && (column < 0 || column + 4 > columns);
     }
 
     /* A bit for each byte of a word. */
     __device__ __forceinline__ unsigned foreign() const {
-        return p.flat ? 0 : ((1 << max(-column, 0)) - 1) | 0xf << min(max(columns - column, 0), 4);
+        return flat ? 0 : ((1 << max(-column, 0)) - 1) | 0xf << min(max(columns - column, 0), 4);
     }
 
     /* In bytes. The slots end where the table begins. */
@@ -70,70 +76,29 @@ class WordWalk {
         return reinterpret_cast<uint4 *>(shared_memory() + slot);
     }
 
-    /* Starts to copy a chunk, of which the thread has `left` words or more. L2 had better keep what
-     * the slots will not. */
-    __device__ __forceinline__ void fetch(uint4 *to, const uint8_t *from, int left,
-                                          uint32_t filler) const {
-        auto copy_whole = [&](Eviction eviction) {
-#pragma unroll
-            for (int k = 0; k < TUNED_CHUNK; k++)
-                copy_async<4>(to, 4 * k, stepped(from, stride(), k), cache_policy(eviction));
-        };
-        if (left > p.slots * TUNED_CHUNK)
-            return copy_whole(Eviction::normal);
-        if (left >= TUNED_CHUNK)
-            return copy_whole(Eviction::first);
-        *to = make_uint4(filler, filler, filler, filler);
-#pragma unroll 1
-        for (int k = 0; k < left; k++, from += stride())
-            copy_async<4>(to, 4 * k, from, cache_policy(Eviction::first));
-    }
-
-    /* Stores the own bytes of the warp's edges, from the slots that begin at `first`. Each edge has
-     * `left` words from `to` on. The warp's lanes share out up to eight edges at once, and each
-     * takes one byte of the words in some chunks. */
-    __device__ __forceinline__ void store_edges(uint32_t first, uint8_t *to, int left) const {
-        const int lane = threadIdx.x % 32, byte = lane % 4;
-        unsigned edges = __ballot_sync(~0u, is_edge());
-        __syncwarp();
-#pragma unroll 1
-        while (edges) {
-            const int shift = 32 - __clz(min(__popc(edges), 8) - 1), chunks = 8 >> shift;
-            int edge = -1;
-#pragma unroll 1
-            for (int group = 0; group < 1 << shift; group++, edges &= edges - 1)
-                edge = group == lane >> (5 - shift) ? __ffs(edges) - 1 : edge;
-            const int own_chunk = lane / 4 & (chunks - 1), step = own_chunk * TUNED_CHUNK;
-            const int own = __shfl_sync(~0u, column, edge & 31) + byte;
-            const int apart = __shfl_sync(~0u, (uint32_t)origin, edge & 31) - (uint32_t)origin;
-            int words = __shfl_sync(~0u, left, edge & 31) - step;
-            uint8_t *its_to = stepped(to + apart + byte, stride(), step);
-            const uint4 *from = chunk(first) + (edge - lane + own_chunk * (int)blockDim.x);
-#pragma unroll 1
-            for (words = edge >= 0 && (unsigned)own < (unsigned)columns ? words : 0; words > 0;
-                 words -= chunks * TUNED_CHUNK) {
-                const uint4 y = *from;
-                const uint32_t out[TUNED_CHUNK] = {y.x, y.y, y.z, y.w};
-#pragma unroll
-                for (int k = 0; k < TUNED_CHUNK; k++)
-                    if (k < words)
-                        *stepped(its_to, stride(), k) = (uint8_t)(out[k] >> 8 * byte);
-                its_to = stepped(its_to, stride(), chunks * TUNED_CHUNK);
-                from += chunks * blockDim.x;
-            }
-        }
-        __syncwarp();
+    /* From this thread's words to those of another lane. The whole warp calls this. */
+    __device__ __forceinline__ int distance_to(int lane) const {
+        return __shfl_sync(~0u, (uint32_t)origin, lane) - (uint32_t)origin;
     }
 
     const words_parameters &p;
+    const bool flat; /* known when compiled */
     uint32_t first_instance;
     int columns;   /* of the block */
-    int column;    /* of a word's first byte, from -3; if flat, modulo the width */
+    int column;    /* of a word's first byte, from -3; if flat, from -31 and modulo the width */
     int count = 0; /* the thread's words */
 
   private:
     int64_t origin; /* in the tensor, of the thread's first word */
 };
+
+/* Calls f(k, column) for the thread's own of `count` columns, of which it has at most MOST. */
+template <int MOST, class F> __device__ __forceinline__ void each_own_column(int count, F f) {
+#pragma unroll
+    for (int k = 0; k < MOST; k++)
+        if (const uint32_t column = k * blockDim.x + threadIdx.x; (int)column < count)
+            f(k, column);
+}
 
 /* Two values for each column of the block, in shared memory: its sums, and later its gain and
  * offset. One more column takes the foreign bytes. */
@@ -145,8 +110,8 @@ class WordTable {
     __device__ __forceinline__ void find_own(const WordWalk &walk) {
 #pragma unroll
         for (int j = 0; j < 4; j++)
-            own[j] = of(p.flat ? fast_remainder(walk.column + 4 * p.width + j, p.run)
-                               : min((uint32_t)(walk.column + j), (uint32_t)walk.columns));
+            own[j] = of(walk.flat ? fast_remainder(walk.column + 32 * p.width + j, p.run)
+                                  : min((uint32_t)(walk.column + j), (uint32_t)walk.columns));
     }
 
     /* The gaps spare bank conflicts. */
@@ -184,8 +149,8 @@ class LooseWords {
         from = stepped(from, walk.stride(), TUNED_CHUNK);
     }
 
-    __device__ __forceinline__ Word word(int k) const {
-        return {{__byte_perm(halves[0][k], halves[1][k], 0x3210 + 0x1111 * ahead)}};
+    __device__ __forceinline__ uint32_t word(int k) const {
+        return __byte_perm(halves[0][k], halves[1][k], 0x3210 + 0x1111 * ahead);
     }
 
   private:

@@ -10,9 +10,20 @@ __device__ __forceinline__ Affine prescaled(const operation &op, Affine affine) 
     return GENERAL ? affine : Affine{affine.gain * op.prescale, affine.offset * op.prescale};
 }
 
-/* From t = slope * y to factor * y / (1 + 2^t). The special-function unit limits this, so four
- * values share one reciprocal. The cap on t keeps their product finite and a NaN to itself; it is
- * where the sigmoid falls to a sixteenth of an error unit. */
+/* Four of t * factor / d. The special-function unit would limit this, so they share a reciprocal.
+ */
+__device__ __forceinline__ void divide_four(float *t, const float *d, float factor) {
+    float low = d[0] * d[1], high = d[2] * d[3];
+    float all = fast_reciprocal(low * high) * factor;
+    float over_low = all * high, over_high = all * low;
+    t[0] *= d[1] * over_low;
+    t[1] *= d[0] * over_low;
+    t[2] *= d[3] * over_high;
+    t[3] *= d[2] * over_high;
+}
+
+/* From t = slope * y to factor * y / (1 + 2^t). The cap on t keeps a product of four finite and a
+ * NaN to itself; it is where the sigmoid falls to a sixteenth of an error unit. */
 template <int V> __device__ __forceinline__ void silu(float (&t)[V], float slope, float factor) {
     float d[V];
 #pragma unroll
@@ -22,15 +33,8 @@ template <int V> __device__ __forceinline__ void silu(float (&t)[V], float slope
         t[0] *= fast_reciprocal(d[0]) * factor;
     } else {
 #pragma unroll
-        for (int j = 0; j < V; j += 4) {
-            float low = d[j] * d[j + 1], high = d[j + 2] * d[j + 3];
-            float all = fast_reciprocal(low * high) * factor;
-            float over_low = all * high, over_high = all * low;
-            t[j] *= d[j + 1] * over_low;
-            t[j + 1] *= d[j] * over_low;
-            t[j + 2] *= d[j + 3] * over_high;
-            t[j + 3] *= d[j + 2] * over_high;
-        }
+        for (int j = 0; j < V; j += 4)
+            divide_four(t + j, d + j, factor);
     }
 }
 
@@ -50,8 +54,9 @@ __device__ __forceinline__ float coarse_gelu(float y, const float (&curve)[GELU_
  * Bytes are bound by instructions, of which a maximum has half the rate. So they take both ReLUs as
  * an odd part, which is the prescaled value, and an even one. With that, leaky ReLU of an infinity
  * may be NaN. */
-template <class Out, class F>
-__device__ __forceinline__ void with_folded(const operation &op, activation which, F f) {
+template <class Out, class Gelu, class Silu, class F>
+__device__ __forceinline__ void with_folded(const operation &op, activation which, Gelu own_gelu,
+                                            Silu own_silu, F f) {
     constexpr bool BYTES = sizeof(Out) == 1;
     if (which == ACTIVATION_NONE)
         f([](auto &y) { map_each(y, [](float v) { return floored<Out>(v); }); });
@@ -66,20 +71,22 @@ __device__ __forceinline__ void with_folded(const operation &op, activation whic
             });
         });
     else if (which == ACTIVATION_GELU)
-        f([&](auto &y) {
-            map_each(y, [&](float v) {
-                return BYTES ? coarse_gelu(v, GELU_CURVE) * op.inverse_output_scale : gelu(v);
-            });
-        });
+        f([&](auto &y) { map_each(y, own_gelu); });
     else
-        f([&](auto &y) { silu(y, op.slope, BYTES ? op.inverse_output_scale : 1.0f); });
+        f(own_silu);
 }
 
 /* Likewise in either class. A general one's values are neither prescaled nor floored. */
 template <class Out, bool GENERAL, class F>
 __device__ __forceinline__ void with_activation(const operation &op, F f) {
+    constexpr bool BYTES = sizeof(Out) == 1;
     if constexpr (GENERAL)
         f([&](auto &y) { activate<true>(op, y); });
     else
-        with_folded<Out>(op, op.activation, f);
+        with_folded<Out>(
+            op, op.activation,
+            [&](float v) {
+                return BYTES ? coarse_gelu(v, GELU_CURVE) * op.inverse_output_scale : gelu(v);
+            },
+            [&](auto &y) { silu(y, op.slope, BYTES ? op.inverse_output_scale : 1.0f); }, f);
 }

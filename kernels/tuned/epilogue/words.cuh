@@ -1,34 +1,35 @@
 /* The gain and offset of each column of a block on the words path, and the writing from them. Each
  * plain activation has its own kernel, as choosing one after the sums would hold up the writing. A
- * general kernel takes a residual and any activation, and still folds those of a plain one. */
+ * general kernel takes a residual. SiLU and GELU have their own, and one more takes ANY_ACTIVATION,
+ * of which it still folds those of a plain kernel. */
 #pragma once
 
-#include "tuned/addressing/words.cuh"
-#include "tuned/epilogue/activation.cuh"
+#include "tuned/addressing/word_edges.cuh"
+#include "tuned/epilogue/steps.cuh"
 
-constexpr int ANY_ACTIVATION = -1;
-
-template <bool SIGNED, int ACTIVATION> class WordEpilogue {
-    static constexpr bool GENERAL = ACTIVATION == ANY_ACTIVATION;
-
+template <bool SIGNED, activation ACTIVATION, bool GENERAL, int COLUMNS> class WordEpilogue {
   public:
-    /* Starts to load the weights of the column that this thread concludes. */
     __device__ __forceinline__ WordEpilogue(const WordWalk &of, const WordTable &in)
-        : walk(of), table(in), p(of.p) {
-        if ((int)threadIdx.x < walk.columns)
-            weights = channel_affine(p.op, fast_remainder(instance(), p.weights));
+        : walk(of), table(in), p(of.p), edges(of) {}
+
+    /* Starts to, for the columns that this thread concludes. */
+    __device__ __forceinline__ void load_weights() {
+        each_own_column<COLUMNS>(walk.columns, [&](int k, uint32_t column) {
+            weights[k] =
+                channel_affine(p.op, fast_remainder(walk.first_instance + column, p.weights));
+        });
     }
 
     /* A barrier follows. */
-    __device__ __forceinline__ void conclude(Moments m) {
+    __device__ __forceinline__ void conclude(int k, uint32_t column, Moments m) {
         /* Or the scaling would move ahead of the sums, and make them wait for the weights. */
-        forget_value(reinterpret_cast<uint32_t &>(weights.gain));
-        forget_value(reinterpret_cast<uint32_t &>(weights.offset));
+        forget_value(reinterpret_cast<uint32_t &>(weights[k].gain));
+        forget_value(reinterpret_cast<uint32_t &>(weights[k].offset));
         const Affine result =
-            normalizer(p.op, m, folds() ? prescaled<false>(p.op, weights) : weights,
-                       blockIdx.y == 0, instance());
-        *table.of(threadIdx.x) = __float_as_uint(result.gain);
-        *table.second(table.of(threadIdx.x)) = __float_as_uint(result.offset);
+            normalizer(p.op, m, folds() ? prescaled<false>(p.op, weights[k]) : weights[k],
+                       blockIdx.y == 0, walk.first_instance + column);
+        *table.of(column) = __float_as_uint(result.gain);
+        *table.second(table.of(column)) = __float_as_uint(result.offset);
     }
 
     /* Brings the residual of some steps into L2. Eight lanes have a sector between them. */
@@ -48,90 +49,97 @@ template <bool SIGNED, int ACTIVATION> class WordEpilogue {
             terms[j] = result_at(table.own[j]);
     }
 
-    /* The `left` words from `step` on, whose slots begin at `slot` and get the output too. No
-     * thread has over `most`. A last word or two cost less than a chunk. */
-    __device__ __forceinline__ void write(uint4 *slot, int step, int left, int most) const {
+    /* The segment from `step` on, whose slots begin at `first`, and after which a thread has at
+     * most `end` words. A last word or two cost less than a chunk. */
+    __device__ __forceinline__ void write(uint4 *first, int step, int end) const {
         uint8_t *to = walk.in(static_cast<uint8_t *>(p.op.y), step);
+        uint4 *slot = first;
+        int most = p.words - step;
+        const int lack = p.words - walk.count, unstored = walk.is_edge() ? p.words : lack;
         LooseWords added(walk, walk.in(residual(), step));
         if (has_residual())
-            added.load(left);
-        const int unstored = walk.is_edge() ? left : 0;
+            added.load(most - lack);
 #pragma unroll 1
-        for (; most > (GENERAL ? 0 : 2); most -= TUNED_CHUNK, left -= TUNED_CHUNK) {
+        for (; most > max(end, GENERAL ? 0 : 2); most -= TUNED_CHUNK) {
             const uint4 x = *slot;
             uint32_t words[] = {x.x, x.y, x.z, x.w};
-            write_words(words, to, left, unstored, added);
-            *slot = make_uint4(words[0], words[1], words[2], words[3]);
+            write_words(words, to, most - unstored, added,
+                        most - TUNED_CHUNK > end ? most - TUNED_CHUNK - lack : 0);
+            if (!walk.flat) {
+                *slot = make_uint4(words[0], words[1], words[2], words[3]);
+                edges.store_first(slot, to, most);
+            }
             slot += blockDim.x;
             to = stepped(to, walk.stride(), TUNED_CHUNK);
         }
+        if (!GENERAL && most > end) {
 #pragma unroll 1
-        for (int k = 0; k < (GENERAL ? 0 : most); k++) {
-            uint32_t *at = reinterpret_cast<uint32_t *>(slot) + k, word[] = {*at};
-            write_words(word, stepped(to, walk.stride(), k), left - k, unstored, added);
-            *at = word[0];
+            for (int k = 0; k < most; k++) {
+                uint32_t *at = reinterpret_cast<uint32_t *>(slot) + k, word[] = {*at};
+                write_words(word, stepped(to, walk.stride(), k), most - unstored - k, added, 0);
+                if (!walk.flat)
+                    *at = word[0];
+            }
+            if (!walk.flat)
+                edges.store_first(slot, to, most);
         }
+        if (!walk.flat)
+            edges.store_others(first, step, end);
     }
 
     /* Of the column with that entry in the table. */
     __device__ __forceinline__ void write_byte(uint64_t index, Packed<uint8_t, 1> x,
                                                uint32_t *entry) const {
         const Affine own = result_at(entry);
-        float y[1] = {fmaf(element(x, 0, SIGNED), own.gain, own.offset)};
+        float y[1][1] = {{fmaf(value(x.word[0], 0), own.gain, own.offset)}};
         if (has_residual())
-            y[0] =
-                fmaf(element(load_packed<1>(residual() + index), 0, SIGNED), residual_gain(), y[0]);
+            y[0][0] = fmaf(value(load_packed<1>(residual() + index).word[0], 0), residual_gain(),
+                           y[0][0]);
         activate_steps(y);
-        store_packed(static_cast<uint8_t *>(p.op.y) + index, pack_bytes<SIGNED>(y));
+        static_cast<uint8_t *>(p.op.y)[index] = (uint8_t)round_to_byte<SIGNED>(y[0][0]);
     }
 
   private:
-    /* Turns the words into the output's, and stores them. */
+    /* A dot product adds the byte to the low bits of a float. */
+    __device__ __forceinline__ float value(uint32_t word, int j) const {
+        using Int = std::conditional_t<SIGNED, int, unsigned>;
+        return __uint_as_float(__dp4a((Int)word, (Int)p.bytes[j], (Int)0x4b400000)) - 0x1.8p23f;
+    }
+
+    /* Turns the words into the output's, and stores those below `stored`. Of the residual, the next
+     * chunk has `coming` words or more. */
     template <int N>
-    __device__ __forceinline__ void write_words(uint32_t (&words)[N], uint8_t *to, int left,
-                                                int unstored, LooseWords &added) const {
-        /* By columns, as SiLU's values share a reciprocal, and an edge's may be anything. */
+    __device__ __forceinline__ void write_words(uint32_t (&words)[N], uint8_t *to, int stored,
+                                                LooseWords &added, int coming) const {
         float y[4][N];
 #pragma unroll
         for (int i = 0; i < 4 * N; i++)
-            y[i % 4][i / 4] = fmaf(element(Word{{words[i / 4]}}, i % 4, SIGNED), terms[i % 4].gain,
-                                   terms[i % 4].offset);
+            y[i % 4][i / 4] =
+                fmaf(value(words[i / 4], i % 4), terms[i % 4].gain, terms[i % 4].offset);
         if (has_residual()) {
 #pragma unroll
             for (int i = 0; i < 4 * N; i++)
-                y[i % 4][i / 4] = fmaf(element(added.word(i / 4), i % 4, SIGNED), residual_gain(),
-                                       y[i % 4][i / 4]);
-            added.load(left - N);
+                y[i % 4][i / 4] =
+                    fmaf(value(added.word(i / 4), i % 4), residual_gain(), y[i % 4][i / 4]);
+            added.load(coming);
         }
-        if constexpr (N > 1)
-            activate_steps(reinterpret_cast<float(&)[4 * N]>(y));
-        else
-#pragma unroll
-            for (auto &column : y)
-                activate_steps(column);
+        activate_steps(y);
 #pragma unroll
         for (int k = 0; k < N; k++) {
             words[k] = round_to_bytes<SIGNED>(y[0][k], y[1][k], y[2][k], y[3][k]);
-            if (k < left - unstored)
+            if (k < stored)
                 store_global4(stepped(to, walk.stride(), k), words[k],
                               cache_policy(Eviction::first));
         }
     }
 
-    template <int V> __device__ __forceinline__ void activate_steps(float (&y)[V]) const {
-        const activation which = GENERAL ? p.op.activation : (activation)ACTIVATION;
-        if (folds() && which == ACTIVATION_GELU) {
-            map_each(y, [&](float v) { return coarse_gelu(v, p.curve); });
-        } else if (folds()) {
-            with_folded<uint8_t>(p.op, which, [&](auto folded) { folded(y); });
-        } else {
-            activate<true>(p.op, y);
-            map_each(y, [&](float v) { return floored<uint8_t>(v * p.op.inverse_output_scale); });
-        }
-    }
-
-    __device__ __forceinline__ uint32_t instance() const {
-        return walk.first_instance + threadIdx.x;
+    template <int Q, int N> __device__ __forceinline__ void activate_steps(float (&y)[Q][N]) const {
+        if (folds())
+            return with_steps(p, ACTIVATION == ANY_ACTIVATION ? p.op.activation : ACTIVATION,
+                              [&](auto activation) { activation(y); });
+        auto &all = reinterpret_cast<float(&)[Q * N]>(y);
+        activate<true>(p.op, all);
+        map_each(all, [&](float v) { return floored<uint8_t>(v * p.op.inverse_output_scale); });
     }
 
     __device__ __forceinline__ Affine result_at(uint32_t *entry) const {
@@ -139,11 +147,11 @@ template <bool SIGNED, int ACTIVATION> class WordEpilogue {
     }
 
     __device__ __forceinline__ bool folds() const {
-        return !GENERAL || p.folds;
+        return ACTIVATION != ANY_ACTIVATION || p.folds;
     }
 
     __device__ __forceinline__ bool has_residual() const {
-        return GENERAL && p.op.residual;
+        return GENERAL && (ACTIVATION != ANY_ACTIVATION || p.op.residual);
     }
 
     /* Or x, to have an address to work with. */
@@ -158,5 +166,6 @@ template <bool SIGNED, int ACTIVATION> class WordEpilogue {
     const WordWalk &walk;
     const WordTable &table;
     const words_parameters &p;
-    Affine weights = {}, terms[4] = {};
+    const WordEdges edges;
+    Affine weights[COLUMNS] = {}, terms[4] = {};
 };

@@ -6,12 +6,12 @@
 #pragma once
 
 #include "cuda/start.cuh"
-#include "tuned/epilogue/activation.cuh"
+#include "tuned/epilogue/steps.cuh"
 #include "tuned/reduction/tile_moments.cuh"
 
 template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     static constexpr int Q = TUNED_QUAD;
-    static constexpr bool BYTES = sizeof(Value) == 1;
+    static constexpr bool BYTES = sizeof(Value) == 1, STEPS = BYTES && !GENERAL;
 
   public:
     /* Starts to load the weights. */
@@ -69,9 +69,10 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
                 moments_of_bytes(p.op, sum[j], fmaf((float)p.pixels, squares[j], -sum[j] * sum[j]));
         Affine terms[Q];
         conclude(m, terms);
-        with_activation<Out, GENERAL>(p.op, [&](auto activation) {
+        with_own_activation([&](auto activation) {
             each_pixel([&](int k) {
-                write({0, k}, terms, activation, [&](int j) { return x[k][j]; });
+                const TileRow rows[] = {{0, k}};
+                write(rows, terms, activation, x + k);
             });
         });
     }
@@ -84,9 +85,16 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
             float_moments(quad, m);
         Affine terms[Q];
         conclude(m, terms);
-        with_activation<Out, GENERAL>(p.op, [&](auto activation) {
+        with_own_activation([&](auto activation) {
             quad.each_bunch([&](const auto &rows) { write_bunch(rows, terms, activation); });
         });
+    }
+
+    template <class F> __device__ __forceinline__ void with_own_activation(F f) const {
+        if constexpr (STEPS)
+            with_steps(p, p.op.activation, f);
+        else
+            with_activation<Out, GENERAL>(p.op, f);
     }
 
     /* All the loads come first, as none could pass a store. */
@@ -97,9 +105,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
 #pragma unroll
         for (int i = 0; i < N * Q; i++)
             x[i / Q][i % Q] = (float)quad.value(rows[i / Q], i % Q);
-#pragma unroll
-        for (int k = 0; k < N; k++)
-            write(rows[k], terms, activation, [&](int j) { return x[k][j]; });
+        write(rows, terms, activation, x);
     }
 
     __device__ __forceinline__ void conclude(const Moments (&m)[Q], Affine (&terms)[Q]) const {
@@ -111,7 +117,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
             return leads && is_live(j) ? (int64_t)instance_of(quad.column[j]) : -1;
         });
         /* SiLU's values share a reciprocal, so whatever is not live must always round alike. */
-        if (!GENERAL && p.op.activation == ACTIVATION_SILU) {
+        if (!GENERAL && !BYTES && p.op.activation == ACTIVATION_SILU) {
 #pragma unroll
             for (int j = 0; j < Q; j++)
                 terms[j].gain = is_live(j) ? terms[j].gain : NAN;
@@ -122,13 +128,34 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
         return quad.has(j) && !(padding >> j & 1);
     }
 
-    template <class Activation, class X>
-    __device__ __forceinline__ void write(TileRow row, const Affine (&terms)[Q],
-                                          Activation activation, X x) const {
+    template <int N, class Activation>
+    __device__ __forceinline__ void write(const TileRow (&rows)[N], const Affine (&terms)[Q],
+                                          Activation activation, const float (*x)[Q]) const {
+        if constexpr (STEPS) {
+            float y[Q][N];
+#pragma unroll
+            for (int i = 0; i < N * Q; i++)
+                y[i % Q][i / Q] = fmaf(x[i / Q][i % Q], terms[i % Q].gain, terms[i % Q].offset);
+            activation(y);
+#pragma unroll
+            for (int i = 0; i < N * Q; i++)
+                quad.store_one(
+                    rows[i / Q], i % Q,
+                    Packed<Out, 1>{{round_to_byte<std::is_signed_v<Value>>(y[i % Q][i / Q])}});
+        } else {
+#pragma unroll
+            for (int k = 0; k < N; k++)
+                write_row(rows[k], terms, activation, x[k]);
+        }
+    }
+
+    template <class Activation>
+    __device__ __forceinline__ void write_row(TileRow row, const Affine (&terms)[Q],
+                                              Activation activation, const float (&x)[Q]) const {
         float y[Q];
 #pragma unroll
         for (int j = 0; j < Q; j++)
-            y[j] = fmaf(x(j), terms[j].gain, terms[j].offset);
+            y[j] = fmaf(x[j], terms[j].gain, terms[j].offset);
         if (GENERAL && p.op.residual) {
 #pragma unroll
             for (int j = 0; j < Q; j++)
@@ -203,6 +230,7 @@ __device__ __forceinline__ void normalize_tile(const Tile<V> &tile) {
 template <class In, class Out, int V, bool GENERAL, int FEW = 0>
 __global__ void __launch_bounds__(FEW < 6 ? 1024 : 768)
     tile_kernel(const __grid_constant__ tile_parameters p) {
+    prefetch_head(p.head, blockIdx.x, p.op.x, blockIdx.x);
     const Tile<V> tile(p);
     In *residual = reinterpret_cast<In *>(shared_memory() + p.residual_offset);
     await_start(p.stagger, blockIdx.x);

@@ -3,95 +3,119 @@
  * segment at a time and the last first. */
 #pragma once
 
+#include "cuda/start.cuh"
 #include "tuned/addressing/word_ends.cuh"
 #include "tuned/epilogue/words.cuh"
 #include "tuned/reduction/word_totals.cuh"
 
-/* Fetches a thread's chunks in order. */
-template <bool SIGNED> class WordFetcher {
+/* The first pass. Chunks come to registers, and go on from there to the slots. */
+class WordReader {
   public:
-    __device__ __forceinline__ WordFetcher(const WordWalk &of, int step, int steps, uint32_t slot)
-        : walk(of), from(of.in(static_cast<const uint8_t *>(of.p.op.x), step)), to(slot),
-          left(min(steps, of.count - step)) {}
-
-    /* What fills up a last chunk adds nothing to the sums. */
-    __device__ __forceinline__ void next() {
-        if (left <= 0)
-            return;
-        walk.fetch(walk.chunk(to), from, left, as_unsigned_bytes(0, SIGNED));
-        from = stepped(from, walk.stride(), TUNED_CHUNK);
-        to = walk.after(to);
-        left -= TUNED_CHUNK;
+    /* Starts the first loads. */
+    __device__ __forceinline__ explicit WordReader(const WordWalk &of)
+        : walk(of), from(of.in(static_cast<const uint8_t *>(of.p.op.x), 0)), left(of.count),
+          most(of.p.words) {
+#pragma unroll
+        for (uint4 &chunk : coming)
+            load(chunk);
     }
 
-    __device__ __forceinline__ void all() {
+    template <class F> __device__ __forceinline__ void each_chunk(F f) {
+        uint32_t slot = walk.slot(0);
 #pragma unroll 1
-        while (left > 0)
-            next();
+        for (;;)
+#pragma unroll
+            for (uint4 &chunk : coming) {
+                *walk.chunk(slot) = chunk;
+                f(chunk);
+                if (most <= (1 - TUNED_WORDS_LEAD) * TUNED_CHUNK)
+                    return;
+                slot = walk.after(slot);
+                load(chunk);
+            }
     }
 
   private:
+    /* L2 had better keep what the slots will not. */
+    __device__ __forceinline__ void load(uint4 &chunk) {
+        if (most > 0) {
+            const uint64_t policy = cache_policy(
+                most > walk.p.slots * TUNED_CHUNK ? Eviction::normal : Eviction::first);
+            auto word = [&](int k) {
+                return k < left ? load_global4(stepped(from, walk.stride(), k), policy) : 0;
+            };
+            chunk = {word(0), word(1), word(2), word(3)};
+            from = stepped(from, walk.stride(), TUNED_CHUNK);
+            left -= TUNED_CHUNK;
+        }
+        most -= TUNED_CHUNK;
+    }
+
     const WordWalk &walk;
     const uint8_t *from;
-    uint32_t to;
-    int left;
+    int left, most; /* words yet to be asked for: the thread's, and any thread's */
+    uint4 coming[TUNED_WORDS_LEAD] = {};
 };
 
-template <bool SIGNED, int ACTIVATION>
+/* Starts to copy whole chunks to the slots from `slot` on. */
+__device__ __forceinline__ void read_again(const WordWalk &walk, int step, int steps, uint4 *slot) {
+    const uint8_t *from = walk.in(static_cast<const uint8_t *>(walk.p.op.x), step);
+#pragma unroll 1
+    for (int left = min(steps, walk.count); left > 0; left -= TUNED_CHUNK, slot += blockDim.x) {
+#pragma unroll
+        for (int k = 0; k < TUNED_CHUNK; k++)
+            copy_async<4>(slot, 4 * k, stepped(from, walk.stride(), k),
+                          cache_policy(Eviction::first));
+        from = stepped(from, walk.stride(), TUNED_CHUNK);
+    }
+}
+
+/* A block is wide if it has more columns than threads. */
+template <bool SIGNED, bool FLAT, bool WIDE, activation ACTIVATION, bool GENERAL>
 __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     words_kernel(const __grid_constant__ words_parameters p) {
-    const WordWalk walk(p);
+    constexpr int COLUMNS = WIDE ? TUNED_WORDS_WIDE : 1;
+    const uint32_t in_sheet = FLAT ? blockIdx.y : blockIdx.y * gridDim.x + blockIdx.x;
+    prefetch_head(p.head, blockIdx.z * gridDim.y * gridDim.x + in_sheet,
+                  stepped(static_cast<const uint8_t *>(p.op.x), p.sheet_elements, blockIdx.z),
+                  in_sheet);
+    const WordWalk walk(p, FLAT);
     WordTable table(p);
-    WordTotals totals(walk, table);
+    WordTotals<COLUMNS> totals(walk, table);
     await_earlier_kernels();
-    WordFetcher<SIGNED> fetcher(walk, 0, walk.count, walk.slot(0));
-#pragma unroll 1
-    for (int k = 0; k < TUNED_WORDS_LEAD; k++) {
-        fetcher.next();
-        copy_async_commit();
-    }
+    WordReader reader(walk);
     table.find_own(walk);
-    WordEpilogue<SIGNED, ACTIVATION> epilogue(walk, table);
+    WordEpilogue<SIGNED, ACTIVATION, GENERAL, COLUMNS> epilogue(walk, table);
+    if (!WIDE) /* which has no registers for them yet */
+        epilogue.load_weights();
     const WordEnds<SIGNED> ends(walk);
     totals.join_team();
 
-    ByteSums<4, 4> sums;
-    uint32_t slot = walk.slot(0);
-#pragma unroll 1
-    for (int left = walk.count; left > 0; left -= TUNED_CHUNK) {
-        fetcher.next();
-        copy_async_commit();
-        copy_async_wait<TUNED_WORDS_LEAD>();
-        const uint4 x = *walk.chunk(slot);
-        const Word chunk[TUNED_CHUNK] = {{{x.x}}, {{x.y}}, {{x.z}}, {{x.w}}};
-        sums.add(chunk, TUNED_CHUNK, SIGNED);
-        slot = walk.after(slot);
-    }
+    WordSums<SIGNED> sums;
+    reader.each_chunk([&](uint4 chunk) { sums.add(chunk); });
+    if (WIDE)
+        epilogue.load_weights();
     ends.add(table, totals);
 
     const int steps = p.segment * TUNED_CHUNK;
     epilogue.expect_residual((p.segments - 1) * steps, steps);
     totals.gather(sums);
-    totals.conclude(SIGNED, [&](Moments m) { epilogue.conclude(m); });
+    totals.conclude(SIGNED,
+                    [&](int k, uint32_t column, Moments m) { epilogue.conclude(k, column, m); });
     __syncthreads();
 
     epilogue.begin();
     ends.write(table, epilogue);
 #pragma unroll 1
     for (int segment = p.segments - 1; segment >= 0; segment--) {
-        const uint32_t first = walk.slot((segment & 1) * p.segment);
-        const int step = segment * steps, left = min(walk.count - step, steps);
-        const int most = min(p.words - step, steps);
+        uint4 *first = walk.chunk(walk.slot((segment & 1) * p.segment));
+        const int step = segment * steps;
         if (segment > 0)
             epilogue.expect_residual(step - steps, steps);
         copy_async_wait<1>();
-        epilogue.write(walk.chunk(first), step, left, most);
-        if (!p.flat)
-            walk.store_edges(first, walk.in(static_cast<uint8_t *>(p.op.y), step), left);
+        epilogue.write(first, step, max(p.words - step - steps, 0));
         if (segment >= 2) /* a short last segment has left the other slots as they were */
-            WordFetcher<SIGNED>(walk, step - 2 * steps, (most + TUNED_CHUNK - 1) & -TUNED_CHUNK,
-                                first)
-                .all();
+            read_again(walk, step - 2 * steps, min(p.words - step, steps), first);
         copy_async_commit();
     }
 }

@@ -118,9 +118,10 @@ static void describe_words(const struct tuned_task *task, const struct tuned_lau
     w->merging = fmax(log2(32.0 / p->lane_period), 0) / 1e1;
     w->totals = run;
     w->relay = p->tally_pitch > 0;
-    w->irregular = !p->flat && p->row_words.divisor * 4 > p->run.divisor;
-    w->split_sectors = task->shifted || p->stride.divisor % 32 ? 0.25 : 0;
-    if (p->flat)
+    w->irregular = !launch->key.flat && p->row_words.divisor * 4 > p->run.divisor;
+    w->column_passes = ceil(run / launch->shape.threads) - 1;
+    w->split_sectors = p->stride.divisor % 32 ? 0.25 : 0;
+    if (launch->key.flat)
         return;
     w->run_bytes = run;
     w->pixel_bytes = p->width;

@@ -1,10 +1,11 @@
 #include "tuned/plan/family.h"
+#include "tuned/plan/words.h"
 
 #include <math.h>
 
 bool task_folds(const struct tuned_task *task) {
     struct operation op = operation_of(&task->problem);
-    /* The words path takes the scale's fifth power into GELU's curve. */
+    /* step_curves_of() takes the scale's fifth power. */
     if (op.activation == ACTIVATION_GELU && fabsf(log2f(op.inverse_output_scale)) > 20)
         return false;
     /* Too fine a scale takes their least value below the -127 of int8. */
@@ -12,6 +13,22 @@ bool task_folds(const struct tuned_task *task) {
         return !op.signed_output ||
                op.inverse_output_scale < 127 / (op.activation == ACTIVATION_GELU ? 0.17F : 0.28F);
     return op.activation <= ACTIVATION_LEAKY;
+}
+
+struct step_curves step_curves_of(struct operation *op) {
+    static const float gelu[] = GELU_CURVE;
+    struct step_curves curves = {0};
+    double power = 1;
+    if (op->activation == ACTIVATION_SILU)
+        curves.silu = op->inverse_output_scale / op->slope * SILU_FLOOR;
+    if (op->activation != ACTIVATION_GELU)
+        return curves;
+    op->prescale = op->inverse_output_scale;
+    for (int k = 0; k < GELU_TERMS; k++) {
+        power *= op->prescale;
+        curves.gelu[k] = (float)(gelu[k] / power);
+    }
+    return curves;
 }
 
 void task_prepare(struct tuned_task *task, enum alignment alignment, bool residual) {
@@ -153,9 +170,7 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         return key;
     }
     if (shape->path == PATH_WORDS)
-        return (struct kernel_key){.path = PATH_WORDS,
-                                   .activation = operation_of(&task->problem).activation,
-                                   .general = task->general};
+        return words_key(task, shape);
     if (shape->path == PATH_TILE) {
         int64_t pixels = task->problem.spatial;
         key.general = task->general;

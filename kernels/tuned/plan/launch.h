@@ -43,6 +43,9 @@ static inline int vector_elements(const innorm_problem *problem) {
 /* Whether a plain kernel has the activation; see epilogue/activation.cuh. */
 bool task_folds(const struct tuned_task *task);
 
+/* For an activation that folds. This also puts the output's scale into GELU's `prescale`. */
+struct step_curves step_curves_of(struct operation *op);
+
 /* Fills in what follows from `problem`. */
 void task_prepare(struct tuned_task *task, enum alignment alignment, bool residual);
 

@@ -113,6 +113,8 @@ const char *tile_build(const struct tuned_task *task, struct tuned_launch *launc
     int bytes = innorm_dtype_bytes(task->problem.dtype);
     int output_bytes = innorm_dtype_bytes(task->problem.output_dtype);
     p->bunches = bytes == 1 ? pixels / shape->instance_lanes / TUNED_TILE_BUNCH : 0;
+    if (bytes == 1 && !launch->key.general)
+        p->curves = step_curves_of(&p->op);
     spare_banks(p, bytes, v);
     p->bunched = TUNED_TILE_BUNCH * p->bunches * shape->instance_lanes * p->pitch;
     for (int k = 0; k < TUNED_TILE_BYTES; k++)

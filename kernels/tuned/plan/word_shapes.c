@@ -3,7 +3,8 @@
 
 enum {
     COLUMN_BYTES = 25, /* of a cluster's table and inbox, at most */
-    LEAST_RUN = 56
+    LEAST_RUN = 56,
+    SURE_SLOTS = 10 /* that every thread has room for */
 };
 
 struct listener {
@@ -12,27 +13,33 @@ struct listener {
     const void *context;
 };
 
-/* The fewest rows that take no more chunks than `limit` threads would. */
+/* The fewest threads that take no more chunks than `limit` would. */
 static void offer_block(const struct listener *to, int64_t run, int64_t parts, int64_t limit,
                         bool cooperative) {
     const struct tuned_task *task = to->task;
     int64_t unit = words_unit(task, run), runs = innorm_ceil_div(task->block_channels, run);
-    int64_t periods = innorm_ceil_div(task->problem.spatial, parts * words_period(task));
+    int64_t pooled = runs == 1 ? parts : 1; /* blocks whose threads make periods together */
+    int64_t periods = innorm_ceil_div(task->problem.spatial, parts / pooled * words_period(task));
     int64_t per_sm = innorm_ceil_div(task->sheets * runs * parts, task->gpu.multiprocessors);
-    int64_t summing = cooperative ? run : innorm_ceil_div(run, parts) * parts;
-    if (limit < unit || limit * per_sm < 256 || summing > TUNED_WORDS_THREADS)
+    int64_t summing = words_summed(run, parts, cooperative);
+    int64_t at_once = runs == 1 ? words_flat_periods(task, parts * limit) : limit / unit;
+    if (runs == 1 && summing > limit)
+        summing = innorm_ceil_div(summing, TUNED_WORDS_WIDE);
+    if (at_once == 0 || limit * per_sm < 256 || summing > (runs == 1 ? limit : TUNED_WORDS_THREADS))
         return;
-    int64_t chunks = innorm_ceil_div(periods, TUNED_CHUNK * (limit / unit));
-    int64_t busy = unit * innorm_ceil_div(periods, TUNED_CHUNK * chunks);
+    int64_t chunks = innorm_ceil_div(periods, TUNED_CHUNK * at_once);
+    int64_t grain = runs == 1 ? SECTOR_WORDS / innorm_gcd(unit, SECTOR_WORDS) : 1;
+    grain = at_once % grain ? 1 : grain;
+    int64_t busy = unit * grain * innorm_ceil_div(periods, TUNED_CHUNK * chunks * grain);
     struct launch_shape shape = {
         .path = PATH_WORDS,
-        .threads = (int)innorm_ceil_div(innorm_max(busy, summing), 32) * 32,
+        .threads =
+            (int)innorm_ceil_div(innorm_max(innorm_ceil_div(busy, pooled), summing), 32) * 32,
         .channels = runs > 1 ? (int)run : 0,
         .parts = parts > 1 ? (int)parts : 0,
         .cooperative = cooperative,
     };
-    /* Beyond its lead, a thread's chunks may have to take turns. */
-    if (chunks > TUNED_WORDS_LEAD + 2)
+    if (chunks > SURE_SLOTS)
         shape.per_sm = (int)innorm_min(per_sm, TUNED_WORDS_THREADS / limit);
     if (chunks > 1)
         to->visit(to->context, shape);
@@ -60,12 +67,13 @@ static void offer_waves(const struct listener *to, int64_t run) {
     if (3 * task->sheets * task->sheet_elements < shared * gpu->multiprocessors)
         return;
     for (int64_t per_sm = 1; per_sm <= 8; per_sm += 1 + per_sm / 4) {
-        int64_t limit = TUNED_WORDS_THREADS / per_sm / 32 * 32, units = limit / unit;
+        int64_t limit = TUNED_WORDS_THREADS / per_sm / 32 * 32;
+        int64_t busy = run == task->block_channels ? limit : limit / unit * unit;
         int64_t room = shared / per_sm - gpu->shared_reserved_per_block - COLUMN_BYTES * (run + 16);
-        if (units == 0)
+        if (busy == 0)
             return;
-        int64_t slots = room / (TUNED_CHUNK * WORD * 32 * innorm_ceil_div(units * unit, 32));
-        int64_t parts = innorm_ceil_div(periods, TUNED_CHUNK * units * innorm_max(slots, 1));
+        int64_t slots = room / (TUNED_CHUNK * WORD * 32 * innorm_ceil_div(busy, 32));
+        int64_t parts = innorm_ceil_div(periods * unit, TUNED_CHUNK * busy * innorm_max(slots, 1));
         if (words_may_cluster(task, parts))
             offer_block(to, run, parts, limit, false);
         if (parts & (parts - 1) && words_may_cluster(task, 2 << floor_log2(parts)))
@@ -81,7 +89,8 @@ static void offer_runs(const struct listener *to, int64_t runs) {
     grain = width % WORD ? 1 : innorm_max(grain, WORD);
     int64_t run = runs == 1 ? width : innorm_ceil_div(width, runs * grain) * grain;
     int64_t teams = task->sheets * runs, sms = task->gpu.multiprocessors;
-    if (innorm_ceil_div(width, run) != runs || run > TUNED_WORDS_THREADS)
+    if (innorm_ceil_div(width, run) != runs ||
+        run > TUNED_WORDS_THREADS * (runs == 1 ? TUNED_WORDS_WIDE : 1))
         return;
     if (2 * teams > sms)
         offer_blocks(to, run, 1, false);
@@ -103,6 +112,8 @@ void words_shapes(const struct tuned_task *task, void (*visit)(const void *, str
         return;
     int64_t width = task->block_channels, sms = task->gpu.multiprocessors, last = 0;
     int64_t fewest = innorm_ceil_div(width, TUNED_WORDS_THREADS);
+    if (fewest > 1)
+        offer_runs(&(struct listener){task, visit, context}, 1);
     /* Half as many runs again each time, and those between that fill the chip with lone blocks. */
     for (int64_t runs = fewest; runs == 1 || width / runs >= LEAST_RUN; runs++) {
         bool fills = false;

@@ -7,6 +7,29 @@ enum {
     LINE_WORDS = 16                         /* tallies to a line of the cache */
 };
 
+int64_t words_flat_periods(const struct tuned_task *task, int64_t threads) {
+    int64_t unit = words_unit(task, task->block_channels), pixels = task->problem.spatial;
+    int64_t all = innorm_ceil_div(pixels, words_period(task));
+    int64_t most = innorm_min(threads / unit, pixels / words_period(task));
+    int64_t even = most - most % (SECTOR_WORDS / innorm_gcd(unit, SECTOR_WORDS));
+    if (even == 0)
+        return most;
+    int64_t chunks = innorm_ceil_div(all, TUNED_CHUNK * most);
+    return innorm_ceil_div(all, TUNED_CHUNK * even) <= chunks + chunks / 8 ? even : most;
+}
+
+struct kernel_key words_key(const struct tuned_task *task, const struct launch_shape *shape) {
+    int64_t summed =
+        words_summed(task->block_channels, innorm_max(shape->parts, 1), shape->cooperative);
+    return (struct kernel_key){
+        .path = PATH_WORDS,
+        .activation = task_folds(task) ? operation_of(&task->problem).activation : ANY_ACTIVATION,
+        .flat = shape->channels == 0,
+        .wide = shape->channels == 0 && summed > shape->threads,
+        .general = task->general,
+    };
+}
+
 static const char *lay_out_shared(const struct tuned_task *task, struct tuned_launch *launch) {
     const struct launch_shape *shape = &launch->shape;
     const struct gpu_properties *gpu = &task->gpu;
@@ -19,9 +42,12 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     int64_t slots = (room - 2 * p->table_pitch - inbox_bytes) / slot_bytes;
     p->words = (int)innorm_ceil_div(p->sheet_elements, p->stride.divisor);
     int64_t chunks = innorm_ceil_div(p->words, TUNED_CHUNK);
-    if (chunks > slots && (shape->per_sm == 0 || slots / 2 * 2 <= TUNED_WORDS_LEAD))
+    if (chunks > slots && (shape->per_sm == 0 || slots < 2))
         return "shared memory holds too little of it; a smaller block, or per_sm, may do";
-    if (chunks * TUNED_CHUNK * p->rows + 2 * WORD > MOST_SUMMED)
+    int64_t rows = launch->key.flat
+                       ? innorm_min(innorm_ceil_div(WORD * shape->threads, p->width), p->pixels)
+                       : p->rows;
+    if (chunks * TUNED_CHUNK * rows + 2 * WORD > MOST_SUMMED)
         return "a block's sums would not fit 32 bits";
     p->segment = (int)(chunks > slots ? slots / 2 : chunks);
     p->slots = chunks > slots ? 2 * p->segment : p->segment;
@@ -32,25 +58,16 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     return NULL;
 }
 
-/* This spares a multiplication. On other paths, the constants' registers would cost as much. */
-static void fold_gelu(struct words_parameters *p) {
-    static const float curve[] = GELU_CURVE;
-    double power = 1;
-    p->op.prescale = p->op.inverse_output_scale;
-    for (int k = 0; k < GELU_TERMS; k++) {
-        power *= p->op.prescale;
-        p->curve[k] = (float)(curve[k] / power);
-    }
-}
-
 const char *words_build(const struct tuned_task *task, struct tuned_launch *launch) {
     const struct launch_shape *shape = &launch->shape;
     if (!words_take(task))
         return "the words path takes an instance norm from 8 bits to 8, interleaved and unpadded";
     int64_t width = task->block_channels, pixels = task->problem.spatial;
     int64_t run = shape->channels ? shape->channels : width, parts = innorm_max(shape->parts, 1);
-    int64_t units = shape->threads / words_unit(task, run), rows = units * words_period(task);
-    int64_t runs = innorm_ceil_div(width, run), busy = units * words_unit(task, run);
+    int64_t runs = innorm_ceil_div(width, run), unit = words_unit(task, run);
+    bool flat = launch->key.flat;
+    int64_t units = flat ? words_flat_periods(task, parts * shape->threads) : shape->threads / unit;
+    int64_t rows = units * words_period(task), team_rows = flat ? rows : parts * rows;
     if (shape->channels > 0 && run > width - (WORD - 1))
         return "channels is at least 3 fewer than a pixel has, or 0 for them all";
     if (shape->cooperative && parts == 1)
@@ -59,40 +76,41 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
     bool clustered = parts > 1 && !shape->cooperative;
     if (clustered && !words_may_cluster(task, parts))
         return "that many parts, or pixels, need cooperative";
-    if (units == 0 || (clustered ? share * parts : run) > shape->threads)
-        return "that many channels need more threads";
-    if (parts * rows > pixels)
+    if (team_rows > pixels || parts * words_period(task) > pixels)
         return "it has more rows than pixels";
+    int columns = flat && (!shape->cooperative || pixels <= TUNED_ONE_TALLY) ? TUNED_WORDS_WIDE : 1;
+    if (units == 0 || words_summed(run, parts, !clustered) > shape->threads * columns)
+        return "that many channels need more threads";
     if (pixels > MOST_PIXELS || task->sheet_elements > INT32_MAX / 4 || task->sheets > UINT16_MAX ||
         task->sheets * width > INT32_MAX || parts >> TUNED_TALLY_BITS)
         return "it has more pixels, samples or parts than the words path counts";
-    bool flat = runs == 1;
-    int64_t row_words = flat ? busy : busy / rows;
+    int64_t sector = team_rows * width % (WORD * SECTOR_WORDS) ? WORD : WORD * SECTOR_WORDS;
     int64_t lines = innorm_ceil_div(run, LINE_WORDS) * (1 + (pixels > TUNED_ONE_TALLY));
-    bool has_boards = parts <= TUNED_WORDS_BOARD && pixels <= TUNED_MAX_BYTE_SUMS / 2;
+    bool has_boards =
+        !launch->key.wide && parts <= TUNED_WORDS_BOARD && pixels <= TUNED_MAX_BYTE_SUMS / 2;
     int64_t team_words = 2 * (has_boards ? parts * run : lines * LINE_WORDS);
     struct words_parameters *p = &launch->parameters.words;
     *p = (struct words_parameters){
         .sheet_elements = (uint32_t)task->sheet_elements,
         .width = (uint32_t)width,
         .last_pixel = (uint32_t)(task->sheet_elements - width),
-        .rows = (uint32_t)rows,
-        .busy = (uint32_t)busy,
-        .row_words = fastdiv_by((uint32_t)row_words),
-        .stride = fastdiv_by((uint32_t)(parts * rows * width)),
+        .rows = (uint32_t)(flat ? sector - 1 : rows), /* or skew_mask */
+        .busy = (uint32_t)(units * unit),
+        .row_words = fastdiv_by((uint32_t)(flat ? 1 : unit / words_period(task))),
+        .stride = fastdiv_by((uint32_t)(team_rows * width)),
         .run = fastdiv_by((uint32_t)run),
-        .flat = flat,
+        .bytes = {1, 1 << 8, 1 << 16, 1 << 24},
         .folds = task_folds(task),
         .op = operation_of(&task->problem),
         .pixels = (uint32_t)pixels,
         .weights = fastdiv_by((uint32_t)innorm_weight_count(&task->problem)),
-        .lane_period = flat ? (int)words_unit(task, run) : 32,
+        .lane_period = flat ? (int)unit : 32,
         .tally_pitch = (uint32_t)(has_boards || clustered ? 0 : lines * LINE_WORDS),
         .inbox_words = (int)(clustered ? share * parts : 0),
         .share = fastdiv_by((uint32_t)share),
     };
-    if (p->folds && p->op.activation == ACTIVATION_GELU)
-        fold_gelu(p);
+    if (p->folds)
+        p->curves = step_curves_of(&p->op);
     launch->grid.height = (uint32_t)parts;
     launch->grid.depth = (uint32_t)task->sheets;
     launch->grid.blocks = (uint32_t)(runs * parts * task->sheets);

@@ -4,7 +4,7 @@
 
 #include "tuned/plan/launch.h"
 
-enum { WORD = 4 };
+enum { WORD = 4, SECTOR_WORDS = 8 };
 
 static inline bool words_take(const struct tuned_task *task) {
     const innorm_problem *problem = &task->problem;
@@ -25,6 +25,18 @@ static inline int64_t words_unit(const struct tuned_task *task, int64_t run) {
     bool whole = words_period(task) == 1 && run % WORD == 0 && !task->shifted;
     return words_period(task) * innorm_ceil_div(run + (whole ? 0 : WORD - 1), WORD);
 }
+
+/* The columns that a block concludes, which a cluster shares out evenly. */
+static inline int64_t words_summed(int64_t run, int64_t parts, bool cooperative) {
+    return cooperative ? run : innorm_ceil_div(run, parts) * parts;
+}
+
+/* How many periods a flat team of `threads` takes at a step. Warps that begin within a sector are
+ * slow, so it leaves some threads idle if that makes whole sectors and few more chunks. */
+int64_t words_flat_periods(const struct tuned_task *task, int64_t threads);
+
+/* The kernel for a shape. */
+struct kernel_key words_key(const struct tuned_task *task, const struct launch_shape *shape);
 
 static inline bool words_may_cluster(const struct tuned_task *task, int64_t parts) {
     return parts > 1 && parts <= task->gpu.largest_cluster &&

@@ -100,7 +100,7 @@ template <int V, int COLUMNS> class ByteSums {
             for (int k = 0; k < TUNED_CHUNK; k++)
                 four[k] = k < valid ? as_unsigned_bytes(chunk[k].word[w], is_signed) : 0;
             if constexpr (COLUMNS > 1)
-                transpose(four);
+                transpose_bytes(four);
 #pragma unroll
             for (int k = 0; k < 4; k++) {
                 int column = (4 * w + k) % COLUMNS;
@@ -131,17 +131,6 @@ template <int V, int COLUMNS> class ByteSums {
 
     int count = 0;
     uint32_t sum[COLUMNS] = {}, squares[COLUMNS] = {}; /* of the bytes, taken as unsigned */
-
-  private:
-    /* From four channels of each of four pixels to four pixels of each channel. */
-    static __device__ __forceinline__ void transpose(uint32_t (&w)[4]) {
-        uint32_t low01 = __byte_perm(w[0], w[1], 0x5140), high01 = __byte_perm(w[0], w[1], 0x7362);
-        uint32_t low23 = __byte_perm(w[2], w[3], 0x5140), high23 = __byte_perm(w[2], w[3], 0x7362);
-        w[0] = __byte_perm(low01, low23, 0x5410);
-        w[1] = __byte_perm(low01, low23, 0x7632);
-        w[2] = __byte_perm(high01, high23, 0x5410);
-        w[3] = __byte_perm(high01, high23, 0x7632);
-    }
 };
 
 template <class In, int V, int COLUMNS>

@@ -9,46 +9,54 @@
 #include "cuda/ptx.cuh"
 #include "tuned/parameters.h"
 
-class Tally {
+/* A thread takes each of its tallies through the steps in turn, with what the last returned. */
+class Tallies {
   public:
-    /* What the answer holds before this launch. It lies `apart` words after the tally. */
-    static __device__ __forceinline__ uint32_t old_answer(const uint64_t *at, uint32_t apart) {
-        return (uint32_t)(load_relaxed(at + apart) >> 32);
+    /* What an answer holds before this launch. It lies `apart` words after the tally. Any one that
+     * this thread will add to serves for all of the team's. */
+    static __device__ __forceinline__ uint32_t old_answer(const uint64_t *tally, uint32_t apart) {
+        return (uint32_t)(load_relaxed(tally + apart) >> 32);
     }
 
-    __device__ __forceinline__ Tally(uint64_t *at, uint32_t apart, uint32_t old)
-        : tally(at), answer(at + apart) {
+    __device__ __forceinline__ Tallies(uint32_t words_apart, uint32_t old) : apart(words_apart) {
         forget_value(old); /* or the sums would wait for its load */
         stale = (uint64_t)old << 32 & PHASE;
-        own = 1 | (old & 1 << 30); /* no answer has that bit, but add() now follows the load */
+        one = 1 | (old & 1 << 30); /* no answer has that bit, but add() now follows the load */
     }
 
-    /* The team's total is below 2^54. */
-    __device__ __forceinline__ void add(uint64_t term) {
-        own |= term << TUNED_TALLY_BITS;
-        before = add_relaxed(tally, own);
+    /* Returns what was there before. The team's total is below 2^54. */
+    __device__ __forceinline__ uint64_t add(uint64_t *tally, uint64_t term) const {
+        return add_relaxed(tally, term << TUNED_TALLY_BITS | one);
     }
 
-    /* Before any total(), as another block may be the last at another tally. */
-    __device__ __forceinline__ void answer_if_last(uint32_t parts) {
-        const uint64_t sum = before + own;
-        word = stale;
-        if (sum % (1 << TUNED_TALLY_BITS) == parts) {
-            word = sum >> TUNED_TALLY_BITS | (stale ^ PHASE);
-            store_relaxed(answer, word);
-            store_relaxed(tally, 0);
-        }
+    /* Before any look(), as another block may be the last at another tally. */
+    __device__ __forceinline__ uint64_t answer_if_last(uint64_t *tally, uint64_t before,
+                                                       uint64_t term, uint32_t parts) const {
+        const uint64_t sum = before + (term << TUNED_TALLY_BITS | 1);
+        if (sum % (1 << TUNED_TALLY_BITS) != parts)
+            return stale;
+        const uint64_t word = sum >> TUNED_TALLY_BITS | (stale ^ PHASE);
+        store_relaxed(tally + apart, word);
+        store_relaxed(tally, 0);
+        return word;
     }
 
-    __device__ __forceinline__ uint64_t total() {
-        while ((word & PHASE) == stale)
-            word = load_relaxed(answer);
-        return word & ~PHASE;
+    /* One more look at the answer, unless `word` is it. */
+    __device__ __forceinline__ uint64_t look(const uint64_t *tally, uint64_t word) const {
+        return is_stale(word) ? load_relaxed(tally + apart) : word;
+    }
+
+    __device__ __forceinline__ bool is_stale(uint64_t word) const {
+        return (word & PHASE) == stale;
+    }
+
+    static __device__ __forceinline__ uint64_t total(uint64_t answer) {
+        return answer & ~PHASE;
     }
 
   private:
     static constexpr uint64_t PHASE = 1ull << 63;
 
-    uint64_t *tally, *answer;
-    uint64_t stale = 0, own = 0, before = 0, word = 0;
+    uint32_t apart, one;
+    uint64_t stale;
 };

@@ -1,5 +1,5 @@
-/* From each thread's sums of four columns of bytes to the moments of a column, in the thread of its
- * number. They are integers, so atomic additions give the same bits in any order. */
+/* From each thread's sums of four columns of bytes to the moments of a column, in a thread that has
+ * up to COLUMNS of them. They are integers, so atomic additions give the same bits in any order. */
 #pragma once
 
 #include "tuned/addressing/words.cuh"
@@ -7,33 +7,44 @@
 #include "tuned/reduction/tally.cuh"
 #include "tuned/reduction/totals.cuh"
 
-class WordTotals {
+/* A thread's own, which wrap. */
+template <bool SIGNED> struct WordSums {
+    using Int = std::conditional_t<SIGNED, int, unsigned>;
+
+    /* Words that the thread lacks are zero. */
+    __device__ __forceinline__ void add(uint4 chunk) {
+        uint32_t columns[] = {chunk.x, chunk.y, chunk.z, chunk.w};
+        transpose_bytes(columns);
+#pragma unroll
+        for (int j = 0; j < 4; j++) {
+            sum[j] = __dp4a((Int)columns[j], (Int)0x01010101, (Int)sum[j]);
+            squares[j] = __dp4a((Int)columns[j], (Int)columns[j], (Int)squares[j]);
+        }
+    }
+
+    uint32_t sum[4] = {}, squares[4] = {};
+};
+
+template <int COLUMNS> class WordTotals {
   public:
     /* The whole block calls this, which touches no global memory, and then the others. */
     __device__ __forceinline__ WordTotals(const WordWalk &of, const WordTable &in)
         : walk(of), table(in), p(of.p) {
-        if (has_column())
-            *table.of(threadIdx.x) = *table.second(table.of(threadIdx.x)) = 0;
+        each_column(
+            [&](int, uint32_t column) { *table.of(column) = *table.second(table.of(column)) = 0; });
         __syncthreads();
     }
 
     __device__ __forceinline__ void join_team() {
         if (is_cluster())
             Inbox{p}.open();
-        if (gridDim.y == 1 || is_cluster() || !has_column())
+        if (gridDim.y == 1 || is_cluster() || (int)threadIdx.x >= walk.columns)
             return;
-        if (!p.tally_pitch) {
+        if (has_tallies())
+            old_answer = Tallies::old_answer(tally_of(0, threadIdx.x), p.tally_pitch);
+        else
             board =
                 Exchange(p.workspace, team(), 0, blockIdx.y, gridDim.y, p.run.divisor, threadIdx.x);
-            return;
-        }
-        old_answers[0] = Tally::old_answer(tally_of(0), p.tally_pitch);
-        if (is_long())
-            old_answers[1] = Tally::old_answer(tally_of(1), p.tally_pitch);
-    }
-
-    __device__ __forceinline__ bool has_column() const {
-        return (int)threadIdx.x < walk.columns;
     }
 
     /* Before gather(). */
@@ -43,21 +54,24 @@ class WordTotals {
     }
 
     /* Lanes that have the same columns add up first, as their atomics would take turns. */
-    __device__ __forceinline__ void gather(const ByteSums<4, 4> &sums) const {
-        const int lane = threadIdx.x % 32;
+    template <bool SIGNED>
+    __device__ __forceinline__ void gather(const WordSums<SIGNED> &sums) const {
+        const int lane = threadIdx.x % 32, period = walk.flat ? p.lane_period : 32;
         Sums<uint32_t> own[4];
 #pragma unroll
         for (int j = 0; j < 4; j++)
-            own[j] = {sums.sum[j], 255 * sums.sum[j] - sums.squares[j]};
+            own[j] = {sums.sum[j] + SIGNED * 128u * walk.count,
+                      (SIGNED ? 128u * 127 * walk.count - sums.sum[j] : 255 * sums.sum[j]) -
+                          sums.squares[j]};
 #pragma unroll 1
-        for (int apart = p.lane_period; apart < 32; apart *= 2)
+        for (int apart = period; apart < 32; apart *= 2)
 #pragma unroll
             for (Sums<uint32_t> &one : own) {
                 const Sums<uint32_t> more = warp_shuffle<Shuffle::down>(one, apart);
                 if (lane + apart < 32)
                     one = {one.sum + more.sum, one.rest + more.rest};
             }
-        if (lane < p.lane_period && threadIdx.x < p.busy)
+        if (lane < period && (walk.flat || walk.count))
 #pragma unroll
             for (int j = 0; j < 4; j++) {
                 atomicAdd(table.own[j], own[j].sum);
@@ -68,19 +82,21 @@ class WordTotals {
         __syncthreads();
     }
 
-    /* Calls f(moments) in the threads that have a column. */
+    /* Calls f(k, column, moments) as each_own_column() does. */
     template <class F> __device__ __forceinline__ void conclude(bool is_signed, F f) const {
-        Sums<uint64_t> all = {};
-        if (has_column())
-            all = {*table.of(threadIdx.x), *table.second(table.of(threadIdx.x))};
-        if ((int)threadIdx.x < p.inbox_words)
-            all = add_by_cluster(all);
-        if (!has_column())
-            return;
-        if (gridDim.y > 1 && !is_cluster())
-            all = p.tally_pitch ? add_by_tally(all) : add_by_board(all);
-        f(exact_moments(p.pixels, p.op.inverse_count, all.sum, 255ull * all.sum - all.rest,
-                        is_signed));
+        Sums<uint64_t> all[COLUMNS] = {};
+        each_column([&](int k, uint32_t column) {
+            all[k] = {*table.of(column), *table.second(table.of(column))};
+        });
+        if (is_cluster())
+            add_by_cluster(all);
+        else if (gridDim.y > 1 && (int)threadIdx.x < walk.columns)
+            has_tallies() ? add_by_tally(all) : add_by_board(*all);
+        each_column([&](int k, uint32_t column) {
+            f(k, column,
+              exact_moments(p.pixels, p.op.inverse_count, all[k].sum,
+                            255ull * all[k].sum - all[k].rest, is_signed));
+        });
     }
 
   private:
@@ -102,62 +118,106 @@ class WordTotals {
         return p.inbox_words;
     }
 
-    __device__ __forceinline__ bool is_long() const {
-        return p.pixels > TUNED_ONE_TALLY;
+    __device__ __forceinline__ bool has_tallies() const {
+        return COLUMNS > 1 || p.tally_pitch;
+    }
+
+    template <class F> __device__ __forceinline__ void each_column(F f) const {
+        each_own_column<COLUMNS>(walk.columns, f);
     }
 
     static __device__ __forceinline__ uint32_t team() {
         return blockIdx.z * gridDim.x + blockIdx.x;
     }
 
-    __device__ __forceinline__ uint64_t *tally_of(uint32_t which) const {
-        return p.workspace + ((4 * team() + which) * (p.tally_pitch / 2) + threadIdx.x);
+    __device__ __forceinline__ uint64_t *tally_of(uint32_t which, uint32_t column) const {
+        return p.workspace + ((4 * team() + which) * (p.tally_pitch / 2) + column);
     }
 
-    /* Each block adds up a share of the columns for all, so a thread sends just two words. */
-    __device__ __forceinline__ Sums<uint64_t> add_by_cluster(Sums<uint64_t> own) const {
+    /* Each block adds up a share of the columns for all, so just two words are sent for each. */
+    __device__ __forceinline__ void add_by_cluster(Sums<uint64_t> *all) const {
         constexpr int LOW_BITS = Totals<uint8_t>::LOW_BITS;
         const Inbox inbox(p);
-        const uint32_t share = p.share.divisor, other = fast_quotient(threadIdx.x, p.share);
-        const uint32_t column = threadIdx.x - other * share, place = blockIdx.y * share + column;
-        inbox.send(0, other, place, joined<LOW_BITS>(own));
-        const uint64_t *of_parts = inbox.wait<uint64_t>(0);
-        uint64_t total = 0;
+        const uint32_t share = p.share.divisor;
+        auto each_word = [&](auto f) {
+            each_own_column<COLUMNS>(p.inbox_words, [&](int k, uint32_t word) {
+                const uint32_t other = fast_quotient(word, p.share);
+                f(k, other, word - other * share);
+            });
+        };
+        each_word([&](int k, uint32_t other, uint32_t place) {
+            inbox.send(0, other, blockIdx.y * share + place, joined<LOW_BITS>(all[k]));
+        });
+        each_word([&](int k, uint32_t other, uint32_t place) {
+            const uint64_t *of_parts = k == 0 ? inbox.wait<uint64_t>(0) : inbox.words(0);
+            uint64_t total = 0;
 #pragma unroll 4
-        for (uint32_t part = 0; part < gridDim.y; part++)
-            total += of_parts[part * share + column];
-        inbox.send(1, other, place, total);
-        return parted<LOW_BITS>(inbox.wait<uint64_t>(1)[threadIdx.x]);
+            for (uint32_t part = 0; part < gridDim.y; part++)
+                total += of_parts[part * share + place];
+            inbox.send(1, other, blockIdx.y * share + place, total);
+        });
+        each_column([&](int k, uint32_t column) {
+            all[k] = parted<LOW_BITS>((k == 0 ? inbox.wait<uint64_t>(1) : inbox.words(1))[column]);
+        });
     }
 
-    __device__ __forceinline__ Sums<uint64_t> add_by_board(Sums<uint64_t> own) const {
+    __device__ __forceinline__ void add_by_board(Sums<uint64_t> &own) const {
         using Total = Totals<uint8_t>;
         board.post(blockIdx.y, threadIdx.x, joined<Total::LOW_BITS>(own));
-        return parted<Total::LOW_BITS>(
+        own = parted<Total::LOW_BITS>(
             gather_totals<Total, TUNED_WORDS_BOARD>(board, threadIdx.x, 0, 1, gridDim.y).word());
     }
 
-    __device__ __forceinline__ Sums<uint64_t> add_by_tally(Sums<uint64_t> own) const {
+    /* A long instance, which no wide block takes, has a tally for each of its two sums. */
+    __device__ __forceinline__ void add_by_tally(Sums<uint64_t> *all) const {
         constexpr int LOW_BITS = 30;
         static_assert(127ull * 128 * TUNED_ONE_TALLY >> LOW_BITS == 0 &&
                       255ull * TUNED_ONE_TALLY >> (64 - TUNED_TALLY_BITS - LOW_BITS) == 0);
-        Tally first(tally_of(0), p.tally_pitch, old_answers[0]);
-        if (!is_long()) {
-            first.add(joined<LOW_BITS>(own));
-            first.answer_if_last(gridDim.y);
-            return parted<LOW_BITS>(first.total());
+        uint64_t words[COLUMNS == 1 ? 2 : 1][COLUMNS];
+        if (p.pixels <= TUNED_ONE_TALLY) {
+#pragma unroll
+            for (int k = 0; k < COLUMNS; k++)
+                words[0][k] = joined<LOW_BITS>(all[k]);
+            add_up<1>(words);
+#pragma unroll
+            for (int k = 0; k < COLUMNS; k++)
+                all[k] = parted<LOW_BITS>(words[0][k]);
+        } else if constexpr (COLUMNS == 1) {
+            words[0][0] = all->sum, words[1][0] = all->rest;
+            add_up<2>(words);
+            *all = {(uint32_t)words[0][0], words[1][0]};
         }
-        Tally second(tally_of(1), p.tally_pitch, old_answers[1]);
-        first.add(own.sum);
-        second.add(own.rest);
-        first.answer_if_last(gridDim.y);
-        second.answer_if_last(gridDim.y);
-        return {(uint32_t)first.total(), second.total()};
+    }
+
+    /* From terms to totals, for N tallies of each column. */
+    template <int N> __device__ __forceinline__ void add_up(uint64_t (*words)[COLUMNS]) const {
+        const Tallies tallies(p.tally_pitch, old_answer);
+        uint64_t before[N][COLUMNS];
+        auto each_tally = [&](auto f) {
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                each_column([&](int k, uint32_t column) {
+                    f(tally_of(i, column), words[i][k], before[i][k]);
+                });
+        };
+        each_tally(
+            [&](uint64_t *at, uint64_t term, uint64_t &old) { old = tallies.add(at, term); });
+        each_tally([&](uint64_t *at, uint64_t &word, uint64_t &old) {
+            word = tallies.answer_if_last(at, old, word, gridDim.y);
+        });
+        for (bool waiting = true; waiting;) {
+            waiting = false;
+            each_tally(
+                [&](uint64_t *at, uint64_t &word, uint64_t &) { word = tallies.look(at, word); });
+            each_tally(
+                [&](uint64_t *, uint64_t word, uint64_t &) { waiting |= tallies.is_stale(word); });
+        }
+        each_tally([&](uint64_t *, uint64_t &word, uint64_t &) { word = Tallies::total(word); });
     }
 
     const WordWalk &walk;
     const WordTable &table;
     const words_parameters &p;
-    uint32_t old_answers[2] = {};
+    uint32_t old_answer = 0;
     Exchange board;
 };

@@ -169,6 +169,17 @@ inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
     return sum;
 }
 
+inline int __dp4a(int a, int b, int sum) {
+    unsigned wrapping = sum;
+    for (int shift = 0; shift < 32; shift += 8)
+        wrapping += int8_t(a >> shift) * int8_t(b >> shift);
+    return int(wrapping);
+}
+
+inline float __saturatef(float x) {
+    return x > 0 ? fminf(x, 1) : 0;
+}
+
 template <class T> T min(T a, T b) {
     return b < a ? b : a;
 }

@@ -53,6 +53,12 @@ template <int PENDING> void copy_async_wait() {
 
 inline void prefetch_l2(const void *) {}
 
+// Faults if the last vector is past a tensor's end.
+inline void prefetch_vectors_l2(uintptr_t address, uint32_t bytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    [[maybe_unused]] char last = *reinterpret_cast<const volatile char *>(address + bytes - 1);
+}
+
 inline uint64_t load_relaxed(const uint64_t *from) {
     emulator::poll();
     return *from;
@@ -128,4 +134,8 @@ template <bool SIGNED> uint32_t round_to_bytes(float a, float b, float c, float 
         return uint32_t(integer_encode(v, SIGNED ? -128 : 0, SIGNED ? 127 : 255)) & 0xff;
     };
     return byte(a) | byte(b) << 8 | byte(c) << 16 | byte(d) << 24;
+}
+
+template <bool SIGNED> uint32_t round_to_byte(float a) {
+    return round_to_bytes<SIGNED>(a, a, 0, 0);
 }

@@ -55,19 +55,18 @@ __device__ __forceinline__ uint2 load_global8(const void *from, uint64_t policy)
 __device__ __forceinline__ uint32_t load_global4(const void *from, uint64_t policy) {
 #if __CUDA_ARCH__ >= 800
     uint32_t v;
-    asm volatile("ld.global.L2::cache_hint.u32 %0, [%1], %2;" : "=r"(v) : "l"(from), "l"(policy));
+    asm volatile("ld.global.L2::cache_hint.L2::256B.u32 %0, [%1], %2;"
+                 : "=r"(v)
+                 : "l"(from), "l"(policy));
     return v;
 #else
     return __ldcg(static_cast<const uint32_t *>(from));
 #endif
 }
 
-__device__ __forceinline__ void store_global4(void *to, uint32_t v, uint64_t policy) {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("st.global.L2::cache_hint.u32 [%0], %1, %2;" ::"l"(to), "r"(v), "l"(policy));
-#else
+/* To leave L2 first. Unlike a policy, this takes no registers. */
+__device__ __forceinline__ void store_global4(void *to, uint32_t v) {
     __stcs(static_cast<uint32_t *>(to), v);
-#endif
 }
 
 __device__ __forceinline__ void store_global8(void *to, uint2 v, uint64_t policy) {

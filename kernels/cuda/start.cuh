@@ -1,18 +1,19 @@
 /* How a block begins. */
 #pragma once
 
-#include "cuda/head.h"
 #include "cuda/ptx.cuh"
 #include "cuda/stagger.h"
 
-/* `order` counts the grid's blocks, and `piece` those that share what lies at `from`. */
-__device__ __forceinline__ void prefetch_head(head of, uint32_t order, const void *from,
-                                              uint32_t piece) {
-    if (threadIdx.x > 0 || order >= of.blocks)
-        return;
-    const uint32_t bytes = 16 * of.vectors;
+/* For one thread: a piece of what begins in the vector at `from`. */
+__device__ __forceinline__ void prefetch_piece(const void *from, uint32_t piece, uint32_t bytes) {
     await_earlier_kernels();
     prefetch_vectors_l2((reinterpret_cast<uintptr_t>(from) & ~15ull) + piece * bytes, bytes);
+}
+
+/* `block` counts them as they are launched. */
+__device__ __forceinline__ void prefetch_head(stagger by, uint32_t block, const void *x) {
+    if (threadIdx.x == 0 && block < HEAD_BLOCKS && by.head)
+        prefetch_piece(x, block, by.head * HEAD_UNIT);
 }
 
 /* A grid may start `early`, so nothing touches global memory before this. `order` counts the grid's

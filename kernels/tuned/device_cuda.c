@@ -89,34 +89,33 @@ static struct stagger stagger_in(const struct tuned_task *task, const struct tun
                          : heavy                            ? 5000
                          : launch->key.planar && parts == 1 ? 1400
                                                             : 2800;
-    return stagger_of(first_wave,
-                      bytes * (double)first_wave / (double)turns / task->gpu.multiprocessors,
-                      most_cycles);
+    struct stagger stagger = stagger_of(
+        first_wave, bytes * (double)first_wave / (double)turns / task->gpu.multiprocessors,
+        most_cycles);
+    stagger.head = head_of(bytes, task->gpu.multiprocessors);
+    return stagger;
 }
 
-/* On the words path, a sheet's blocks share that sheet's head. */
-static void set_head(const struct tuned_task *task, struct tuned_launch *launch) {
-    int sms = task->gpu.multiprocessors;
-    int64_t blocks = launch->grid.blocks, first = innorm_min(blocks, sms);
-    int64_t bytes = task->sheets * task->sheet_elements * innorm_dtype_bytes(task->problem.dtype);
-    if (launch->shape.path == PATH_TILE)
-        launch->parameters.tile.head = head_of(first, bytes / first, sms);
-    else if (launch->shape.path == PATH_WORDS)
-        launch->parameters.words.head =
-            head_of(innorm_min(blocks, launch->capacity), bytes / blocks, sms);
+static void share_head(const struct tuned_task *task, struct tuned_launch *launch) {
+    int64_t first_wave = innorm_min(launch->grid.blocks, launch->capacity);
+    int64_t bytes = innorm_min((int64_t)HEAD_BYTES_PER_SM * task->gpu.multiprocessors / first_wave,
+                               task->sheets * task->sheet_elements / launch->grid.blocks);
+    launch->parameters.words.head_blocks = (uint16_t)(bytes >= 16 ? first_wave : 0);
+    launch->parameters.words.head_vectors = (uint16_t)innorm_min(bytes / 16, UINT16_MAX);
 }
 
 innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *launch,
                           int *registers, innorm_message *why) {
     const innorm_problem *problem = &task->problem;
-    if (launch->shape.path != PATH_WORDS) { /* which gains from neither */
+    if (launch->shape.path == PATH_WORDS) {
+        share_head(task, launch);
+    } else { /* words gain from neither */
         MEMBER_OF(launch, op)->keeps_output =
             launch->shape.path != PATH_RING &&
             innorm_stored_elements(problem) * innorm_dtype_bytes(problem->output_dtype) <=
                 task->gpu.l2_bytes / 3;
         *MEMBER_OF(launch, stagger) = stagger_in(task, launch);
     }
-    set_head(task, launch);
     launch->grid.early = gpu_starts_early(&task->gpu);
     launch->grid.kernel = kernel_of(&task->problem, launch->key);
     return gpu_prepare_kernel(launch->grid.kernel, &task->gpu, registers, why);

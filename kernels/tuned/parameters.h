@@ -16,7 +16,6 @@
 #define INNORM_TUNED_PARAMETERS_H
 
 #include "cuda/fastdiv.h"
-#include "cuda/head.h"
 #include "cuda/operation.h"
 #include "cuda/stagger.h"
 
@@ -153,7 +152,6 @@ struct tile_parameters {
     uint32_t all_sheets, sheet_elements;
     int pixels;
     struct stagger stagger;
-    struct head head;
     struct operation op;
     int pitch, height; /* places to the next pixel, and past a sheet's last */
     struct fastdiv row_vectors;
@@ -190,12 +188,12 @@ struct words_parameters {
         uint32_t rows;      /* pixels that a block takes at a step */
         uint32_t skew_mask; /* flat: what the first thread's words are aligned to, less 1 */
     };
-    uint32_t busy;            /* threads of a block; or if flat, of a team */
-    struct fastdiv row_words; /* unless flat */
-    struct fastdiv stride;    /* from one of a thread's words to the next */
-    struct fastdiv run;       /* channels of a block */
-    struct head head;
-    int table_offset, table_pitch; /* into shared memory; see WordTable */
+    uint32_t busy;                      /* threads of a block; or if flat, of a team */
+    struct fastdiv row_words;           /* unless flat */
+    struct fastdiv stride;              /* from one of a thread's words to the next */
+    struct fastdiv run;                 /* channels of a block */
+    uint16_t head_blocks, head_vectors; /* the first blocks, and what each asks L2 for */
+    int table_offset, table_pitch;      /* into shared memory; see WordTable */
     struct operation op;
     int slots;  /* chunks that a thread has in shared memory */
     bool folds; /* the activation is that of a plain kernel */

@@ -186,22 +186,26 @@ static void print_time(const struct shape *s, struct launch_shape spelt, int blo
     printf("%s %d %ld %.2f\n", rig.timed, blocks_per_sm, capacity, time_of(s, NULL));
 }
 
-/* Lone blocks, clusters and boards each count as a path, for words and the backward pass. */
+/* Lone blocks, clusters and boards each count as a path, for words and the backward pass.
+ * Runs, flat blocks and wide ones share out that path's shapes. */
 static int team_of(const struct gpu_grid *grid) {
     return grid->clustered + 2 * grid->cooperative;
 }
 
 static void measure_forward(long most) {
     innorm_message why;
-    long taken[PATH_COUNT][3] = {0};
+    long taken[PATH_COUNT][3][3] = {0};
     candidates_visit(&rig.task, collect_forward, NULL);
     qsort(rig.shapes, (size_t)rig.shape_count, sizeof *rig.shapes, by_cost);
     for (struct shape *s = rig.shapes; s < rig.shapes + rig.shape_count; s++) {
         int registers;
         bool is_hopeless = s->cost > HOPELESS * rig.shapes->cost;
-        enum tuned_path path = s->forward.shape.path;
-        if (taken[path][path == PATH_WORDS ? team_of(&s->forward.grid) : 0]++ >=
-            (is_hopeless ? MOST_HOPELESS : most))
+        struct kernel_key key = s->forward.key;
+        bool words = key.path == PATH_WORDS;
+        if (taken[key.path][words ? team_of(&s->forward.grid) : 0][key.flat + key.wide]++ >=
+            (is_hopeless ? MOST_HOPELESS
+             : words     ? (most + 2) / 3
+                         : most))
             continue;
         need(launch_load(&rig.task, &s->forward, &registers, &why) == INNORM_OK, why.text);
         print_time(s, s->forward.shape, s->forward.blocks_per_sm, s->forward.capacity);

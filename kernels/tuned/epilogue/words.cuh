@@ -128,8 +128,7 @@ template <bool SIGNED, activation ACTIVATION, bool GENERAL, int COLUMNS> class W
         for (int k = 0; k < N; k++) {
             words[k] = round_to_bytes<SIGNED>(y[0][k], y[1][k], y[2][k], y[3][k]);
             if (k < stored)
-                store_global4(stepped(to, walk.stride(), k), words[k],
-                              cache_policy(Eviction::first));
+                store_global4(stepped(to, walk.stride(), k), words[k]);
         }
     }
 

@@ -109,6 +109,7 @@ __device__ __forceinline__ void normalize_vector(const batch_parameters &p, cons
 template <class In, class Out, int V, bool GENERAL>
 __global__ void __launch_bounds__(TUNED_MAX_THREADS)
     batch_kernel(const __grid_constant__ batch_parameters p) {
+    prefetch_head(p.stagger, blockIdx.x, p.op.x);
     const int spatial = p.spatial.divisor;
     const int64_t first = (int64_t)blockIdx.x * (uint32_t)p.batch;
     const int instances = blockIdx.x + 1 < gridDim.x ? p.batch : p.last_batch;

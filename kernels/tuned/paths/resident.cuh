@@ -31,6 +31,8 @@ __global__ void __launch_bounds__(resident_bound<Layout, HELD>())
     const slab_parameters &p = slab_of(parameters);
     using Slab = typename Layout::Slab;
     using Epilogue = typename Layout::Epilogue;
+    prefetch_head(p.stagger, (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x,
+                  p.op.x);
     Slab slab = Slab::of_grid(p);
     Turn turn = {slab.number, blockIdx.y, 0};
     Walk walk = slab.walk(turn.part);

@@ -230,7 +230,7 @@ __device__ __forceinline__ void normalize_tile(const Tile<V> &tile) {
 template <class In, class Out, int V, bool GENERAL, int FEW = 0>
 __global__ void __launch_bounds__(FEW < 6 ? 1024 : 768)
     tile_kernel(const __grid_constant__ tile_parameters p) {
-    prefetch_head(p.head, blockIdx.x, p.op.x, blockIdx.x);
+    prefetch_head(p.stagger, blockIdx.x, p.op.x);
     const Tile<V> tile(p);
     In *residual = reinterpret_cast<In *>(shared_memory() + p.residual_offset);
     await_start(p.stagger, blockIdx.x);

@@ -70,15 +70,20 @@ __device__ __forceinline__ void read_again(const WordWalk &walk, int step, int s
     }
 }
 
+/* Every block of the first wave is as late as any other, so each sheet has a head of its own. */
+__device__ __forceinline__ void prefetch_sheet_head(const words_parameters &p, uint32_t runs) {
+    const uint32_t piece = blockIdx.y * runs + blockIdx.x;
+    if (threadIdx.x == 0 && blockIdx.z * gridDim.y * runs + piece < p.head_blocks)
+        prefetch_piece(stepped(static_cast<const uint8_t *>(p.op.x), p.sheet_elements, blockIdx.z),
+                       piece, 16 * p.head_vectors);
+}
+
 /* A block is wide if it has more columns than threads. */
 template <bool SIGNED, bool FLAT, bool WIDE, activation ACTIVATION, bool GENERAL>
 __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     words_kernel(const __grid_constant__ words_parameters p) {
     constexpr int COLUMNS = WIDE ? TUNED_WORDS_WIDE : 1;
-    const uint32_t in_sheet = FLAT ? blockIdx.y : blockIdx.y * gridDim.x + blockIdx.x;
-    prefetch_head(p.head, blockIdx.z * gridDim.y * gridDim.x + in_sheet,
-                  stepped(static_cast<const uint8_t *>(p.op.x), p.sheet_elements, blockIdx.z),
-                  in_sheet);
+    prefetch_sheet_head(p, FLAT ? 1 : gridDim.x);
     const WordWalk walk(p, FLAT);
     WordTable table(p);
     WordTotals<COLUMNS> totals(walk, table);

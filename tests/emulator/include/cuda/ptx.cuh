@@ -27,7 +27,7 @@ inline uint32_t load_global4(const void *from, uint64_t) {
     return *static_cast<const uint32_t *>(from);
 }
 
-inline void store_global4(void *to, uint32_t v, uint64_t) {
+inline void store_global4(void *to, uint32_t v) {
     *static_cast<uint32_t *>(to) = v;
 }
 

@@ -130,6 +130,8 @@ static void exchange_terms(const struct work *w, const struct spread *s, double 
     terms[TERM_large_cluster] = w->grid->clustered && w->parts > 8;
     terms[TERM_cluster] = w->grid->clustered;
     terms[TERM_cluster_parts] = w->grid->clustered * w->parts / 1e1;
+    terms[TERM_columns] = w->totals * s->together * (w->parts > 1) / 1e3;
+    terms[TERM_turn_columns] = w->totals * s->turns / 1e3;
     if (!w->grid->cooperative)
         return;
     terms[w->relay ? TERM_relay : TERM_board] = 1;
@@ -139,6 +141,7 @@ static void exchange_terms(const struct work *w, const struct spread *s, double 
     /* What a thread reads of the board, and what all of them do. */
     terms[TERM_polled] = !w->relay * w->parts * w->totals / w->grid->threads / 1e1;
     terms[TERM_later_polled] = terms[TERM_polled] * (s->in_a_row - 1) / s->together;
+    terms[TERM_relay_words] = w->relay * w->totals * w->grid->blocks / 1e5;
     terms[TERM_board_words] = !w->relay * w->parts * w->totals * w->grid->blocks / 1e6;
 }
 

@@ -32,7 +32,9 @@ enum cost_family {
     FAMILY_RESIDENT_WRAPPED,
     FAMILY_TILE,
     FAMILY_RING_FLAT,
-    FAMILY_WORDS,
+    FAMILY_WORD_RUNS,
+    FAMILY_FLAT_WORDS,
+    FAMILY_WIDE_WORDS,
     FAMILIES
 };
 
@@ -68,7 +70,7 @@ enum cost_part {
     X(MULTIPROCESSOR, smooth_values) X(EXPOSED, last_smooth_values) X(EXPOSED, column_passes) \
     X(MULTIPROCESSOR, byte_values) X(MULTIPROCESSOR, byte_warps) X(EXPOSED, own_byte_values) \
     X(EXPOSED, last_byte_values) X(EXPOSED, byte_turns) X(LATENCY, heavy_values) \
-    X(MEMORY, sectors_apart)
+    X(MEMORY, sectors_apart) X(EXPOSED, relay_words) X(EXPOSED, columns) X(MULTIPROCESSOR, turn_columns)
 // clang-format on
 
 #define TERM_NAME(part, name) TERM_##name,

@@ -17,7 +17,9 @@ static enum cost_family family_of(const struct tuned_task *task,
     case PATH_TILE:
         return FAMILY_TILE;
     case PATH_WORDS:
-        return FAMILY_WORDS;
+        return launch->key.wide   ? FAMILY_WIDE_WORDS
+               : launch->key.flat ? FAMILY_FLAT_WORDS
+                                  : FAMILY_WORD_RUNS;
     case PATH_THREAD:
         return planar ? FAMILY_QUADS : launch->key.scalar ? FAMILY_SPREAD : FAMILY_THREAD;
     case PATH_RING:

@@ -29,6 +29,20 @@ template <class T> __device__ __forceinline__ void store_streaming(T *to, Pixel<
     __stcs(reinterpret_cast<PixelWord<T> *>(to), word);
 }
 
+/* At any alignment. L2 is slow to take a part of a word, so bytes go in pairs where they can. */
+template <class T> __device__ __forceinline__ void store_adjacent(T *to, Pixel<T> pixel) {
+    if constexpr (sizeof(T) == 1) {
+        const uint32_t odd = reinterpret_cast<uintptr_t>(to) % 2, word = pixel.word[0];
+        store_packed(to + odd, Packed<T, 2>{{word >> 8 * odd}});
+        if (odd)
+            store_elements(to, pixel, 0b0110);
+        else
+            store_packed(to + 2, Packed<T, 2>{{word >> 16}});
+    } else {
+        store_elements(to, pixel, 0);
+    }
+}
+
 /* The first N pixels as one vector. */
 template <int N, class T> __device__ __forceinline__ auto joined(const Pixel<T> *pixels) {
     Packed<T, N * CLASSIC_VECTOR> vector;
@@ -83,7 +97,7 @@ struct Strip {
         if (aligned)
             each_pixel([&](Pixel<T> pixel) { store_streaming(to, pixel); });
         else if (is_adjacent())
-            each_pixel([&](Pixel<T> pixel) { store_elements(to, pixel, 0); });
+            each_pixel([&](Pixel<T> pixel) { store_adjacent(to, pixel); });
         else
             each_pixel([&](Pixel<T> pixel) { store_elements(to, pixel, ~0u << stored, apart); });
     }

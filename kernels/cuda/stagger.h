@@ -10,30 +10,33 @@
 #include <math.h>
 #include <stdint.h>
 
-enum { HEAD_BYTES_PER_SM = 12 << 10, HEAD_BLOCKS = 128, HEAD_UNIT = 2 << 10, MOST_HEAD_UNITS = 7 };
+enum { HEAD_BLOCKS = 128, HEAD_PIECE = 12 << 10, HEAD_BYTES = HEAD_BLOCKS * HEAD_PIECE };
 
 /* In one word, as it shares a line of the constant cache with all that the first loads need. */
 struct stagger {
-    unsigned teams : 13;
-    unsigned head : 3;        /* units that each of the first HEAD_BLOCKS asks for */
-    unsigned sixteenths : 16; /* of a cycle, from one team to the next */
+    uint16_t teams; /* with any, each of the first HEAD_BLOCKS asks for HEAD_PIECE bytes */
+    union {
+        uint16_t sixteenths;   /* of a cycle, from one team to the next */
+        uint16_t head_vectors; /* with none, what each asks for */
+    };
 };
-
-/* For a tensor of `bytes`. */
-static inline unsigned head_of(double bytes, int multiprocessors) {
-    bytes = fmin(bytes, (double)HEAD_BYTES_PER_SM * multiprocessors);
-    return (unsigned)fmin(bytes / HEAD_BLOCKS / HEAD_UNIT, MOST_HEAD_UNITS);
-}
 
 /* For a first wave of `teams` that reads `bytes` on each multiprocessor. More than `most_cycles`,
  * about the time for which a wave computes, would hide nothing. */
 static inline struct stagger stagger_of(int64_t teams, double bytes, double most_cycles) {
     const double bytes_per_cycle = 16, least_cycles = 900;
     double cycles = fmin(bytes / bytes_per_cycle, most_cycles);
-    struct stagger none = {0, 0, 0};
-    struct stagger some = {(unsigned)fmin((double)teams, (1 << 13) - 1), 0,
-                           (unsigned)fmin(16 * cycles / (double)teams, UINT16_MAX)};
+    struct stagger none = {0, {0}};
+    struct stagger some = {(uint16_t)teams,
+                           {(uint16_t)fmin(16 * cycles / (double)teams, UINT16_MAX)}};
     return cycles < least_cycles || teams < 2 ? none : some;
+}
+
+/* For an x of `bytes`. */
+static inline struct stagger with_head(struct stagger stagger, double bytes, double blocks) {
+    double piece = fmin(bytes, HEAD_BYTES) / fmin(blocks, HEAD_BLOCKS);
+    struct stagger none = {0, {(uint16_t)fmin(piece / 16, UINT16_MAX)}};
+    return stagger.teams && bytes >= HEAD_BYTES ? stagger : none;
 }
 
 #endif

@@ -12,8 +12,9 @@ __device__ __forceinline__ void prefetch_piece(const void *from, uint32_t piece,
 
 /* `block` counts them as they are launched. */
 __device__ __forceinline__ void prefetch_head(stagger by, uint32_t block, const void *x) {
-    if (threadIdx.x == 0 && block < HEAD_BLOCKS && by.head)
-        prefetch_piece(x, block, by.head * HEAD_UNIT);
+    const uint32_t bytes = by.teams ? HEAD_PIECE : 16 * by.head_vectors;
+    if (threadIdx.x == 0 && block < HEAD_BLOCKS && bytes)
+        prefetch_piece(x, block, bytes);
 }
 
 /* A grid may start `early`, so nothing touches global memory before this. `order` counts the grid's

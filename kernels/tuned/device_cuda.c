@@ -92,13 +92,12 @@ static struct stagger stagger_in(const struct tuned_task *task, const struct tun
     struct stagger stagger = stagger_of(
         first_wave, bytes * (double)first_wave / (double)turns / task->gpu.multiprocessors,
         most_cycles);
-    stagger.head = head_of(bytes, task->gpu.multiprocessors);
-    return stagger;
+    return with_head(stagger, bytes, launch->grid.blocks);
 }
 
 static void share_head(const struct tuned_task *task, struct tuned_launch *launch) {
     int64_t first_wave = innorm_min(launch->grid.blocks, launch->capacity);
-    int64_t bytes = innorm_min((int64_t)HEAD_BYTES_PER_SM * task->gpu.multiprocessors / first_wave,
+    int64_t bytes = innorm_min(HEAD_BYTES / first_wave,
                                task->sheets * task->sheet_elements / launch->grid.blocks);
     launch->parameters.words.head_blocks = (uint16_t)(bytes >= 16 ? first_wave : 0);
     launch->parameters.words.head_vectors = (uint16_t)innorm_min(bytes / 16, UINT16_MAX);

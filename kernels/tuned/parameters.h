@@ -224,9 +224,9 @@ enum tuned_path {
     PATH_BACKWARD = PATH_COUNT /* only a name here; see kernels/backward/ */
 };
 
-/* Names one compiled kernel of a pair of dtypes. */
 #define ANY_ACTIVATION ((enum activation)(ACTIVATION_GELU + 1))
 
+/* Names one compiled kernel of a pair of dtypes. */
 struct kernel_key {
     enum tuned_path path;
     int held;  /* vectors that a thread keeps in registers */

@@ -278,6 +278,20 @@ static void words_that_make_no_cluster_cooperate(void **state) {
     }
 }
 
+/* Whole sectors would take more slots than there are; and a block has the most of some columns. */
+static void flat_words_fit_at_their_limits(void **state) {
+    (void)state;
+    emulator_reset();
+    try_pin("path=words:threads=416",
+            host_case_open("{'shape': '1x86x2300', 'format': 'nhwc', 'dtype': 'int8'}"));
+    enum { PIXELS = 528000 };
+    struct host_case *h = host_case_open(
+        "{'shape': '1x3x%d', 'dtype': 'uint8', 'format': 'nhwc', 'save_stats': true}", PIXELS);
+    for (int i = 0; i < 3 * PIXELS; i++)
+        ((uint8_t *)h->inputs.x)[i] = (uint8_t)(127 + i % 2);
+    try_pin_anew("path=words:threads=256:per_sm=1", h);
+}
+
 /* Plain 8-bit kernels fold the slope and the output's scale into other constants. */
 static void folded_activations_at_their_limits(void **state) {
     (void)state;
@@ -485,6 +499,7 @@ int main(void) {
         cmocka_unit_test(tiles),
         cmocka_unit_test(words),
         cmocka_unit_test(words_that_make_no_cluster_cooperate),
+        cmocka_unit_test(flat_words_fit_at_their_limits),
         cmocka_unit_test(folded_activations_at_their_limits),
         cmocka_unit_test(tallies_hold_the_longest_instances),
         cmocka_unit_test(keys_overrule_the_best_shape_that_takes_them),

@@ -4,7 +4,7 @@
 enum {
     COLUMN_BYTES = 25, /* of a cluster's table and inbox, at most */
     LEAST_RUN = 56,
-    SURE_SLOTS = 10 /* that every thread has room for */
+    SURE_SLOTS = 10 /* that a thread has room for, except in the widest clusters */
 };
 
 struct listener {
@@ -22,7 +22,7 @@ static void offer_block(const struct listener *to, int64_t run, int64_t parts, i
     int64_t periods = innorm_ceil_div(task->problem.spatial, parts / pooled * words_period(task));
     int64_t per_sm = innorm_ceil_div(task->sheets * runs * parts, task->gpu.multiprocessors);
     int64_t summing = words_summed(run, parts, cooperative);
-    int64_t at_once = runs == 1 ? words_flat_periods(task, parts * limit) : limit / unit;
+    int64_t at_once = runs == 1 ? words_flat_periods(task, parts * limit, true) : limit / unit;
     if (runs == 1 && summing > limit)
         summing = innorm_ceil_div(summing, TUNED_WORDS_WIDE);
     if (at_once == 0 || limit * per_sm < 256 || summing > (runs == 1 ? limit : TUNED_WORDS_THREADS))

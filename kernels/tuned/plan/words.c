@@ -2,12 +2,13 @@
 #include "tuned/plan/words.h"
 
 enum {
-    MOST_PIXELS = 1 << 23,                  /* see exact_moments() */
-    MOST_SUMMED = UINT32_MAX / (127 * 128), /* pixels of a block; see WordTotals */
-    LINE_WORDS = 16                         /* tallies to a line of the cache */
+    MOST_PIXELS = 1 << 23, /* see exact_moments() */
+    MOST_SUMMED =
+        UINT32_MAX / (127 * 128), /* words of a thread; a block may sum twice as many pixels */
+    LINE_WORDS = 16               /* tallies to a line of the cache */
 };
 
-int64_t words_flat_periods(const struct tuned_task *task, int64_t threads) {
+int64_t words_flat_periods(const struct tuned_task *task, int64_t threads, bool may_grow) {
     int64_t unit = words_unit(task, task->block_channels), pixels = task->problem.spatial;
     int64_t all = innorm_ceil_div(pixels, words_period(task));
     int64_t most = innorm_min(threads / unit, pixels / words_period(task));
@@ -15,7 +16,7 @@ int64_t words_flat_periods(const struct tuned_task *task, int64_t threads) {
     if (even == 0)
         return most;
     int64_t chunks = innorm_ceil_div(all, TUNED_CHUNK * most);
-    return innorm_ceil_div(all, TUNED_CHUNK * even) <= chunks + chunks / 8 ? even : most;
+    return innorm_ceil_div(all, TUNED_CHUNK * even) <= chunks + may_grow * chunks / 8 ? even : most;
 }
 
 struct kernel_key words_key(const struct tuned_task *task, const struct launch_shape *shape) {
@@ -44,10 +45,9 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     int64_t chunks = innorm_ceil_div(p->words, TUNED_CHUNK);
     if (chunks > slots && (shape->per_sm == 0 || slots < 2))
         return "shared memory holds too little of it; a smaller block, or per_sm, may do";
-    int64_t rows = launch->key.flat
-                       ? innorm_min(innorm_ceil_div(WORD * shape->threads, p->width), p->pixels)
-                       : p->rows;
-    if (chunks * TUNED_CHUNK * rows + 2 * WORD > MOST_SUMMED)
+    int64_t rows = launch->key.flat ? innorm_ceil_div(WORD * shape->threads, p->width) : p->rows;
+    if (p->words > MOST_SUMMED ||
+        innorm_min(p->words * rows + 2 * WORD, p->pixels) > 2 * MOST_SUMMED)
         return "a block's sums would not fit 32 bits";
     p->segment = (int)(chunks > slots ? slots / 2 : chunks);
     p->slots = chunks > slots ? 2 * p->segment : p->segment;
@@ -66,7 +66,11 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
     int64_t run = shape->channels ? shape->channels : width, parts = innorm_max(shape->parts, 1);
     int64_t runs = innorm_ceil_div(width, run), unit = words_unit(task, run);
     bool flat = launch->key.flat;
-    int64_t units = flat ? words_flat_periods(task, parts * shape->threads) : shape->threads / unit;
+    bool may_grow =
+        shape->per_sm > 0 &&
+        (!shape->cooperative || task->sheets * parts <= shape->per_sm * task->gpu.multiprocessors);
+    int64_t units =
+        flat ? words_flat_periods(task, parts * shape->threads, may_grow) : shape->threads / unit;
     int64_t rows = units * words_period(task), team_rows = flat ? rows : parts * rows;
     if (shape->channels > 0 && run > width - (WORD - 1))
         return "channels is at least 3 fewer than a pixel has, or 0 for them all";

@@ -32,8 +32,9 @@ static inline int64_t words_summed(int64_t run, int64_t parts, bool cooperative)
 }
 
 /* How many periods a flat team of `threads` takes at a step. Warps that begin within a sector are
- * slow, so it leaves some threads idle if that makes whole sectors and few more chunks. */
-int64_t words_flat_periods(const struct tuned_task *task, int64_t threads);
+ * slow, so it leaves some threads idle if that makes whole sectors and no more chunks; or a few
+ * more, if those `may_grow` and still leave room for the other blocks. */
+int64_t words_flat_periods(const struct tuned_task *task, int64_t threads, bool may_grow);
 
 /* The kernel for a shape. */
 struct kernel_key words_key(const struct tuned_task *task, const struct launch_shape *shape);

@@ -50,7 +50,7 @@ template <int COLUMNS> class WordTotals {
     /* Before gather(). */
     __device__ __forceinline__ void add_byte(uint32_t *entry, uint32_t byte) const {
         atomicAdd(entry, byte);
-        atomicAdd(table.second(entry), byte * (255 - byte));
+        atomicAdd(table.second(entry), byte * (255 - byte) / 2);
     }
 
     /* Lanes that have the same columns add up first, as their atomics would take turns. */
@@ -61,8 +61,9 @@ template <int COLUMNS> class WordTotals {
 #pragma unroll
         for (int j = 0; j < 4; j++)
             own[j] = {sums.sum[j] + SIGNED * 128u * walk.count,
-                      (SIGNED ? 128u * 127 * walk.count - sums.sum[j] : 255 * sums.sum[j]) -
-                          sums.squares[j]};
+                      ((SIGNED ? 128u * 127 * walk.count - sums.sum[j] : 255 * sums.sum[j]) -
+                       sums.squares[j]) /
+                          2};
 #pragma unroll 1
         for (int apart = period; apart < 32; apart *= 2)
 #pragma unroll
@@ -86,7 +87,7 @@ template <int COLUMNS> class WordTotals {
     template <class F> __device__ __forceinline__ void conclude(bool is_signed, F f) const {
         Sums<uint64_t> all[COLUMNS] = {};
         each_column([&](int k, uint32_t column) {
-            all[k] = {*table.of(column), *table.second(table.of(column))};
+            all[k] = {*table.of(column), 2ull * *table.second(table.of(column))};
         });
         if (is_cluster())
             add_by_cluster(all);
@@ -100,7 +101,8 @@ template <int COLUMNS> class WordTotals {
     }
 
   private:
-    /* Of u, and of u * (255 - u), as in Totals<uint8_t>. */
+    /* Of u, and of u * (255 - u), as in Totals<uint8_t>. The latter is even, and halved within a
+     * block. */
     template <class Wide> struct Sums {
         uint32_t sum;
         Wide rest;

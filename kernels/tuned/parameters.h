@@ -201,8 +201,8 @@ struct words_parameters {
     uint32_t bytes[4];     /* a 1 in each byte of a word, which ptxas would set up at each use */
     int words;             /* the most that a thread has */
     int segment, segments; /* chunks that are written together; the slots hold one or two such */
-    uint32_t pixels;
-    struct fastdiv weights; /* the values in scale */
+    uint32_t pixels, channels;
+    struct fastdiv stored_channels; /* of a sample */
 
     int lane_period; /* from a lane to the next that has its columns */
     uint64_t *workspace;

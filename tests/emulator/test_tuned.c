@@ -252,8 +252,12 @@ static void words(void **state) {
             try_pin(pin,
                     host_case_open("{'shape': '%s', 'format': 'nhwc', %s}", trials[i][0], keys[k]));
         }
-    try_pin("path=words:threads=64:parts=2",
-            host_case_open("{'shape': '2x96x99', 'format': 'chw32', %s}", keys[0]));
+    for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
+        try_pin("path=words:threads=64:parts=2",
+                host_case_open("{'shape': '2x70x99', 'format': 'chw32', %s}", keys[k]));
+        try_pin("path=words:threads=64:channels=20",
+                host_case_open("{'shape': '3x35x99', 'format': 'hwc8', %s}", keys[k]));
+    }
 }
 
 /* Too many parts, too few threads to share out the columns, and no room for an inbox. */
@@ -276,6 +280,32 @@ static void words_that_make_no_cluster_cooperate(void **state) {
         innorm_plan_destroy(plan);
         host_case_close(h);
     }
+}
+
+/* The residual stays aligned, or moves with x at an offset of 3; see trial.c. */
+static void tiles_fetch_a_residual_at_any_skew(void **state) {
+    (void)state;
+    static const char *const types[] = {
+        "'dtype': 'int8', 'activation': 'sigmoid'", "'dtype': 'fp32'",
+        "'dtype': 'fp16', 'output_dtype': 'int8', 'activation': 'silu', 'output_scale': 0.03",
+        "'dtype': 'uint8', 'output_dtype': 'fp16', 'activation': 'gelu'"};
+    static const char *const trials[][3] = {
+        {"9x128x5", "nhwc", "threads=32:instance_lanes=1:channels=128:turns=2"},
+        {"3x256x7", "nhwc", "threads=32:instance_lanes=1:channels=128"},
+        {"5x67x19", "nhwc", "threads=32:instance_lanes=2:channels=23:turns=2"},
+        {"7x11x9", "nchw", "threads=32:instance_lanes=1:channels=30"},
+    };
+    emulator_reset();
+    for (size_t i = 0; i < sizeof trials / sizeof *trials; i++)
+        for (size_t k = 0; k < sizeof types / sizeof *types; k++)
+            for (int offset = 0; offset <= 15; offset += 3) {
+                char pin[80];
+                snprintf(pin, sizeof pin, "path=tile:%s", trials[i][2]);
+                try_pin(pin,
+                        host_case_open(
+                            "{'shape': '%s', 'format': '%s', 'residual': true, 'offset': %d, %s}",
+                            trials[i][0], trials[i][1], offset, types[k]));
+            }
 }
 
 /* Whole sectors would take more slots than there are; and a block has the most of some columns. */
@@ -499,6 +529,7 @@ int main(void) {
         cmocka_unit_test(tiles),
         cmocka_unit_test(words),
         cmocka_unit_test(words_that_make_no_cluster_cooperate),
+        cmocka_unit_test(tiles_fetch_a_residual_at_any_skew),
         cmocka_unit_test(flat_words_fit_at_their_limits),
         cmocka_unit_test(folded_activations_at_their_limits),
         cmocka_unit_test(tallies_hold_the_longest_instances),

@@ -9,7 +9,7 @@ import random
 CHANNELS = [16, 24, 32, 48, 64, 96, 128, 160, 192, 256, 320, 384, 512, 640, 768, 1024, 1280, 2048]
 BATCHES = [1, 1, 2, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128]
 GROUP_CHANNELS = [4, 6, 8, 10, 10, 12, 16, 20, 20, 24, 30, 32, 40, 40, 48, 60, 64, 80]
-BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "int8": 1}
+BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "int8": 1, "uint8": 1}
 FORMATS = {"nchw": 9, "nhwc": 10, "hwc8": 1}
 ACTIVATIONS = {"none": 10, "relu": 5, "leaky_relu": 2, "silu": 2}
 # How many in a hundred are of each kind.
@@ -99,6 +99,25 @@ def draw_any(rng: random.Random, megabytes: float, also: str | None) -> Case:
     }
 
 
+def draw_wild(rng: random.Random, megabytes: float) -> Case:
+    """Any sizes, dtypes, format, offset and fusion at once."""
+    dtypes = {"fp32": 1, "fp16": 1, "bf16": 1, "int8": 2, "uint8": 1, "int8 fp16": 1, "fp16 int8": 1}
+    dtype, *output = pick(rng, dtypes).split()
+    c = round(between(rng, 2, 6000))
+    all_pixels = megabytes * 1e6 / (c * BYTES[dtype])
+    pixels = round(between(rng, 2, all_pixels))
+    activations = {"none": 1, "relu": 1, "leaky_relu": 1, "silu": 1, "gelu": 2, "sigmoid": 1}
+    return {
+        "shape": f"{math.ceil(all_pixels / pixels)}x{c}x{pixels}",
+        "dtype": dtype,
+        "output_dtype": output[0] if output else dtype,
+        "format": pick(rng, {"nchw": 2, "nhwc": 3, "chw32": c > 16, "hwc8": c > 4}),
+        "activation": pick(rng, activations),
+        "offset": rng.choice([0, 0, 1]),
+        "residual": rng.random() < 0.25,
+    }
+
+
 def draw_family(rng: random.Random, megabytes: float) -> Case:
     """A group norm of about that size, or a layer with given statistics."""
     dtype = pick(rng, {"fp16": 6, "bf16": 2, "fp32": 1})
@@ -144,6 +163,7 @@ def main() -> None:
     parser.add_argument("--unaligned", action="store_true", help="nhwc, and odd or offset too")
     parser.add_argument("--sheets", action="store_true", help="many small samples")
     parser.add_argument("--any", action="store_true", help="nhwc, of any channels and pixels")
+    parser.add_argument("--wild", action="store_true", help="any mix of sizes, dtypes and kinds")
     parser.add_argument("--family", action="store_true", help="groups, and given statistics")
     parser.add_argument("--backward", action="store_true", help="the backward pass")
     options = parser.parse_args()
@@ -157,6 +177,8 @@ def main() -> None:
             return draw_sheets(rng, between(rng, *options.megabytes))
         if options.any:
             return draw_any(rng, between(rng, *options.megabytes), options.also)
+        if options.wild:
+            return draw_wild(rng, between(rng, *options.megabytes))
         if options.family:
             return draw_family(rng, between(rng, *options.megabytes))
         chosen = [pick(rng, kinds) for _ in range(options.kinds)]

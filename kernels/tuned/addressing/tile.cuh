@@ -29,29 +29,25 @@ template <int V> class Tile {
                __umulhi(column, p.over_width) * (p.sheet_elements - p.width);
     }
 
+    /* The places by which another tensor's elements lie further on than those of x. */
+    template <class T> __device__ __forceinline__ int shift_of(const void *tensor) const {
+        const uint32_t first = (uint32_t)(reinterpret_cast<uintptr_t>(tensor) / sizeof(T) + origin);
+        return (int)((first + skew) & (V - 1)) - skew;
+    }
+
     /* Starts to copy the vectors that cover the rows. */
-    template <class T> __device__ __forceinline__ void fetch(const void *tensor, T *to) const {
-        const T *from = static_cast<const T *>(tensor) + origin;
-        each_vector<false>([&](int place, uint32_t index) {
+    template <class T>
+    __device__ __forceinline__ void fetch(const void *tensor, T *to, int shift = 0) const {
+        const T *from = static_cast<const T *>(tensor) + (origin - shift);
+        each_vector<false>(skew + shift, [&](int place, uint32_t index) {
             copy_async<Packed<T, V>::BYTES>(to + place, 0, from + index,
                                             cache_policy(Eviction::first));
         });
     }
 
-    /* For a tensor that lies otherwise than x does. */
-    template <class T>
-    __device__ __forceinline__ void fetch_loosely(const void *tensor, T *to) const {
-        const T *from = static_cast<const T *>(tensor) + origin;
-#pragma unroll 2
-        for (int i = threadIdx.x; i < rows() * length; i += blockDim.x) {
-            const int row = is_run() ? i / length : 0, place = begin(row) + i - row * length;
-            store_packed(to + place, load_packed<1>(from + index_of(row, place)));
-        }
-    }
-
     template <class T> __device__ __forceinline__ void store(const T *from) const {
         T *to = static_cast<T *>(p.op.y) + origin;
-        each_vector<true>([&](int place, uint32_t index) {
+        each_vector<true>(skew, [&](int place, uint32_t index) {
             store_global(to + index, load_packed<V>(from + place), p.op.keeps_output);
         });
         if (!p.ragged)
@@ -62,7 +58,7 @@ template <int V> class Tile {
         const int own = threadIdx.x % 4, reach = threadIdx.x & 4 ? length : 0;
 #pragma unroll 1
         for (int row = threadIdx.x / 8; row < rows(); row += blockDim.x / 8) {
-            const int first = begin(row), edge = first + reach;
+            const int first = skew + row * p.pitch, edge = first + reach;
             const int quarter = (edge & -V) + own * W, place = (edge & -W) + own;
             if (edge & (V - 1) && quarter >= first && quarter + W <= first + length)
                 store_packed(to + index_of(row, quarter), load_packed<W>(from + quarter));
@@ -84,22 +80,20 @@ template <int V> class Tile {
         return is_run() ? sheets * p.pixels : 1;
     }
 
-    __device__ __forceinline__ int begin(int row) const {
-        return skew + row * p.pitch;
-    }
-
     /* From the origin. */
     __device__ __forceinline__ uint32_t index_of(int row, int place) const {
         return place + row * (p.width - p.pitch);
     }
 
-    /* Calls f(place, index) for the vectors that touch a row, or that lie WITHIN one. */
-    template <bool WITHIN, class F> __device__ __forceinline__ void each_vector(F f) const {
+    /* Calls f(place, index) for the vectors that touch a row, or that lie WITHIN one. The first row
+     * begins at place `start`. */
+    template <bool WITHIN, class F>
+    __device__ __forceinline__ void each_vector(int start, F f) const {
         constexpr int MARGIN = WITHIN ? V - 1 : 0;
         if (!is_run()) {
 #pragma unroll 2
-            for (int place = ((skew + MARGIN) & -V) + threadIdx.x * V;
-                 place < skew + length - MARGIN; place += blockDim.x * V)
+            for (int place = ((start + MARGIN) & -V) + threadIdx.x * V;
+                 place < start + length - MARGIN; place += blockDim.x * V)
                 f(place, place);
             return;
         }
@@ -108,8 +102,8 @@ template <int V> class Tile {
 #pragma unroll 1
         for (int row = first < p.rows_at_once ? first : rows(); row < rows();
              row += p.rows_at_once) {
-            const int place = ((begin(row) + MARGIN) & -V) + own;
-            if (place < begin(row) + length - MARGIN)
+            const int place = ((start + row * p.pitch + MARGIN) & -V) + own;
+            if (place < start + row * p.pitch + length - MARGIN)
                 f(place, index_of(row, place));
         }
     }

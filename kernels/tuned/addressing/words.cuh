@@ -20,7 +20,7 @@ class WordWalk {
         : p(parameters), flat(is_flat) {
         const uint32_t channel = flat ? 0 : blockIdx.x * p.run.divisor;
         const uint64_t start = (uint64_t)blockIdx.z * p.sheet_elements + channel;
-        first_instance = blockIdx.z * p.width + channel;
+        first_column = blockIdx.z * p.width + channel;
         columns = flat ? p.width : min(p.run.divisor, p.width - channel);
         const uint32_t skew =
             (uint32_t)(start + reinterpret_cast<uintptr_t>(p.op.x)) & (flat ? p.skew_mask : 3);
@@ -82,9 +82,9 @@ class WordWalk {
     }
 
     const words_parameters &p;
-    const bool flat; /* known when compiled */
-    uint32_t first_instance;
-    int columns;   /* of the block */
+    const bool flat;       /* known when compiled */
+    uint32_t first_column; /* among those of all the sheets */
+    int columns;           /* of the block */
     int column;    /* of a word's first byte, from -3; if flat, from -31 and modulo the width */
     int count = 0; /* the thread's words */
 

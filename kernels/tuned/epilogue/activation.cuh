@@ -10,37 +10,41 @@ __device__ __forceinline__ Affine prescaled(const operation &op, Affine affine) 
     return GENERAL ? affine : Affine{affine.gain * op.prescale, affine.offset * op.prescale};
 }
 
-/* Four of t * factor / d. The special-function unit would limit this, so they share a reciprocal.
- */
-__device__ __forceinline__ void divide_four(float *t, const float *d, float factor) {
-    float low = d[0] * d[1], high = d[2] * d[3];
-    float all = fast_reciprocal(low * high) * factor;
-    float over_low = all * high, over_high = all * low;
-    t[0] *= d[1] * over_low;
-    t[1] *= d[0] * over_low;
-    t[2] *= d[3] * over_high;
-    t[3] *= d[2] * over_high;
+/* t * factor / d. The special-function unit would limit this, so four values share a reciprocal. */
+template <int V>
+__device__ __forceinline__ void divide(float (&t)[V], const float (&d)[V], float factor) {
+    if constexpr (V == 1) {
+        t[0] *= fast_reciprocal(d[0]) * factor;
+    } else {
+        static_assert(V % 4 == 0);
+#pragma unroll
+        for (int j = 0; j < V; j += 4) {
+            float low = d[j] * d[j + 1], high = d[j + 2] * d[j + 3];
+            float all = fast_reciprocal(low * high) * factor;
+            float over_low = all * high, over_high = all * low;
+            t[j] *= d[j + 1] * over_low;
+            t[j + 1] *= d[j] * over_low;
+            t[j + 2] *= d[j + 3] * over_high;
+            t[j + 3] *= d[j + 2] * over_high;
+        }
+    }
 }
 
-/* From t = slope * y to factor * y / (1 + 2^t). The cap on t keeps a product of four finite and a
- * NaN to itself; it is where the sigmoid falls to a sixteenth of an error unit. */
+/* On the exponent. It keeps a product of four finite and a NaN to itself, and is where the sigmoid
+ * falls to a sixteenth of an error unit. */
+constexpr float SILU_CAP = 28;
+
+/* From t = slope * y to factor * y / (1 + 2^t). */
 template <int V> __device__ __forceinline__ void silu(float (&t)[V], float slope, float factor) {
     float d[V];
 #pragma unroll
     for (int j = 0; j < V; j++)
-        d[j] = fmaf(fast_exp2(fminf(t[j], 28.0f)), slope, slope);
-    if constexpr (V == 1) {
-        t[0] *= fast_reciprocal(d[0]) * factor;
-    } else {
-#pragma unroll
-        for (int j = 0; j < V; j += 4)
-            divide_four(t + j, d + j, factor);
-    }
+        d[j] = fmaf(fast_exp2(fminf(t[j], SILU_CAP)), slope, slope);
+    divide(t, d, factor);
 }
 
-/* For an 8-bit output, with GELU_CURVE. That falls for ever, so a finite y needs no reach. */
-__device__ __forceinline__ float coarse_gelu(float y, const float (&curve)[GELU_TERMS]) {
-    const float a = fabsf(y);
+/* For an 8-bit output, with GELU_CURVE. That falls for ever, so `a` may be |y| if y is finite. */
+__device__ __forceinline__ float coarse_gelu(float y, float a, const float (&curve)[GELU_TERMS]) {
     float p = curve[GELU_TERMS - 1];
 #pragma unroll
     for (int k = GELU_TERMS - 2; k >= 0; k--)
@@ -76,17 +80,62 @@ __device__ __forceinline__ void with_folded(const operation &op, activation whic
         f(own_silu);
 }
 
-/* Likewise in either class. A general one's values are neither prescaled nor floored. */
-template <class Out, bool GENERAL, class F>
+/* y / (1 + 2^(slope * y)) in steps, or with 1 for the first y. As in silu(), but the cap also takes
+ * an infinity or a NaN to next to nothing. */
+template <bool TIMES_Y, int V>
+__device__ __forceinline__ void logistic_steps(const operation &op, float (&y)[V]) {
+    const float factor = op.inverse_output_scale * (TIMES_Y ? fast_reciprocal(op.slope) : 1.0f);
+    float d[V];
+#pragma unroll
+    for (int j = 0; j < V; j++) {
+        const float t = fminf(y[j] * op.slope, SILU_CAP);
+        d[j] = fast_exp2(t) + 1.0f;
+        y[j] = TIMES_Y ? t : 1.0f;
+    }
+    divide(y, d, factor);
+}
+
+/* A general kernel's activation to 8 bits, which leaves floored steps. Unless those are very fine,
+ * no smooth activation reaches the floor. */
+template <int V> __device__ __forceinline__ void general_steps(const operation &op, float (&y)[V]) {
+    const float steps = op.inverse_output_scale;
+    if (op.activation < ACTIVATION_SIGMOID || steps > 127 / 0.28f) {
+        activate<true>(op, y);
+        map_each(y, [&](float v) { return floored<uint8_t>(v * steps); });
+    } else if (op.activation == ACTIVATION_GELU) {
+        map_each(y, [&](float v) {
+            return coarse_gelu(v, fminf(fabsf(v), GELU_REACH), GELU_CURVE) * steps;
+        });
+    } else if (op.activation == ACTIVATION_SILU) {
+        logistic_steps<true>(op, y);
+    } else {
+        logistic_steps<false>(op, y);
+    }
+}
+
+/* Whether with_activation() may let a value's rounding depend on its neighbours. */
+template <class Out, bool GENERAL>
+__device__ __forceinline__ bool shares_reciprocals(const operation &op) {
+    return GENERAL ? sizeof(Out) == 1 &&
+                         (op.activation == ACTIVATION_SILU || op.activation == ACTIVATION_SIGMOID)
+                   : op.activation == ACTIVATION_SILU;
+}
+
+/* As with_folded(), in either class. A general one's values are not prescaled, and before post-ops
+ * are not turned into steps. */
+template <class Out, bool GENERAL, bool CHAINED = false, class F>
 __device__ __forceinline__ void with_activation(const operation &op, F f) {
     constexpr bool BYTES = sizeof(Out) == 1;
-    if constexpr (GENERAL)
+    if constexpr (GENERAL && BYTES && !CHAINED)
+        f([&](auto &y) { general_steps(op, y); });
+    else if constexpr (GENERAL)
         f([&](auto &y) { activate<true>(op, y); });
     else
         with_folded<Out>(
             op, op.activation,
             [&](float v) {
-                return BYTES ? coarse_gelu(v, GELU_CURVE) * op.inverse_output_scale : gelu(v);
+                return BYTES ? coarse_gelu(v, fabsf(v), GELU_CURVE) * op.inverse_output_scale
+                             : gelu(v);
             },
             [&](auto &y) { silu(y, op.slope, BYTES ? op.inverse_output_scale : 1.0f); }, f);
 }

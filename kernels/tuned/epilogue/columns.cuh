@@ -67,8 +67,8 @@ template <class Slab, class OutType, bool IS_GENERAL, bool IS_FAMILY> class Colu
         results().read(own_results);
         padded = GENERAL ? slab.padding() : 0;
         foreign_bits = slab.foreign();
-        /* SiLU's values share a reciprocal, so whatever is foreign must always round alike. */
-        if (SKEWED && !GENERAL && p.op.activation == ACTIVATION_SILU) {
+        /* Whatever is foreign must always round alike. */
+        if (SKEWED && !CHAINED && shares_reciprocals<Out, GENERAL>(p.op)) {
             forget_value(foreign_bits); /* which keeps this a branch */
 #pragma unroll
             for (int j = 0; j < V; j++)

@@ -9,22 +9,18 @@
 /* As silu(), for values of one column, where a NaN need not keep to itself. So saturation can stand
  * for the cap. */
 template <int N> __device__ __forceinline__ void column_silu(float (&t)[N], float factor) {
-    static_assert(N == 1 || N == 4);
     float d[N];
 #pragma unroll
     for (int k = 0; k < N; k++)
         d[k] = __saturatef(fmaf(fast_exp2(t[k]), SILU_FLOOR, SILU_FLOOR));
-    if constexpr (N == 1)
-        t[0] *= fast_reciprocal(d[0]) * factor;
-    else
-        divide_four(t, d, factor);
+    divide(t, d, factor);
 }
 
 /* As with_folded(), but the function takes y[column][pixel]. */
 template <class Parameters, class F>
 __device__ __forceinline__ void with_steps(const Parameters &p, activation which, F f) {
     with_folded<uint8_t>(
-        p.op, which, [&](float v) { return coarse_gelu(v, p.curves.gelu); },
+        p.op, which, [&](float v) { return coarse_gelu(v, fabsf(v), p.curves.gelu); },
         [&](auto &column) { column_silu(column, p.curves.silu); },
         [&](auto activation) {
             f([&](auto &y) {

@@ -12,11 +12,11 @@ template <bool SIGNED, activation ACTIVATION, bool GENERAL, int COLUMNS> class W
     __device__ __forceinline__ WordEpilogue(const WordWalk &of, const WordTable &in)
         : walk(of), table(in), p(of.p), edges(of) {}
 
-    /* Starts to, for the columns that this thread concludes. */
+    /* Starts to, for the columns that this thread concludes. A NaN makes padding 0. */
     __device__ __forceinline__ void load_weights() {
         each_own_column<COLUMNS>(walk.columns, [&](int k, uint32_t column) {
-            weights[k] =
-                channel_affine(p.op, fast_remainder(walk.first_instance + column, p.weights));
+            const Indices at = indices(column);
+            weights[k] = at.instance >= 0 ? channel_affine(p.op, at.weight) : Affine{NAN, NAN};
         });
     }
 
@@ -25,9 +25,10 @@ template <bool SIGNED, activation ACTIVATION, bool GENERAL, int COLUMNS> class W
         /* Or the scaling would move ahead of the sums, and make them wait for the weights. */
         forget_value(reinterpret_cast<uint32_t &>(weights[k].gain));
         forget_value(reinterpret_cast<uint32_t &>(weights[k].offset));
+        const int64_t instance = indices(column).instance;
         const Affine result =
             normalizer(p.op, m, folds() ? prescaled<false>(p.op, weights[k]) : weights[k],
-                       blockIdx.y == 0, walk.first_instance + column);
+                       blockIdx.y == 0 && instance >= 0, instance);
         *table.of(column) = __float_as_uint(result.gain);
         *table.second(table.of(column)) = __float_as_uint(result.offset);
     }
@@ -111,6 +112,7 @@ template <bool SIGNED, activation ACTIVATION, bool GENERAL, int COLUMNS> class W
     template <int N>
     __device__ __forceinline__ void write_words(uint32_t (&words)[N], uint8_t *to, int stored,
                                                 LooseWords &added, int coming) const {
+        /* By columns, as neighbours may share a reciprocal, and an edge's may be anything. */
         float y[4][N];
 #pragma unroll
         for (int i = 0; i < 4 * N; i++)
@@ -136,9 +138,16 @@ template <bool SIGNED, activation ACTIVATION, bool GENERAL, int COLUMNS> class W
         if (folds())
             return with_steps(p, ACTIVATION == ANY_ACTIVATION ? p.op.activation : ACTIVATION,
                               [&](auto activation) { activation(y); });
-        auto &all = reinterpret_cast<float(&)[Q * N]>(y);
-        activate<true>(p.op, all);
-        map_each(all, [&](float v) { return floored<uint8_t>(v * p.op.inverse_output_scale); });
+        general_steps(p.op, reinterpret_cast<float(&)[Q * N]>(y));
+    }
+
+    /* The instance of padding is negative. */
+    __device__ __forceinline__ Indices indices(uint32_t column) const {
+        const uint32_t stored = walk.first_column + column,
+                       sample = fast_quotient(stored, p.stored_channels);
+        const uint32_t channel = stored - sample * p.stored_channels.divisor;
+        const int instance = channel < p.channels ? (int)(sample * p.channels + channel) : -1;
+        return {instance, p.op.sample_weights ? instance : (int)channel};
     }
 
     __device__ __forceinline__ Affine result_at(uint32_t *entry) const {

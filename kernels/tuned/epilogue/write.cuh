@@ -51,7 +51,7 @@ finish_vectors(const slab_parameters &p, const Epilogue &epilogue, Activation ac
             [&](int j) { return epilogue.channel(step, j); }, y[0]);
 #pragma unroll
     for (int k = 0; k < COUNT; k++)
-        out[k] = convert<Out, Epilogue::GENERAL>(p.op, y[k], 0);
+        out[k] = convert<Out, Epilogue::CHAINED>(p.op, y[k], 0);
     if (epilogue.padding()) {
 #pragma unroll
         for (int k = 0; k < COUNT; k++)
@@ -146,7 +146,7 @@ template <class Epilogue, class Vector, int HELD>
 __device__ __forceinline__ void write_held(const slab_parameters &p, const Epilogue &epilogue,
                                            Walk walk, Vector (&held)[HELD]) {
     constexpr bool GENERAL = Epilogue::GENERAL;
-    with_activation<typename Epilogue::Out, GENERAL>(p.op, [&](auto activation) {
+    with_activation<typename Epilogue::Out, GENERAL, Epilogue::CHAINED>(p.op, [&](auto activation) {
 #pragma unroll(GENERAL ? 1 : HELD / TUNED_CHUNK)
         for (int step = 0; step < HELD; step += TUNED_CHUNK) {
             if (step >= walk.count)
@@ -160,28 +160,28 @@ __device__ __forceinline__ void write_held(const slab_parameters &p, const Epilo
 }
 
 /* `last` is given the activated value, as an array. */
-template <class In, class Out, bool GENERAL, class Last>
+template <class In, class Out, bool GENERAL, bool CHAINED, class Last>
 __device__ __forceinline__ void write_element(const operation &op, int64_t index, Packed<In, 1> x,
                                               Affine affine, bool padding, Last last) {
     float y[1] = {fmaf(element(x, 0, op.signed_input), affine.gain, affine.offset)};
     if (GENERAL && op.residual)
         add_residual(op, load_packed<1>(static_cast<const In *>(op.residual) + index), y);
-    with_activation<Out, GENERAL>(op, [&](auto activation) { activation(y); });
+    with_activation<Out, GENERAL, CHAINED>(op, [&](auto activation) { activation(y); });
     last(y);
-    store_packed(static_cast<Out *>(op.y) + index, convert<Out, GENERAL>(op, y, padding));
+    store_packed(static_cast<Out *>(op.y) + index, convert<Out, CHAINED>(op, y, padding));
 }
 
 template <class In, class Out, bool GENERAL>
 __device__ __forceinline__ void write_element(const operation &op, int64_t index, Packed<In, 1> x,
                                               Affine affine, bool padding) {
-    write_element<In, Out, GENERAL>(op, index, x, affine, padding, [](float(&)[1]) {});
+    write_element<In, Out, GENERAL, false>(op, index, x, affine, padding, [](float(&)[1]) {});
 }
 
 template <class In, class Out>
 __device__ __forceinline__ void write_chained_element(const slab_parameters &p, int64_t index,
                                                       Packed<In, 1> x, Affine affine, bool padding,
                                                       int64_t channel) {
-    write_element<In, Out, true>(p.op, index, x, affine, padding, [&](float(&y)[1]) {
+    write_element<In, Out, true, true>(p.op, index, x, affine, padding, [&](float(&y)[1]) {
         apply_post_ops<In>(
             p, index, 0, [&](int) { return channel; }, y);
     });

@@ -178,7 +178,7 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
                                                  : load_global<V>(residual + start + at),
                              y);
             activation(y);
-            store_global(static_cast<Out *>(p.op.y) + start + at, convert<Out, GENERAL>(p.op, y, 0),
+            store_global(static_cast<Out *>(p.op.y) + start + at, convert<Out, false>(p.op, y, 0),
                          p.op.keeps_output);
         }
     });

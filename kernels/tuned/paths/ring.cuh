@@ -95,17 +95,18 @@ __global__ void __launch_bounds__(TUNED_MAX_THREADS)
         reduction.finish(epilogue);
         epilogue.share();
 
-        with_activation<typename Epilogue::Out, Epilogue::GENERAL>(p.op, [&](auto activation) {
-            auto write = [&](int step, const Vector *chunk) {
-                write_chunk(p, epilogue, activation, walk, step, chunk);
-            };
+        with_activation<typename Epilogue::Out, Epilogue::GENERAL, Epilogue::CHAINED>(
+            p.op, [&](auto activation) {
+                auto write = [&](int step, const Vector *chunk) {
+                    write_chunk(p, epilogue, activation, walk, step, chunk);
+                };
 #pragma unroll
-            for (int step = 0; step < HELD; step += TUNED_CHUNK) {
-                write(step, held + step);
-                load_vectors<TUNED_CHUNK>(p, p.op.x, next, step, held + step);
-            }
-            drain_chunks(p, ring, walk, next, write);
-        });
+                for (int step = 0; step < HELD; step += TUNED_CHUNK) {
+                    write(step, held + step);
+                    load_vectors<TUNED_CHUNK>(p, p.op.x, next, step, held + step);
+                }
+                drain_chunks(p, ring, walk, next, write);
+            });
         epilogue.write_edges(turn.part);
         walk = next;
         pushed = p.slots;

@@ -17,7 +17,9 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     /* Starts to load the weights. */
     template <int V>
     __device__ __forceinline__ explicit TileWorker(const Tile<V> &tile)
-        : p(tile.p), quad(tile), sheets(tile.sheets) {
+        : p(tile.p), quad(tile), sheets(tile.sheets),
+          residual_offset(p.residual_offset +
+                          (int)sizeof(Value) * tile.template shift_of<Value>(p.op.residual)) {
         load_weights();
     }
 
@@ -116,8 +118,8 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
         conclude_few<Value>(p.op, m, terms, [&](int j) {
             return leads && is_live(j) ? (int64_t)instance_of(quad.column[j]) : -1;
         });
-        /* SiLU's values share a reciprocal, so whatever is not live must always round alike. */
-        if (!GENERAL && !BYTES && p.op.activation == ACTIVATION_SILU) {
+        /* Whatever is not live must always round alike. */
+        if (!STEPS && shares_reciprocals<Out, GENERAL>(p.op)) {
 #pragma unroll
             for (int j = 0; j < Q; j++)
                 terms[j].gain = is_live(j) ? terms[j].gain : NAN;
@@ -159,11 +161,10 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
         if (GENERAL && p.op.residual) {
 #pragma unroll
             for (int j = 0; j < Q; j++)
-                y[j] = fmaf((float)quad.value(row, j, p.residual_offset), p.op.input_scale, y[j]);
+                y[j] = fmaf((float)quad.value(row, j, residual_offset), p.op.input_scale, y[j]);
         }
         activation(y);
-        if constexpr (GENERAL && sizeof(Out) == 1)
-            map_each(y, [&](float v) { return floored<Out>(v * p.op.inverse_output_scale); });
+
         quad.store(row, pack<Out>(y, BYTES ? std::is_signed_v<Value> : p.op.signed_output));
     }
 
@@ -214,7 +215,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
 
     const tile_parameters &p;
     TileQuad<Value> quad;
-    int sheets;
+    int sheets, residual_offset;
     unsigned padding = 0; /* a bit for each column */
     Affine weights[Q] = {};
 };
@@ -236,8 +237,7 @@ __global__ void __launch_bounds__(FEW < 6 ? 1024 : 768)
     await_start(p.stagger, blockIdx.x);
     tile.fetch(p.op.x, reinterpret_cast<In *>(shared_memory()));
     if (GENERAL && p.op.residual)
-        p.op.loose_residual ? tile.fetch_loosely(p.op.residual, residual)
-                            : tile.fetch(p.op.residual, residual);
+        tile.fetch(p.op.residual, residual, tile.template shift_of<In>(p.op.residual));
     copy_async_commit();
     if (sizeof(In) == 1 && p.op.signed_input)
         normalize_tile<std::conditional_t<sizeof(In) == 1, int8_t, In>, Out, GENERAL, FEW>(tile);

@@ -40,9 +40,11 @@ const char *planner_follow(const struct tuned_task *task, const struct launch_sh
         heir.path = PATH_RING;
     else if (pinned->path == PATH_WORDS)
         heir.cooperative = 1;
-    bool inherits =
-        fault && !launch_build(task, &heir, launch) &&
-        (heir.path == PATH_BATCH || heir.path == PATH_WORDS || launch->parameters.slab.chunks == 0);
+    else if (pinned->path == PATH_TILE && task->residual &&
+             pinned->channels == pinned->threads * task->vector)
+        heir.threads += 32; /* for one more vector of the run */
+    bool inherits = fault && !launch_build(task, &heir, launch) &&
+                    (heir.path != PATH_RING || launch->parameters.slab.chunks == 0);
     return inherits ? NULL : fault;
 }
 

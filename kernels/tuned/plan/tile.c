@@ -78,7 +78,9 @@ const char *tile_build(const struct tuned_task *task, struct tuned_launch *launc
     int length = runs > 1 ? columns : sheets * (int)task->sheet_elements;
     bool ragged =
         task->shifted || length % v || (runs > 1 ? width : task->sheets * task->sheet_elements) % v;
-    int reach = length + (ragged ? v - 1 : 0), row_vectors = (int)innorm_ceil_div(reach, v);
+    /* A residual may lie against vectors in any way. */
+    int reach = length + (ragged || task->residual ? v - 1 : 0),
+        row_vectors = (int)innorm_ceil_div(reach, v);
     int64_t stored_channels = task->sheets / task->problem.n * width;
     uint32_t weights = (uint32_t)innorm_weight_count(&task->problem);
     struct tile_parameters *p = &launch->parameters.tile;

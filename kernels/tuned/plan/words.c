@@ -61,7 +61,7 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
 const char *words_build(const struct tuned_task *task, struct tuned_launch *launch) {
     const struct launch_shape *shape = &launch->shape;
     if (!words_take(task))
-        return "the words path takes an instance norm from 8 bits to 8, interleaved and unpadded";
+        return "the words path takes an instance norm from 8 bits to 8, interleaved";
     int64_t width = task->block_channels, pixels = task->problem.spatial;
     int64_t run = shape->channels ? shape->channels : width, parts = innorm_max(shape->parts, 1);
     int64_t runs = innorm_ceil_div(width, run), unit = words_unit(task, run);
@@ -107,7 +107,8 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
         .folds = task_folds(task),
         .op = operation_of(&task->problem),
         .pixels = (uint32_t)pixels,
-        .weights = fastdiv_by((uint32_t)innorm_weight_count(&task->problem)),
+        .channels = (uint32_t)task->problem.c,
+        .stored_channels = fastdiv_by((uint32_t)(task->sheets / task->problem.n * width)),
         .lane_period = flat ? (int)unit : 32,
         .tally_pitch = (uint32_t)(has_boards || clustered ? 0 : lines * LINE_WORDS),
         .inbox_words = (int)(clustered ? share * parts : 0),

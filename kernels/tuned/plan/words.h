@@ -9,8 +9,7 @@ enum { WORD = 4, SECTOR_WORDS = 8 };
 static inline bool words_take(const struct tuned_task *task) {
     const innorm_problem *problem = &task->problem;
     return innorm_is_8bit(problem->dtype) && problem->output_dtype == problem->dtype &&
-           !task->family && !task_is_planar(task) && task->vector > 1 &&
-           problem->c % task->block_channels == 0;
+           !task->family && !task_is_planar(task) && task->vector > 1;
 }
 
 /* The fewest pixels that are whole words. */

@@ -237,9 +237,9 @@ struct kernel_key {
     bool scalar; /* one element to a vector: for any alignment */
     bool halved; /* half as many elements to a vector */
     bool wrapped;
-    bool flat, wide; /* on the words path */
-    bool general;    /* see epilogue.cuh */
-    bool irregular;  /* ragged if planar; otherwise flat, skewed, halved, or an uneven ring */
+    bool flat : 1, wide : 1; /* on the words path */
+    bool general;            /* see epilogue.cuh */
+    bool irregular; /* ragged if planar; otherwise flat, skewed, halved, or an uneven ring */
 };
 
 #ifdef __cplusplus

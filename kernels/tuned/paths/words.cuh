@@ -70,7 +70,7 @@ __device__ __forceinline__ void read_again(const WordWalk &walk, int step, int s
     }
 }
 
-/* Every block of the first wave is as late as any other, so each sheet has a head of its own. */
+/* The first wave's blocks all start at once, so each of their sheets has a head of its own. */
 __device__ __forceinline__ void prefetch_sheet_head(const words_parameters &p, uint32_t runs) {
     const uint32_t piece = blockIdx.y * runs + blockIdx.x;
     if (threadIdx.x == 0 && blockIdx.z * gridDim.y * runs + piece < p.head_blocks)
@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     WordReader reader(walk);
     table.find_own(walk);
     WordEpilogue<SIGNED, ACTIVATION, GENERAL, COLUMNS> epilogue(walk, table);
-    if (!WIDE) /* which has no registers for them yet */
+    if (!WIDE) /* a wide block has no registers for them yet */
         epilogue.load_weights();
     const WordEnds<SIGNED> ends(walk);
     totals.join_team();

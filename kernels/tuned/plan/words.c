@@ -3,9 +3,9 @@
 
 enum {
     MOST_PIXELS = 1 << 23, /* see exact_moments() */
-    MOST_SUMMED =
-        UINT32_MAX / (127 * 128), /* words of a thread; a block may sum twice as many pixels */
-    LINE_WORDS = 16               /* tallies to a line of the cache */
+    LINE_WORDS = 16,       /* tallies to a line of the cache */
+    /* Words of a thread. A block may sum twice as many pixels; see WordTotals. */
+    MOST_SUMMED = UINT32_MAX / (127 * 128)
 };
 
 int64_t words_flat_periods(const struct tuned_task *task, int64_t threads, bool may_grow) {
@@ -58,37 +58,47 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     return NULL;
 }
 
-const char *words_build(const struct tuned_task *task, struct tuned_launch *launch) {
-    const struct launch_shape *shape = &launch->shape;
+static const char *misfit(const struct tuned_task *task, const struct launch_shape *shape) {
     if (!words_take(task))
         return "the words path takes an instance norm from 8 bits to 8, interleaved";
     int64_t width = task->block_channels, pixels = task->problem.spatial;
+    int64_t parts = innorm_max(shape->parts, 1);
+    if (shape->channels > 0 && shape->channels > width - (WORD - 1))
+        return "channels is at least 3 fewer than a pixel has, or 0 for them all";
+    if (shape->cooperative && parts == 1)
+        return "cooperative is for several parts";
+    if (parts > 1 && !shape->cooperative && !words_may_cluster(task, parts))
+        return "that many parts, or pixels, need cooperative";
+    if (pixels > MOST_PIXELS || task->sheet_elements > INT32_MAX / 4 || task->sheets > UINT16_MAX ||
+        task->sheets * width > INT32_MAX || parts >> TUNED_TALLY_BITS)
+        return "it has more pixels, samples or parts than the words path counts";
+    return NULL;
+}
+
+const char *words_build(const struct tuned_task *task, struct tuned_launch *launch) {
+    const struct launch_shape *shape = &launch->shape;
+    const char *fault = misfit(task, shape);
+    if (fault)
+        return fault;
+    int64_t width = task->block_channels, pixels = task->problem.spatial;
     int64_t run = shape->channels ? shape->channels : width, parts = innorm_max(shape->parts, 1);
     int64_t runs = innorm_ceil_div(width, run), unit = words_unit(task, run);
-    bool flat = launch->key.flat;
+    bool flat = launch->key.flat, clustered = parts > 1 && !shape->cooperative;
     bool may_grow =
         shape->per_sm > 0 &&
         (!shape->cooperative || task->sheets * parts <= shape->per_sm * task->gpu.multiprocessors);
     int64_t units =
         flat ? words_flat_periods(task, parts * shape->threads, may_grow) : shape->threads / unit;
     int64_t rows = units * words_period(task), team_rows = flat ? rows : parts * rows;
-    if (shape->channels > 0 && run > width - (WORD - 1))
-        return "channels is at least 3 fewer than a pixel has, or 0 for them all";
-    if (shape->cooperative && parts == 1)
-        return "cooperative is for several parts";
-    int64_t share = innorm_ceil_div(run, parts);
-    bool clustered = parts > 1 && !shape->cooperative;
-    if (clustered && !words_may_cluster(task, parts))
-        return "that many parts, or pixels, need cooperative";
     if (team_rows > pixels || parts * words_period(task) > pixels)
         return "it has more rows than pixels";
-    int columns = flat && (!shape->cooperative || pixels <= TUNED_ONE_TALLY) ? TUNED_WORDS_WIDE : 1;
-    if (units == 0 || words_summed(run, parts, !clustered) > shape->threads * columns)
+    uint32_t stride = (uint32_t)(team_rows * width);
+    int64_t columns =
+        flat && (!shape->cooperative || pixels <= TUNED_ONE_TALLY) ? TUNED_WORDS_WIDE : 1;
+    if (stride == 0 || words_summed(run, parts, !clustered) > shape->threads * columns)
         return "that many channels need more threads";
-    if (pixels > MOST_PIXELS || task->sheet_elements > INT32_MAX / 4 || task->sheets > UINT16_MAX ||
-        task->sheets * width > INT32_MAX || parts >> TUNED_TALLY_BITS)
-        return "it has more pixels, samples or parts than the words path counts";
-    int64_t sector = team_rows * width % (WORD * SECTOR_WORDS) ? WORD : WORD * SECTOR_WORDS;
+    int64_t share = innorm_ceil_div(run, parts);
+    int64_t sector = stride % (WORD * SECTOR_WORDS) ? WORD : WORD * SECTOR_WORDS;
     int64_t lines = innorm_ceil_div(run, LINE_WORDS) * (1 + (pixels > TUNED_ONE_TALLY));
     bool has_boards =
         !launch->key.wide && parts <= TUNED_WORDS_BOARD && pixels <= TUNED_MAX_BYTE_SUMS / 2;
@@ -101,7 +111,7 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
         .rows = (uint32_t)(flat ? sector - 1 : rows), /* or skew_mask */
         .busy = (uint32_t)(units * unit),
         .row_words = fastdiv_by((uint32_t)(flat ? 1 : unit / words_period(task))),
-        .stride = fastdiv_by((uint32_t)(team_rows * width)),
+        .stride = fastdiv_by(stride),
         .run = fastdiv_by((uint32_t)run),
         .bytes = {1, 1 << 8, 1 << 16, 1 << 24},
         .folds = task_folds(task),

@@ -101,7 +101,15 @@ def draw_any(rng: random.Random, megabytes: float, also: str | None) -> Case:
 
 def draw_wild(rng: random.Random, megabytes: float) -> Case:
     """Any sizes, dtypes, format, offset and fusion at once."""
-    dtypes = {"fp32": 1, "fp16": 1, "bf16": 1, "int8": 2, "uint8": 1, "int8 fp16": 1, "fp16 int8": 1}
+    dtypes = {
+        "fp32": 1,
+        "fp16": 1,
+        "bf16": 1,
+        "int8": 2,
+        "uint8": 1,
+        "int8 fp16": 1,
+        "fp16 int8": 1,
+    }
     dtype, *output = pick(rng, dtypes).split()
     c = round(between(rng, 2, 6000))
     all_pixels = megabytes * 1e6 / (c * BYTES[dtype])

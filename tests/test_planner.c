@@ -69,7 +69,7 @@ static void expect_words_fit(const struct tuned_launch *launch) {
     const struct gpu_grid *grid = &launch->grid;
     size_t per_column = !p->tally_pitch ? grid->height : p->pixels > TUNED_ONE_TALLY ? 2 : 1;
     size_t words = 2 * per_column * p->run.divisor;
-    int most_columns = grid->threads * (launch->key.wide ? TUNED_WORDS_WIDE : 1);
+    int most_columns = grid->threads * (launch->key.layout == WORDS_WIDE ? TUNED_WORDS_WIDE : 1);
     assert_int_equal(grid->cooperative + grid->clustered, grid->height > 1);
     assert_int_equal(grid->cooperative, launch->shape.cooperative);
     assert_in_range(p->inbox_words, grid->clustered * p->run.divisor,
@@ -236,7 +236,7 @@ static void mark_words(const struct tuned_task *task, const struct tuned_launch 
     int64_t sheet = block / runs / parts * p->sheet_elements, end = sheet + p->sheet_elements;
     int64_t columns = innorm_min(p->run.divisor, p->width - channel);
     assert_int_equal(p->stride.divisor % 4, 0);
-    if (launch->key.flat) {
+    if (launch->key.layout != WORDS_RUNS) {
         int64_t threads = launch->grid.threads,
                 first = sheet - ((sheet + task->shifted) & p->skew_mask);
         for (int64_t at = 4 * part * threads; at < 4 * innorm_min((part + 1) * threads, p->busy);

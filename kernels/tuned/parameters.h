@@ -224,6 +224,9 @@ enum tuned_path {
     PATH_BACKWARD = PATH_COUNT /* only a name here; see kernels/backward/ */
 };
 
+/* A wide block is a flat one with more columns than threads. */
+enum words_layout { WORDS_RUNS, WORDS_FLAT, WORDS_WIDE, WORDS_LAYOUTS };
+
 #define ANY_ACTIVATION ((enum activation)(ACTIVATION_GELU + 1))
 
 /* Names one compiled kernel of a pair of dtypes. */
@@ -237,8 +240,8 @@ struct kernel_key {
     bool scalar; /* one element to a vector: for any alignment */
     bool halved; /* half as many elements to a vector */
     bool wrapped;
-    bool flat : 1, wide : 1; /* on the words path */
-    bool general;            /* see epilogue.cuh */
+    uint8_t layout; /* on the words path: an enum words_layout */
+    bool general;   /* see epilogue.cuh */
     bool irregular; /* ragged if planar; otherwise flat, skewed, halved, or an uneven ring */
 };
 

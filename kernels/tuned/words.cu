@@ -14,9 +14,9 @@ template <bool SIGNED, bool FLAT, bool WIDE> static auto kernel_for(kernel_key k
 }
 
 template <bool SIGNED> static auto kernel_for(kernel_key key) {
-    return key.wide   ? kernel_for<SIGNED, true, true>(key)
-           : key.flat ? kernel_for<SIGNED, true, false>(key)
-                      : kernel_for<SIGNED, false, false>(key);
+    return key.layout == WORDS_WIDE   ? kernel_for<SIGNED, true, true>(key)
+           : key.layout != WORDS_RUNS ? kernel_for<SIGNED, true, false>(key)
+                                      : kernel_for<SIGNED, false, false>(key);
 }
 
 const void *tuned_kernel_words(kernel_key key, bool is_signed) {

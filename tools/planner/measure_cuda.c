@@ -194,7 +194,7 @@ static int team_of(const struct gpu_grid *grid) {
 
 static void measure_forward(long most) {
     innorm_message why;
-    long taken[PATH_COUNT][3][3] = {0};
+    long taken[PATH_COUNT][3][WORDS_LAYOUTS] = {0};
     candidates_visit(&rig.task, collect_forward, NULL);
     qsort(rig.shapes, (size_t)rig.shape_count, sizeof *rig.shapes, by_cost);
     for (struct shape *s = rig.shapes; s < rig.shapes + rig.shape_count; s++) {
@@ -202,7 +202,7 @@ static void measure_forward(long most) {
         bool is_hopeless = s->cost > HOPELESS * rig.shapes->cost;
         struct kernel_key key = s->forward.key;
         bool words = key.path == PATH_WORDS;
-        if (taken[key.path][words ? team_of(&s->forward.grid) : 0][key.flat + key.wide]++ >=
+        if (taken[key.path][words ? team_of(&s->forward.grid) : 0][key.layout]++ >=
             (is_hopeless ? MOST_HOPELESS
              : words     ? (most + 2) / 3
                          : most))

@@ -78,7 +78,6 @@ __device__ __forceinline__ void prefetch_sheet_head(const words_parameters &p, u
                        piece, 16 * p.head_vectors);
 }
 
-/* A block is wide if it has more columns than threads. */
 template <bool SIGNED, bool FLAT, bool WIDE, activation ACTIVATION, bool GENERAL>
 __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     words_kernel(const __grid_constant__ words_parameters p) {

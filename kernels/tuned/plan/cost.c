@@ -17,9 +17,9 @@ static enum cost_family family_of(const struct tuned_task *task,
     case PATH_TILE:
         return FAMILY_TILE;
     case PATH_WORDS:
-        return launch->key.wide   ? FAMILY_WIDE_WORDS
-               : launch->key.flat ? FAMILY_FLAT_WORDS
-                                  : FAMILY_WORD_RUNS;
+        return launch->key.layout == WORDS_WIDE   ? FAMILY_WIDE_WORDS
+               : launch->key.layout != WORDS_RUNS ? FAMILY_FLAT_WORDS
+                                                  : FAMILY_WORD_RUNS;
     case PATH_THREAD:
         return planar ? FAMILY_QUADS : launch->key.scalar ? FAMILY_SPREAD : FAMILY_THREAD;
     case PATH_RING:
@@ -120,10 +120,10 @@ static void describe_words(const struct tuned_task *task, const struct tuned_lau
     w->merging = fmax(log2(32.0 / p->lane_period), 0) / 1e1;
     w->totals = run;
     w->relay = p->tally_pitch > 0;
-    w->irregular = !launch->key.flat && p->row_words.divisor * 4 > p->run.divisor;
+    w->irregular = launch->key.layout == WORDS_RUNS && p->row_words.divisor * 4 > p->run.divisor;
     w->column_passes = ceil(run / launch->shape.threads) - 1;
     w->split_sectors = p->stride.divisor % 32 ? 0.25 : 0;
-    if (launch->key.flat)
+    if (launch->key.layout != WORDS_RUNS)
         return;
     w->run_bytes = run;
     w->pixel_bytes = p->width;

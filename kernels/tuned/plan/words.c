@@ -25,8 +25,9 @@ struct kernel_key words_key(const struct tuned_task *task, const struct launch_s
     return (struct kernel_key){
         .path = PATH_WORDS,
         .activation = task_folds(task) ? operation_of(&task->problem).activation : ANY_ACTIVATION,
-        .flat = shape->channels == 0,
-        .wide = shape->channels == 0 && summed > shape->threads,
+        .layout = shape->channels           ? WORDS_RUNS
+                  : summed > shape->threads ? WORDS_WIDE
+                                            : WORDS_FLAT,
         .general = task->general,
     };
 }
@@ -45,7 +46,9 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     int64_t chunks = innorm_ceil_div(p->words, TUNED_CHUNK);
     if (chunks > slots && (shape->per_sm == 0 || slots < 2))
         return "shared memory holds too little of it; a smaller block, or per_sm, may do";
-    int64_t rows = launch->key.flat ? innorm_ceil_div(WORD * shape->threads, p->width) : p->rows;
+    int64_t rows = launch->key.layout != WORDS_RUNS
+                       ? innorm_ceil_div(WORD * shape->threads, p->width)
+                       : p->rows;
     if (p->words > MOST_SUMMED ||
         innorm_min(p->words * rows + 2 * WORD, p->pixels) > 2 * MOST_SUMMED)
         return "a block's sums would not fit 32 bits";
@@ -83,7 +86,7 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
     int64_t width = task->block_channels, pixels = task->problem.spatial;
     int64_t run = shape->channels ? shape->channels : width, parts = innorm_max(shape->parts, 1);
     int64_t runs = innorm_ceil_div(width, run), unit = words_unit(task, run);
-    bool flat = launch->key.flat, clustered = parts > 1 && !shape->cooperative;
+    bool flat = launch->key.layout != WORDS_RUNS, clustered = parts > 1 && !shape->cooperative;
     bool may_grow =
         shape->per_sm > 0 &&
         (!shape->cooperative || task->sheets * parts <= shape->per_sm * task->gpu.multiprocessors);
@@ -100,8 +103,8 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
     int64_t share = innorm_ceil_div(run, parts);
     int64_t sector = stride % (WORD * SECTOR_WORDS) ? WORD : WORD * SECTOR_WORDS;
     int64_t lines = innorm_ceil_div(run, LINE_WORDS) * (1 + (pixels > TUNED_ONE_TALLY));
-    bool has_boards =
-        !launch->key.wide && parts <= TUNED_WORDS_BOARD && pixels <= TUNED_MAX_BYTE_SUMS / 2;
+    bool has_boards = launch->key.layout != WORDS_WIDE && parts <= TUNED_WORDS_BOARD &&
+                      pixels <= TUNED_MAX_BYTE_SUMS / 2;
     int64_t team_words = 2 * (has_boards ? parts * run : lines * LINE_WORDS);
     struct words_parameters *p = &launch->parameters.words;
     *p = (struct words_parameters){

@@ -135,13 +135,14 @@ static void exchange_terms(const struct work *w, const struct spread *s, double 
     if (!w->grid->cooperative)
         return;
     terms[w->relay ? TERM_relay : TERM_board] = 1;
-    terms[w->relay ? TERM_later_relays : TERM_later_boards] = (s->in_a_row - 1) / s->together;
+    terms[TERM_later_teams] = (s->in_a_row - 1) / s->together;
     terms[TERM_unprefetched] = !w->prefetch * (s->in_a_row - 1) / s->together;
     terms[TERM_board_parts] = w->parts / 1e2;
     /* What a thread reads of the board, and what all of them do. */
     terms[TERM_polled] = !w->relay * w->parts * w->totals / w->grid->threads / 1e1;
     terms[TERM_later_polled] = terms[TERM_polled] * (s->in_a_row - 1) / s->together;
-    terms[TERM_relay_words] = w->relay * w->totals * w->grid->blocks / 1e5;
+    terms[TERM_team_words] = w->totals * w->grid->blocks / 1e5;
+    terms[TERM_later_team_parts] = terms[TERM_later_teams] * w->parts / 1e2;
     terms[TERM_board_words] = !w->relay * w->parts * w->totals * w->grid->blocks / 1e6;
 }
 

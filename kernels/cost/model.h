@@ -64,13 +64,13 @@ enum cost_part {
     X(EXPOSED, merged) X(EXPOSED, cluster) X(EXPOSED, cluster_parts) X(EXPOSED, board) \
     X(EXPOSED, board_parts) X(EXPOSED, board_words) X(EXPOSED, polled) X(EXPOSED, relay) \
     X(EXPOSED, second_wave) \
-    X(EXPOSED, crowded) X(EXPOSED, later_boards) X(EXPOSED, later_relays) X(EXPOSED, unprefetched) \
+    X(EXPOSED, crowded) X(EXPOSED, later_teams) X(EXPOSED, later_team_parts) X(EXPOSED, unprefetched) \
     X(EXPOSED, last_sectors) X(EXPOSED, large_cluster) X(EXPOSED, sample_trips) \
     X(EXPOSED, last_turn) X(EXPOSED, later_polled) X(EXPOSED, unused_held) X(EXPOSED, lone_sectors) \
     X(MULTIPROCESSOR, smooth_values) X(EXPOSED, last_smooth_values) X(EXPOSED, column_passes) \
     X(MULTIPROCESSOR, byte_values) X(MULTIPROCESSOR, byte_warps) X(EXPOSED, own_byte_values) \
     X(EXPOSED, last_byte_values) X(EXPOSED, byte_turns) X(LATENCY, heavy_values) \
-    X(MEMORY, sectors_apart) X(EXPOSED, relay_words) X(EXPOSED, columns) X(MULTIPROCESSOR, turn_columns)
+    X(MEMORY, sectors_apart) X(EXPOSED, team_words) X(EXPOSED, columns) X(MULTIPROCESSOR, turn_columns)
 // clang-format on
 
 #define TERM_NAME(part, name) TERM_##name,

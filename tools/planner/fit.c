@@ -44,12 +44,14 @@ static double regret(const struct timed_case *c, size_t shape) {
     double us = c->shapes[shape].us, lost = log(us / c->best_us);
     double beyond =
         c->copy_us > LEAST_CLIFF_US ? log(us / fmax(c->best_us, CLIFF * c->copy_us)) : 0;
-    return lost * (1 + fmin(8 * lost, 3)) + 12 * fmin(fmax(beyond, 0), 0.15);
+    return lost * (1 + fmin(24 * lost, 9)) + 12 * fmin(fmax(beyond, 0), 0.15);
 }
 
 static void add_case_slopes(weights_t slopes, weights_t weights, const struct timed_case *c,
                             double softness) {
     double logs[c->count], chances[c->count], parts[PARTS], lowest = INFINITY, total = 0, loss = 0;
+    double stake =
+        fmin(fmax(c->copy_us / 15, 1), 10); /* large tensors are few, and lose the most */
     for (size_t i = 0; i < c->count; i++)
         lowest = fmin(lowest, logs[i] = log(estimate(weights, &c->shapes[i], parts)));
     for (size_t i = 0; i < c->count; i++)
@@ -60,7 +62,7 @@ static void add_case_slopes(weights_t slopes, weights_t weights, const struct ti
         double us = c->shapes[i].us;
         double choice = chances[i] * (loss - regret(c, i)) / softness;
         double error = 2 * (logs[i] - log(us)) * c->best_us / us / (double)c->count;
-        add_slopes(slopes, weights, &c->shapes[i], choice + ERROR_WEIGHT * error);
+        add_slopes(slopes, weights, &c->shapes[i], stake * (choice + ERROR_WEIGHT * error));
     }
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Several rules may arrive at one shape, close together. */
-enum { REMEMBERED = 32 };
+enum { REMEMBERED = 256 }; /* as the words path may repeat a shape that much later */
 
 struct offered {
     struct launch_shape latest[REMEMBERED];
@@ -28,7 +28,7 @@ static void offer(const struct search *search, struct launch_shape shape) {
     struct tuned_launch launch;
     struct offered *offered = search->offered;
     shape.halved = search->task != search->whole;
-    for (int i = 0; i < REMEMBERED; i++)
+    for (unsigned i = 0; i < REMEMBERED && i < offered->count; i++)
         if (memcmp(&offered->latest[i], &shape, sizeof shape) == 0)
             return;
     offered->latest[offered->count++ % REMEMBERED] = shape;

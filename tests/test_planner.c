@@ -45,7 +45,8 @@ static int64_t up_to(int bits) {
 }
 
 static struct tuned_task task_of(innorm_problem problem, int card, enum alignment alignment) {
-    problem.output_dtype = problem.dtype;
+    if (problem.output_dtype == INNORM_FP32)
+        problem.output_dtype = problem.dtype;
     problem.input_scale = problem.output_scale = 1;
     struct tuned_task task = {
         .problem = problem, .gpu = CARDS[card].gpu, .occupancy = occupancy, .clusters = clusters};
@@ -58,6 +59,10 @@ static struct tuned_task random_task(int card, int element_bits) {
         innorm_problem problem = {.n = up_to(16), .c = up_to(12), .spatial = up_to(30)};
         problem.c *= lrand48() % 2 ? 8 : 1;
         problem.dtype = (innorm_dtype)(lrand48() % 5);
+        if (problem.dtype == INNORM_FP16 && lrand48() % 3 == 0)
+            problem.output_dtype = INNORM_INT8;
+        if (problem.dtype == INNORM_UINT8 && lrand48() % 3 == 0)
+            problem.output_dtype = INNORM_FP16;
         problem.format = (innorm_format)(lrand48() % 4);
         if (innorm_stored_elements(&problem) >> element_bits == 0)
             return task_of(problem, card, lrand48() % 2 ? ALIGNMENT_WHOLE : lrand48() % 3);
@@ -73,7 +78,9 @@ static void expect_words_fit(const struct tuned_launch *launch) {
     assert_int_equal(grid->cooperative + grid->clustered, grid->height > 1);
     assert_int_equal(grid->cooperative, launch->shape.cooperative);
     assert_in_range(p->inbox_words, grid->clustered * p->run.divisor,
-                    grid->clustered * most_columns);
+                    grid->clustered * (p->share.divisor == p->run.divisor
+                                           ? grid->height * p->run.divisor
+                                           : (uint32_t)most_columns));
     assert_true(!grid->cooperative ||
                 launch->workspace_bytes >= 8 * words * grid->blocks / grid->height);
     assert_true(p->segments == 1 || (p->segment > 0 && p->slots == 2 * p->segment));
@@ -408,7 +415,7 @@ static void a_key_without_effect_is_refused(void **state) {
         {"path=resident:threads=64:held=4:per_sm=8", "for the ring and words paths"},
         {"path=ring:threads=1024:held=4", "only the words path"},
         {"path=words:threads=64:held=4", "takes only threads"},
-        {"path=words:threads=64", "from 8 bits to 8"},
+        {"path=words:threads=64", "to 8 bits"},
         {"path=ring:threads=64:held=4:lanes=2", "not for a planar format"},
         {"path=ring:threads=64", "needs held"},
     };

@@ -1,5 +1,6 @@
 /* The kernels that are compiled for a pair of dtypes. Each costs build time, so the plain class of
- * epilogue exists only where the dtypes match, and scalar kernels only in the most general form. */
+ * epilogue exists only where the dtypes match or for tiles, and scalar kernels only in the most
+ * general form. */
 #pragma once
 
 #include "tuned/addressing/bundle.cuh"
@@ -109,7 +110,7 @@ template <class Layout> static const void *ring(int held) {
 }
 
 template <class In, class Out, int V, bool GENERAL, int FEW = 2> static const void *tile(int few) {
-    if constexpr (sizeof(In) > 1 || FEW > TUNED_TILE_BYTES)
+    if constexpr ((sizeof(In) > 1 && sizeof(Out) > 1) || FEW > TUNED_TILE_FEW)
         return address(tile_kernel<In, Out, V, GENERAL>);
     else
         return few == FEW ? address(tile_kernel<In, Out, V, GENERAL, FEW>)
@@ -237,6 +238,9 @@ template <class In, class Out> static const void *find_kernel(kernel_key key) {
         return nullptr;
     if (key.scalar)
         return key.halved ? nullptr : scalar_kernel<In, Out>(key);
+    if constexpr (sizeof(Out) == 1)
+        if (key.path == PATH_TILE && !key.general)
+            return tile<In, Out, VECTOR<In, Out>, false>(key.width);
     if constexpr (std::is_same_v<In, Out>)
         if (!key.general)
             return vector_kernel<In, Out, false>(key);

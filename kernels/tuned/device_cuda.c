@@ -7,7 +7,7 @@ static const void *kernel_of(const innorm_problem *problem, struct kernel_key ke
         [INNORM_UINT8] = tuned_kernel_bytes,
     };
     if (key.path == PATH_WORDS)
-        return tuned_kernel_words(key, problem->dtype == INNORM_INT8);
+        return tuned_kernel_words(key, problem);
     if (problem->dtype == problem->output_dtype)
         return same[problem->dtype](key);
     return problem->dtype == INNORM_FP16 ? tuned_kernel_quantize(key)
@@ -75,6 +75,10 @@ enum alignment alignment_of(const innorm_problem *problem, const innorm_tensors 
      : (launch)->shape.path == PATH_TILE ? &(launch)->parameters.tile.name                         \
                                          : &(launch)->parameters.slab.name)
 
+static int64_t stored_bytes(const innorm_problem *problem) {
+    return innorm_stored_elements(problem) * innorm_dtype_bytes(problem->dtype);
+}
+
 /* A ring of one round gains nothing: its teams do not share multiprocessors. */
 static struct stagger stagger_in(const struct tuned_task *task, const struct tuned_launch *launch) {
     const innorm_problem *problem = &task->problem;
@@ -82,7 +86,7 @@ static struct stagger stagger_in(const struct tuned_task *task, const struct tun
     int64_t parts = innorm_max(launch->shape.parts, 1), teams = launch->grid.blocks / parts;
     int64_t turns = ring ? launch->parameters.slab.slabs : teams;
     int64_t first_wave = innorm_min(teams, launch->capacity / parts);
-    double bytes = (double)innorm_stored_elements(problem) * innorm_dtype_bytes(problem->dtype);
+    double bytes = (double)stored_bytes(problem);
     bool heavy = task->general || operation_of(problem).activation >= ACTIVATION_SILU;
     double most_cycles = task_is_given(task) || launch->shape.path == PATH_LOOSE ? 0
                          : ring                             ? (turns > first_wave ? INFINITY : 0)
@@ -97,8 +101,8 @@ static struct stagger stagger_in(const struct tuned_task *task, const struct tun
 
 static void share_head(const struct tuned_task *task, struct tuned_launch *launch) {
     int64_t first_wave = innorm_min(launch->grid.blocks, launch->capacity);
-    int64_t bytes = innorm_min(HEAD_BYTES / first_wave,
-                               task->sheets * task->sheet_elements / launch->grid.blocks);
+    int64_t bytes =
+        innorm_min(HEAD_BYTES / first_wave, stored_bytes(&task->problem) / launch->grid.blocks);
     launch->parameters.words.head_blocks = (uint16_t)(bytes >= 16 ? first_wave : 0);
     launch->parameters.words.head_vectors = (uint16_t)innorm_min(bytes / 16, UINT16_MAX);
 }

@@ -27,13 +27,14 @@ enum {
     TUNED_QUAD = 4,           /* instances; see paths/quads.cuh, spread.cuh and tile.cuh */
     TUNED_QUAD_PIXELS = 6,    /* the most that a planar one has */
     TUNED_THREAD_PIXELS = 20, /* the most that any instance on the thread path has */
-    TUNED_TILE_BUNCH = 4,     /* pixels of bytes that a lane of the tile path takes at once */
-    TUNED_TILE_BYTES = 10,    /* the most of an instance that the tile path keeps in registers */
+    TUNED_TILE_BUNCH = 4,     /* pixels that a lane of the tile path takes at once */
+    TUNED_TILE_FEW = 10,      /* the most of an instance that the tile path keeps in registers */
     TUNED_PIVOT_SAMPLES = 8,  /* see reduction/totals.cuh */
     TUNED_GROUP_ENTRIES = 8,  /* that a thread adds up at once; see reduction/group_totals.cuh */
     TUNED_MAX_BYTE_SUMS = 1 << 21, /* values of an 8-bit instance whose totals one word holds */
     TUNED_WORDS_THREADS = 1024,
-    TUNED_WORDS_LEAD = 4,      /* chunks that are on their way to a thread's registers */
+    TUNED_WORDS_LEAD = 4,      /* chunks of bytes that are on their way to a thread's registers */
+    TUNED_WORD_ENDS = 8,       /* see addressing/word_ends.cuh */
     TUNED_WORDS_WIDE = 4,      /* columns that a thread of a wide block concludes */
     TUNED_WORDS_BOARD = 8,     /* the most parts for which a board is quicker than a tally */
     TUNED_TALLY_BITS = 10,     /* that count the parts; see reduction/tally.cuh */
@@ -137,10 +138,10 @@ struct batch_parameters {
     bool tiny; /* a thread takes whole instances, and several */
 };
 
-/* The constants of SiLU and GELU, for an output in 8 bits; see epilogue/steps.cuh. */
+/* The constants of the smooth activations, for an output in 8 bits; see epilogue/steps.cuh. */
 #define SILU_FLOOR 0x1p-28F
 struct step_curves {
-    float gelu[GELU_TERMS], silu;
+    float gelu[GELU_TERMS], silu, step;
 };
 
 /* See addressing/tile.cuh. A column is an instance, or a channel of padding. */
@@ -156,7 +157,7 @@ struct tile_parameters {
     int pitch, height; /* places to the next pixel, and past a sheet's last */
     struct fastdiv row_vectors;
     int rows_at_once;                   /* that a block's threads copy */
-    int residual_offset, output_offset; /* bytes into shared memory; y as large as x replaces it */
+    int residual_offset, output_offset; /* bytes into shared memory; y replaces x if it fits */
     bool ragged;                        /* some rows begin or end within a vector */
 
     /* See addressing/tile_quad.cuh. */
@@ -172,15 +173,17 @@ struct tile_parameters {
     struct fastdiv stored_channels; /* of a sample */
     uint32_t weights, over_weights; /* the values in scale, and 2^32 over them, rounded down */
 
-    /* Bytes only: the whole bunches that every member has, and the places that those span. */
+    /* With bytes on either side: the whole bunches that every member has, and the places that those
+     * span. */
     int bunches, bunched;
+    bool folds; /* see task_folds_steps() */
     struct step_curves curves;
-    /* From a member's pixel to each of its next ones. An access adds a constant for nothing, but
-     * ptxas 13.0 would work out and keep an address that a load and a store shared. */
-    int load_steps[TUNED_TILE_BYTES], store_steps[TUNED_TILE_BYTES];
+    /* Bytes from a member's pixel to each of its next ones. An access adds a constant for nothing,
+     * but ptxas 13.0 would work out and keep an address that a load and a store shared. */
+    int load_steps[TUNED_TILE_FEW], store_steps[TUNED_TILE_FEW];
 };
 
-/* See addressing/words.cuh. Sizes are in bytes. */
+/* See addressing/words.cuh. Sizes are in elements. */
 struct words_parameters {
     uint32_t sheet_elements, width; /* the latter of a sheet */
     uint32_t last_pixel;            /* where that begins */
@@ -196,7 +199,7 @@ struct words_parameters {
     int table_offset, table_pitch;      /* into shared memory; see WordTable */
     struct operation op;
     int slots;  /* chunks that a thread has in shared memory */
-    bool folds; /* the activation is that of a plain kernel */
+    bool folds; /* see task_folds_steps() */
     struct step_curves curves;
     uint32_t bytes[4];     /* a 1 in each byte of a word, which ptxas would set up at each use */
     int words;             /* the most that a thread has */
@@ -210,6 +213,10 @@ struct words_parameters {
     uint32_t tally_pitch;
     int inbox_offset, inbox_words; /* the latter is 0 unless the team is a cluster */
     struct fastdiv share;          /* the columns that each of its blocks adds up */
+
+    /* Only for fp16; see reduction/word_moments.cuh. */
+    int entries_offset, members_shift;
+    uint32_t team_rows; /* pixels that the team takes at a step */
 };
 
 enum tuned_path {
@@ -219,7 +226,7 @@ enum tuned_path {
     PATH_THREAD, /* instances of a few pixels, each within one thread */
     PATH_LOOSE,  /* groups of any size and place, an element at a time */
     PATH_TILE,   /* short instances of any layout and alignment, in shared memory */
-    PATH_WORDS,  /* interleaved bytes of any width and alignment, four to a thread */
+    PATH_WORDS,  /* interleaved, from 8 bits or to them: four elements to a thread */
     PATH_COUNT,
     PATH_BACKWARD = PATH_COUNT /* only a name here; see kernels/backward/ */
 };
@@ -254,7 +261,7 @@ const void *tuned_kernel_fp32(struct kernel_key key);
 const void *tuned_kernel_fp16(struct kernel_key key);
 const void *tuned_kernel_bf16(struct kernel_key key);
 const void *tuned_kernel_bytes(struct kernel_key key);
-const void *tuned_kernel_words(struct kernel_key key, bool is_signed);
+const void *tuned_kernel_words(struct kernel_key key, const innorm_problem *problem);
 const void *tuned_kernel_quantize(struct kernel_key key);
 const void *tuned_kernel_dequantize(struct kernel_key key);
 

@@ -1,4 +1,5 @@
 #include "emulator.h"
+#include "pins.h"
 #include "support/testing.h"
 #include "tensor/dtype.h"
 #include "trial.h"
@@ -10,25 +11,6 @@
 
 /* Each case tries about this many of its tunings, and successive cases try different ones. */
 enum { TUNINGS_TRIED = 4 };
-
-static innorm_status run(const void *plan, const innorm_tensors *tensors, innorm_message *why) {
-    return innorm_run(plan, tensors, NULL, why);
-}
-
-static innorm_plan *plan_for(const struct host_case *h, const char *tuning) {
-    innorm_options options = {.size = sizeof options, .device = INNORM_CUDA, .tuning = tuning};
-    innorm_plan *plan;
-    innorm_message why;
-    if (innorm_plan_create(&h->inputs.problem, &options, &plan, &why) != INNORM_OK)
-        fail_msg("%s: %s", h->inputs.of->id, why.text);
-    return plan;
-}
-
-static void try_plan(const struct host_case *h, const innorm_plan *plan) {
-    char label[256];
-    innorm_plan_describe(plan, NULL, label, sizeof label);
-    run_trial(h, &(struct planned){label, run, plan, innorm_workspace_size(plan)});
-}
 
 struct sweep {
     const struct host_case *h;
@@ -63,21 +45,6 @@ static void try_tuned(const struct host_case *h) {
     candidates_visit(&task, count_shape, &count);
     struct sweep sweep = {h, getenv("INNORM_ALL_TUNINGS") ? 1 : count / TUNINGS_TRIED + 1};
     candidates_visit(&task, try_shape, &sweep);
-}
-
-static void try_pin(const char *pin, struct host_case *h) {
-    innorm_plan *plan = plan_for(h, pin);
-    try_plan(h, plan);
-    innorm_plan_destroy(plan);
-    host_case_close(h);
-}
-
-/* For an input that the test has changed. */
-static void try_pin_anew(const char *pin, struct host_case *h) {
-    struct error err;
-    reference_free(&h->reference);
-    assert_true(reference_make(&h->reference, &h->inputs, &err));
-    try_pin(pin, h);
 }
 
 /* Thread 124 has a vector in the first slab of its block, and none in the second. */
@@ -170,190 +137,6 @@ static void a_wrapped_sheet_makes_good_a_poor_pivot(void **state) {
             for (int pixel = 17; pixel < 137; pixel += 17)
                 dtype_store(INNORM_FP32, h->inputs.x, host_case_offset(h, n, 2 * n, pixel), 1e4);
         try_pin_anew("path=resident:threads=64:row_pixels=8:held=4:parts=2:cooperative=1", h);
-    }
-}
-
-/* Tiles of several sheets and of runs, with one lane to a quad and with several. */
-static void tiles(void **state) {
-    (void)state;
-    static const char *const keys[] = {
-        "'format': 'nhwc', 'dtype': 'int8', 'save_stats': true, 'offset': 1, 'activation': 'gelu'",
-        "'format': 'nhwc', 'dtype': 'uint8', 'residual': true, 'in_place': true",
-        "'format': 'nhwc', 'dtype': 'fp32', 'activation': 'silu', 'in_place': true",
-        "'format': 'nhwc', 'dtype': 'fp32', 'in_place': true, 'data': {'kind': 'outlier'}",
-        "'format': 'nhwc', 'activation': 'sigmoid', 'residual': true, 'output_dtype': 'uint8'",
-        "'format': 'nhwc', 'dtype': 'int8', 'output_dtype': 'fp16', 'offset': 11",
-        "'format': 'hwc8', 'activation': 'sigmoid', 'affine': 'sample', 'save_stats': true",
-        "'format': 'hwc8', 'dtype': 'bf16', 'offset': 1, 'activation': 'silu'",
-    };
-    /* The channels of a tile are a whole number of samples with padding, and without. */
-    static const struct {
-        const char *shape;
-        int lanes, channels, turns;
-    } trials[] = {{"700x3x1", 1, 480, 2}, {"333x3x2", 1, 360, 2}, {"99x2x64", 2, 40, 0},
-                  {"21x5x45", 4, 40, 2},  {"99x5x3", 1, 200, 3},  {"7x136x4", 1, 136, 3},
-                  {"9x3x999", 32, 3, 2},  {"5x131x5", 1, 66, 2},  {"2x67x50", 8, 5, 0},
-                  {"5x96x33", 2, 64, 4},  {"3x19x6", 1, 7, 1},    {"9x40x7", 1, 80, 2},
-                  {"4x67x10", 1, 34, 0}};
-    emulator_reset();
-    for (size_t i = 0; i < sizeof trials / sizeof *trials; i++)
-        for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
-            char pin[80];
-            snprintf(pin, sizeof pin,
-                     "path=tile:threads=160:instance_lanes=%d:channels=%d:turns=%d",
-                     trials[i].lanes, trials[i].channels, trials[i].turns);
-            try_pin(pin, host_case_open("{'shape': '%s', %s}", trials[i].shape, keys[k]));
-        }
-    try_pin("path=tile:threads=64:instance_lanes=2:channels=96",
-            host_case_open("{'shape': '9x40x25', 'format': 'chw32', 'dtype': 'int8', "
-                           "'output_dtype': 'fp16', 'epsilon': 0, 'save_stats': true}"));
-    try_pin(
-        "path=tile:threads=64:instance_lanes=1:channels=250",
-        host_case_open("{'shape': '99x7x9', 'dtype': 'int8', 'offset': 3, 'save_stats': true}"));
-}
-
-/* Flat sheets, wide ones and runs; lone blocks, clusters, boards and tallies; all in the slots, and
- * read again. Samples of an odd size begin at every skew. */
-static void words(void **state) {
-    (void)state;
-    static const char *const keys[] = {
-        "'dtype': 'int8', 'save_stats': true, 'affine': 'sample', 'activation': 'gelu'",
-        "'dtype': 'int8', 'activation': 'silu', 'in_place': true, 'offset': 2",
-        "'dtype': 'int8', 'activation': 'wsilu', 'residual': true, 'offset': 1",
-        "'dtype': 'uint8', 'activation': 'gelu', 'residual': true, 'in_place': true",
-        "'dtype': 'uint8', 'activation': 'relu', 'residual': true, 'offset': 3, 'pre_bias': true",
-        "'dtype': 'uint8', 'activation': 'sigmoid', 'save_stats': true, 'affine': false",
-        "'dtype': 'int8', 'activation': 'silu', 'output_scale': 0.001, 'residual': true",
-    };
-    static const char *const trials[][2] = {
-        {"4x3x333", "threads=96"},
-        {"3x2x1001", "threads=64:parts=3"},
-        {"4x35x77", "threads=96:parts=2:cooperative=1"},
-        {"3x35x211", "threads=64:parts=8"},
-        {"3x100x21", "threads=32"},
-        {"3x127x45", "threads=32:parts=4"},
-        {"3x101x99", "threads=64:parts=3:cooperative=1"},
-        {"2x75x150", "threads=32:parts=20:cooperative=1"},
-        {"3x24x333", "threads=32:parts=5"},
-        {"2x64x50", "threads=64:channels=24"},
-        {"2x23x70", "threads=64:channels=5"},
-        {"4x67x45", "threads=96:channels=33:parts=2"},
-        {"2x130x31", "threads=160:channels=61"},
-        {"3x19x999", "threads=32:per_sm=32"},
-        {"2x71x1203", "threads=64:channels=25:parts=2:per_sm=16"},
-        {"1x3x70001", "threads=128:parts=9:per_sm=8:cooperative=1"},
-    };
-    emulator_reset();
-    emulated_device.sms = 8;
-    for (size_t i = 0; i < sizeof trials / sizeof *trials; i++)
-        for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
-            char pin[80];
-            snprintf(pin, sizeof pin, "path=words:%s", trials[i][1]);
-            try_pin(pin,
-                    host_case_open("{'shape': '%s', 'format': 'nhwc', %s}", trials[i][0], keys[k]));
-        }
-    for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
-        try_pin("path=words:threads=64:parts=2",
-                host_case_open("{'shape': '2x70x99', 'format': 'chw32', %s}", keys[k]));
-        try_pin("path=words:threads=64:channels=20",
-                host_case_open("{'shape': '3x35x99', 'format': 'hwc8', %s}", keys[k]));
-    }
-}
-
-/* Too many parts, too few threads to share out the columns, and no room for an inbox. */
-static void words_that_make_no_cluster_cooperate(void **state) {
-    (void)state;
-    static const char *const trials[][2] = {
-        {"1x3x9001", "path=words:threads=32:parts=17"},
-        {"2x62x99", "path=words:threads=32:channels=31:parts=3"},
-        {"1x256x1792", "path=words:threads=1024:parts=2"},
-    };
-    emulator_reset();
-    for (size_t i = 0; i < sizeof trials / sizeof *trials; i++) {
-        struct host_case *h =
-            host_case_open("{'shape': '%s', 'format': 'nhwc', 'dtype': 'int8'}", trials[i][0]);
-        innorm_plan *plan = plan_for(h, trials[i][1]);
-        char detail[256];
-        innorm_plan_describe(plan, NULL, detail, sizeof detail);
-        assert_contains(detail, "cooperative=1");
-        try_plan(h, plan);
-        innorm_plan_destroy(plan);
-        host_case_close(h);
-    }
-}
-
-/* The residual stays aligned, or moves with x at an offset of 3; see trial.c. */
-static void tiles_fetch_a_residual_at_any_skew(void **state) {
-    (void)state;
-    static const char *const types[] = {
-        "'dtype': 'int8', 'activation': 'sigmoid'", "'dtype': 'fp32'",
-        "'dtype': 'fp16', 'output_dtype': 'int8', 'activation': 'silu', 'output_scale': 0.03",
-        "'dtype': 'uint8', 'output_dtype': 'fp16', 'activation': 'gelu'"};
-    static const char *const trials[][3] = {
-        {"9x128x5", "nhwc", "threads=32:instance_lanes=1:channels=128:turns=2"},
-        {"3x256x7", "nhwc", "threads=32:instance_lanes=1:channels=128"},
-        {"5x67x19", "nhwc", "threads=32:instance_lanes=2:channels=23:turns=2"},
-        {"7x11x9", "nchw", "threads=32:instance_lanes=1:channels=30"},
-    };
-    emulator_reset();
-    for (size_t i = 0; i < sizeof trials / sizeof *trials; i++)
-        for (size_t k = 0; k < sizeof types / sizeof *types; k++)
-            for (int offset = 0; offset <= 15; offset += 3) {
-                char pin[80];
-                snprintf(pin, sizeof pin, "path=tile:%s", trials[i][2]);
-                try_pin(pin,
-                        host_case_open(
-                            "{'shape': '%s', 'format': '%s', 'residual': true, 'offset': %d, %s}",
-                            trials[i][0], trials[i][1], offset, types[k]));
-            }
-}
-
-/* Whole sectors would take more slots than there are; and a block has the most of some columns. */
-static void flat_words_fit_at_their_limits(void **state) {
-    (void)state;
-    emulator_reset();
-    try_pin("path=words:threads=416",
-            host_case_open("{'shape': '1x86x2300', 'format': 'nhwc', 'dtype': 'int8'}"));
-    enum { PIXELS = 528000 };
-    struct host_case *h = host_case_open(
-        "{'shape': '1x3x%d', 'dtype': 'uint8', 'format': 'nhwc', 'save_stats': true}", PIXELS);
-    for (int i = 0; i < 3 * PIXELS; i++)
-        ((uint8_t *)h->inputs.x)[i] = (uint8_t)(127 + i % 2);
-    try_pin_anew("path=words:threads=256:per_sm=1", h);
-}
-
-/* Plain 8-bit kernels fold the slope and the output's scale into other constants. */
-static void folded_activations_at_their_limits(void **state) {
-    (void)state;
-    static const char *const keys[] = {
-        "'dtype': 'int8', 'activation': 'leaky_relu', 'alpha': -1",
-        "'dtype': 'int8', 'activation': 'leaky_relu', 'alpha': -0.9999",
-        "'dtype': 'int8', 'activation': 'leaky_relu', 'alpha': 0",
-        "'dtype': 'int8', 'activation': 'leaky_relu', 'alpha': 1, 'output_scale': 0.001",
-        "'dtype': 'uint8', 'activation': 'leaky_relu', 'alpha': -0.5, 'residual': true",
-        "'dtype': 'uint8', 'activation': 'gelu', 'output_scale': 1e-6",
-        "'dtype': 'uint8', 'activation': 'gelu', 'output_scale': 1e-9",
-        "'dtype': 'int8', 'activation': 'gelu', 'output_scale': 1e9",
-    };
-    static const char *const pins[] = {"path=words:threads=96",
-                                       "path=tile:threads=32:instance_lanes=2:channels=35"};
-    emulator_reset();
-    for (size_t i = 0; i < sizeof pins / sizeof *pins; i++)
-        for (size_t k = 0; k < sizeof keys / sizeof *keys; k++)
-            try_pin(pins[i], host_case_open("{'shape': '3x35x77', 'format': 'nhwc', %s}", keys[k]));
-}
-
-/* The most values for one tally and for two, which fill one field or the other. */
-static void tallies_hold_the_longest_instances(void **state) {
-    (void)state;
-    emulator_reset();
-    emulated_device.sms = 9;
-    for (int pixels = TUNED_ONE_TALLY; pixels <= 1 << 23; pixels <<= 7) {
-        struct host_case *h = host_case_open(
-            "{'shape': '1x2x%d', 'dtype': 'uint8', 'format': 'nhwc', 'save_stats': true}", pixels);
-        for (int i = 0; i < 2 * pixels; i++)
-            ((uint8_t *)h->inputs.x)[i] = (uint8_t)((i % 2 ? 255 : 128) - i % 3);
-        try_pin_anew("path=words:threads=128:parts=33:per_sm=4:cooperative=1", h);
     }
 }
 
@@ -526,13 +309,6 @@ int main(void) {
         cmocka_unit_test(foreign_elements_leave_no_trace),
         cmocka_unit_test(wrapped_sheets),
         cmocka_unit_test(a_wrapped_sheet_makes_good_a_poor_pivot),
-        cmocka_unit_test(tiles),
-        cmocka_unit_test(words),
-        cmocka_unit_test(words_that_make_no_cluster_cooperate),
-        cmocka_unit_test(tiles_fetch_a_residual_at_any_skew),
-        cmocka_unit_test(flat_words_fit_at_their_limits),
-        cmocka_unit_test(folded_activations_at_their_limits),
-        cmocka_unit_test(tallies_hold_the_longest_instances),
         cmocka_unit_test(keys_overrule_the_best_shape_that_takes_them),
         cmocka_unit_test(quads_of_tiny_instances),
         cmocka_unit_test(spread_quads),

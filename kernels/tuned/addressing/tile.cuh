@@ -45,10 +45,11 @@ template <int V> class Tile {
         });
     }
 
-    template <class T> __device__ __forceinline__ void store(const T *from) const {
+    /* Each element of y lies at the start of a Place. */
+    template <class T, class Place> __device__ __forceinline__ void store(const Place *from) const {
         T *to = static_cast<T *>(p.op.y) + origin;
         each_vector<true>(skew, [&](int place, uint32_t index) {
-            store_global(to + index, load_packed<V>(from + place), p.op.keeps_output);
+            store_global(to + index, gathered<T, V>(from + place), p.op.keeps_output);
         });
         if (!p.ragged)
             return;
@@ -61,9 +62,9 @@ template <int V> class Tile {
             const int first = skew + row * p.pitch, edge = first + reach;
             const int quarter = (edge & -V) + own * W, place = (edge & -W) + own;
             if (edge & (V - 1) && quarter >= first && quarter + W <= first + length)
-                store_packed(to + index_of(row, quarter), load_packed<W>(from + quarter));
+                store_packed(to + index_of(row, quarter), gathered<T, W>(from + quarter));
             if (edge & (W - 1) && own < W && (unsigned)(place - first) < (unsigned)length)
-                store_packed(to + index_of(row, place), load_packed<1>(from + place));
+                store_packed(to + index_of(row, place), gathered<T, 1>(from + place));
         }
     }
 
@@ -72,6 +73,19 @@ template <int V> class Tile {
     int columns, sheets;   /* the former of a turn */
 
   private:
+    template <class T, int N, class Place>
+    static __device__ __forceinline__ Packed<T, N> gathered(const Place *from) {
+        const Packed<Place, N> places = load_packed<N>(from);
+        Packed<T, N> close;
+#pragma unroll
+        for (int w = 0; w < close.WORDS; w++)
+            close.word[w] = sizeof(Place) == sizeof(T)
+                                ? places.word[w]
+                                : __byte_perm(places.word[2 * w % places.WORDS],
+                                              places.word[(2 * w + 1) % places.WORDS], 0x6420);
+        return close;
+    }
+
     __device__ __forceinline__ bool is_run() const {
         return p.runs.divisor > 1;
     }

@@ -13,8 +13,8 @@ struct TileRow {
     int places, steps;
 };
 
-template <class Value> struct TileQuad {
-    static constexpr int Q = TUNED_QUAD, BUNCH = sizeof(Value) == 1 ? TUNED_TILE_BUNCH : 1;
+template <class Value, int BUNCH> struct TileQuad {
+    static constexpr int Q = TUNED_QUAD;
 
     /* A quad that lacks a column takes its first one again. In a tile that is not full, the last
      * columns hold anything. */
@@ -51,8 +51,8 @@ template <class Value> struct TileQuad {
         return column[j] < min(end, p.all_sheets * p.width);
     }
 
-    /* Calls f with arrays of this member's pixels. Bytes are bound by instructions, and go in
-     * bunches that share their addresses. */
+    /* Calls f with arrays of this member's pixels. With bytes on either side, instructions bind
+     * the kernel, so they go in bunches that share their addresses. */
     template <class F> __device__ __forceinline__ void each_bunch(F f) const {
         if (!exists)
             return;
@@ -72,7 +72,7 @@ template <class Value> struct TileQuad {
         }
         if constexpr (BUNCH > 1)
 #pragma unroll 1
-            for (row = own + p.bunched; row < p.height; row += p.load_steps[1]) {
+            for (row = own + p.bunched; row < p.height; row += p.pitch << members.shift) {
                 const TileRow rows[] = {{row, 0}};
                 f(rows);
             }
@@ -86,10 +86,26 @@ template <class Value> struct TileQuad {
         });
     }
 
+    /* The first bunch's rows, or with none all the rows. Returns 1 over the members' number of
+     * them.
+     */
+    template <class F> __device__ __forceinline__ float each_early_row(F f) const {
+        if constexpr (BUNCH > 1)
+            if (p.bunches) {
+                if (exists)
+#pragma unroll
+                    for (int k = 0; k < BUNCH; k++)
+                        f({first_row, k});
+                return __uint_as_float(__float_as_uint(1.0f / BUNCH) - (members.shift << 23));
+            }
+        each_row(f);
+        return p.op.inverse_count;
+    }
+
     /* An int for a byte, and otherwise a float. `offset` bytes on lies the residual. */
     __device__ __forceinline__ auto value(TileRow row, int j, int offset = 0) const {
-        const Value *from =
-            stepped(top[j], offset, 1) + row.places + (row.steps ? p.load_steps[row.steps] : 0);
+        const Value *from = stepped(stepped(top[j], offset, 1) + row.places,
+                                    row.steps ? p.load_steps[row.steps] : 0, 1);
         if constexpr (sizeof(Value) == 1) {
             uint32_t word = (int)*from;
             forget_value(word); /* a conversion from 8 bits is slower than one from 32 */
@@ -99,24 +115,14 @@ template <class Value> struct TileQuad {
         }
     }
 
-    /* Bit j of `skipped` leaves that column out. */
+    /* In the value's place, if it fits. */
     template <class Out>
-    __device__ __forceinline__ void store(TileRow row, Packed<Out, Q> y,
-                                          unsigned skipped = 0) const {
-        constexpr int BITS = 8 * (int)sizeof(Out);
-#pragma unroll
-        for (int j = 0; j < Q; j++)
-            if (!(skipped >> j & 1))
-                store_one(row, j, Packed<Out, 1>{{y.word[j * BITS / 32] >> j * BITS % 32}});
-    }
-
-    template <class Out>
-    __device__ __forceinline__ void store_one(TileRow row, int j, Packed<Out, 1> y) const {
-        Out *to =
-            sizeof(Value) == sizeof(Out)
-                ? reinterpret_cast<Out *>(top[j])
-                : reinterpret_cast<Out *>(shared_memory() + p.output_offset) + (top[j] - values());
-        store_packed(to + row.places + (row.steps ? p.store_steps[row.steps] : 0), y);
+    __device__ __forceinline__ void store(TileRow row, int j, Packed<Out, 1> y) const {
+        Out *to = sizeof(Value) >= sizeof(Out)
+                      ? reinterpret_cast<Out *>(top[j] + row.places)
+                      : reinterpret_cast<Out *>(shared_memory() + p.output_offset) +
+                            (top[j] - values()) + row.places;
+        store_packed(stepped(to, row.steps ? p.store_steps[row.steps] : 0, 1), y);
     }
 
     static __device__ __forceinline__ Value *values() {

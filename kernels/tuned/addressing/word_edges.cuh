@@ -1,6 +1,6 @@
-/* The edges of a warp's words, of which only the block's own bytes may be stored. Half a warp takes
- * one edge, with a lane for each byte of a chunk in that edge's slot. Such stores are slow to
- * leave, so those of the first two edges go out while the next chunk is worked on. */
+/* The edges of a warp's words of 8-bit output, of which only the block's own bytes may be stored.
+ * Half a warp takes one edge, with a lane for each byte of a chunk in that edge's slot. Such stores
+ * are slow to leave, so those of the first two edges go out while the next chunk is worked on. */
 #pragma once
 
 #include "tuned/addressing/words.cuh"
@@ -45,9 +45,9 @@ class WordEdges {
         : walk(of), first_pair(of, lanes()) {}
 
     /* For each chunk, once it is in the slots. */
-    __device__ __forceinline__ void store_first(const uint4 *slot, uint8_t *to, int most) const {
+    __device__ __forceinline__ void store_first(const uint4 *slot, void *to, int most) const {
         __syncwarp();
-        first_pair.store(slot, to, most);
+        first_pair.store(slot, static_cast<uint8_t *>(to), most);
     }
 
     /* Then for all the chunks of a segment, which ends where `most` has fallen to `end`. */
@@ -61,8 +61,8 @@ class WordEdges {
 #pragma unroll 2
             for (int most = walk.p.words - step; most > end; most -= TUNED_CHUNK) {
                 pair.store(slot, to, most);
-                slot += blockDim.x;
-                to = stepped(to, walk.stride(), TUNED_CHUNK);
+                slot += walk.slot_pitch();
+                to = walk.on(to, TUNED_CHUNK);
             }
         }
         __syncwarp();

@@ -1,23 +1,27 @@
-/* The gain and offset of each column of a block on the words path, and the writing from them. Each
- * plain activation has its own kernel, as choosing one after the sums would hold up the writing. A
- * general kernel takes a residual. SiLU and GELU have their own, and one more takes ANY_ACTIVATION,
- * of which it still folds those of a plain kernel. */
+/* The gain and offset of each column of a block on the words path, and the writing from them.
+ *
+ * From 8 bits to 8, each plain activation has its own kernel, as choosing one after the sums would
+ * hold up the writing. A general kernel takes a residual. SiLU and GELU have their own, and one
+ * more takes ANY_ACTIVATION, of which it still folds those of a plain kernel. A change of dtype has
+ * more time for each element, and only kernels for ANY_ACTIVATION. */
 #pragma once
 
 #include "tuned/addressing/word_edges.cuh"
+#include "tuned/addressing/word_ends.cuh"
 #include "tuned/epilogue/steps.cuh"
 
-template <bool SIGNED, activation ACTIVATION, bool GENERAL, int COLUMNS> class WordEpilogue {
+template <class In, class Out, activation ACTIVATION, bool GENERAL, int COLUMNS>
+class WordEpilogue {
+    static constexpr bool STEPS = sizeof(Out) == 1;
+
   public:
     __device__ __forceinline__ WordEpilogue(const WordWalk &of, const WordTable &in)
         : walk(of), table(in), p(of.p), edges(of) {}
 
-    /* Starts to, for the columns that this thread concludes. A NaN makes padding 0. */
-    __device__ __forceinline__ void load_weights() {
-        each_own_column<COLUMNS>(walk.columns, [&](int k, uint32_t column) {
-            const Indices at = indices(column);
-            weights[k] = at.instance >= 0 ? channel_affine(p.op, at.weight) : Affine{NAN, NAN};
-        });
+    /* Starts to, for a column that this thread concludes. A NaN makes padding 0. */
+    __device__ __forceinline__ void load_weights(int k, uint32_t column) {
+        const Indices at = indices(column);
+        weights[k] = at.instance >= 0 ? channel_affine(p.op, at.weight) : Affine{NAN, NAN};
     }
 
     /* A barrier follows. */
@@ -33,13 +37,14 @@ template <bool SIGNED, activation ACTIVATION, bool GENERAL, int COLUMNS> class W
         *table.second(table.of(column)) = __float_as_uint(result.offset);
     }
 
-    /* Brings the residual of some steps into L2. Eight lanes have a sector between them. */
+    /* Brings the residual of some steps into L2. A few lanes have a sector between them. */
     __device__ __forceinline__ void expect_residual(int step, int steps) const {
+        constexpr int LANES = 32 / Word<In>::BYTES;
         if (!has_residual())
             return;
         const int end = min(step + steps, walk.count);
 #pragma unroll 1
-        for (step += threadIdx.x % 8; step < end; step += 8)
+        for (step += threadIdx.x % LANES; step < end; step += LANES)
             prefetch_l2(walk.in(residual(), step));
     }
 
@@ -53,71 +58,80 @@ template <bool SIGNED, activation ACTIVATION, bool GENERAL, int COLUMNS> class W
     /* The segment from `step` on, whose slots begin at `first`, and after which a thread has at
      * most `end` words. A last word or two cost less than a chunk. */
     __device__ __forceinline__ void write(uint4 *first, int step, int end) const {
-        uint8_t *to = walk.in(static_cast<uint8_t *>(p.op.y), step);
+        const bool slots_edges = STEPS && !walk.flat;
+        Out *to = walk.in(static_cast<Out *>(p.op.y), step);
         uint4 *slot = first;
         int most = p.words - step;
         const int lack = p.words - walk.count, unstored = walk.is_edge() ? p.words : lack;
-        LooseWords added(walk, walk.in(residual(), step));
+        LooseWords<In> added(walk, walk.in(residual(), step));
         if (has_residual())
             added.load(most - lack);
 #pragma unroll 1
         for (; most > max(end, GENERAL ? 0 : 2); most -= TUNED_CHUNK) {
-            const uint4 x = *slot;
-            uint32_t words[] = {x.x, x.y, x.z, x.w};
-            write_words(words, to, most - unstored, added,
+            WordChunk<Out> y;
+            write_words(WordChunk<In>::in(slot).words, y.words, to, most - unstored, added,
                         most - TUNED_CHUNK > end ? most - TUNED_CHUNK - lack : 0);
-            if (!walk.flat) {
-                *slot = make_uint4(words[0], words[1], words[2], words[3]);
+            if (slots_edges) {
+                y.put(slot);
                 edges.store_first(slot, to, most);
+            } else if (walk.is_edge()) {
+#pragma unroll
+                for (int k = 0; k < TUNED_CHUNK; k++)
+                    if (k < most - lack)
+                        store_elements(walk.on(to, k), y.words[k], walk.foreign());
             }
-            slot += blockDim.x;
-            to = stepped(to, walk.stride(), TUNED_CHUNK);
+            slot += walk.slot_pitch();
+            to = walk.on(to, TUNED_CHUNK);
         }
         if (!GENERAL && most > end) {
 #pragma unroll 1
             for (int k = 0; k < most; k++) {
-                uint32_t *at = reinterpret_cast<uint32_t *>(slot) + k, word[] = {*at};
-                write_words(word, stepped(to, walk.stride(), k), most - unstored - k, added, 0);
-                if (!walk.flat)
-                    *at = word[0];
+                const Word<In> x[] = {load_packed<4>(reinterpret_cast<In *>(slot) + 4 * k)};
+                Word<Out> y[1];
+                write_words(x, y, walk.on(to, k), most - unstored - k, added, 0);
+                if (slots_edges)
+                    store_packed(reinterpret_cast<Out *>(slot) + 4 * k, y[0]);
             }
-            if (!walk.flat)
+            if (slots_edges)
                 edges.store_first(slot, to, most);
         }
-        if (!walk.flat)
+        if (slots_edges)
             edges.store_others(first, step, end);
     }
 
-    /* Of the column with that entry in the table. */
-    __device__ __forceinline__ void write_byte(uint64_t index, Packed<uint8_t, 1> x,
-                                               uint32_t *entry) const {
-        const Affine own = result_at(entry);
-        float y[1][1] = {{fmaf(value(x.word[0], 0), own.gain, own.offset)}};
+    __device__ __forceinline__ void write(const WordEnds<In> &ends) const {
+        if (!ends.exists())
+            return;
+        const Affine own = result_at(table.of(ends.column()));
+        float y[1][1] = {{fmaf(value(ends.value, 0), own.gain, own.offset)}};
         if (has_residual())
-            y[0][0] = fmaf(value(load_packed<1>(residual() + index).word[0], 0), residual_gain(),
-                           y[0][0]);
-        activate_steps(y);
-        static_cast<uint8_t *>(p.op.y)[index] = (uint8_t)round_to_byte<SIGNED>(y[0][0]);
+            y[0][0] =
+                fmaf(value(load_packed<1>(residual() + ends.index()), 0), residual_gain(), y[0][0]);
+        activate_columns(y);
+        store_packed(static_cast<Out *>(p.op.y) + ends.index(), rounded<Out>(y[0]));
     }
 
   private:
-    /* A dot product adds the byte to the low bits of a float. */
-    __device__ __forceinline__ float value(uint32_t word, int j) const {
-        using Int = std::conditional_t<SIGNED, int, unsigned>;
-        return __uint_as_float(__dp4a((Int)word, (Int)p.bytes[j], (Int)0x4b400000)) - 0x1.8p23f;
+    /* A dot product adds a byte to the low bits of a float. */
+    template <int V> __device__ __forceinline__ float value(Packed<In, V> x, int j) const {
+        using Int = std::conditional_t<std::is_signed_v<In>, int, unsigned>;
+        if constexpr (sizeof(In) == 1)
+            return __uint_as_float(__dp4a((Int)x.word[0], (Int)p.bytes[j], (Int)0x4b400000)) -
+                   0x1.8p23f;
+        else
+            return element(x, j, false);
     }
 
-    /* Turns the words into the output's, and stores those below `stored`. Of the residual, the next
-     * chunk has `coming` words or more. */
+    /* Stores those below `stored`. Of the residual, the next chunk has `coming` words or more. */
     template <int N>
-    __device__ __forceinline__ void write_words(uint32_t (&words)[N], uint8_t *to, int stored,
-                                                LooseWords &added, int coming) const {
+    __device__ __forceinline__ void write_words(const Word<In> (&x)[N], Word<Out> (&out)[N],
+                                                Out *to, int stored, LooseWords<In> &added,
+                                                int coming) const {
         /* By columns, as neighbours may share a reciprocal, and an edge's may be anything. */
         float y[4][N];
 #pragma unroll
         for (int i = 0; i < 4 * N; i++)
-            y[i % 4][i / 4] =
-                fmaf(value(words[i / 4], i % 4), terms[i % 4].gain, terms[i % 4].offset);
+            y[i % 4][i / 4] = fmaf(value(x[i / 4], i % 4), terms[i % 4].gain, terms[i % 4].offset);
         if (has_residual()) {
 #pragma unroll
             for (int i = 0; i < 4 * N; i++)
@@ -125,20 +139,28 @@ template <bool SIGNED, activation ACTIVATION, bool GENERAL, int COLUMNS> class W
                     fmaf(value(added.word(i / 4), i % 4), residual_gain(), y[i % 4][i / 4]);
             added.load(coming);
         }
-        activate_steps(y);
+        activate_columns(y);
 #pragma unroll
         for (int k = 0; k < N; k++) {
-            words[k] = round_to_bytes<SIGNED>(y[0][k], y[1][k], y[2][k], y[3][k]);
-            if (k < stored)
-                store_global4(stepped(to, walk.stride(), k), words[k]);
+            out[k] = rounded<Out>({y[0][k], y[1][k], y[2][k], y[3][k]});
+            if (k >= stored)
+                continue;
+            if constexpr (STEPS)
+                store_global4(walk.on(to, k), out[k].word[0]);
+            else
+                store_global(walk.on(to, k), out[k], false);
         }
     }
 
-    template <int Q, int N> __device__ __forceinline__ void activate_steps(float (&y)[Q][N]) const {
+    template <int Q, int N>
+    __device__ __forceinline__ void activate_columns(float (&y)[Q][N]) const {
         if (folds())
-            return with_steps(p, ACTIVATION == ANY_ACTIVATION ? p.op.activation : ACTIVATION,
-                              [&](auto activation) { activation(y); });
-        general_steps(p.op, reinterpret_cast<float(&)[Q * N]>(y));
+            with_steps(p, ACTIVATION == ANY_ACTIVATION ? p.op.activation : ACTIVATION,
+                       [&](auto activation) { activation(y); });
+        else if (STEPS)
+            general_steps(p.op, reinterpret_cast<float(&)[Q * N]>(y));
+        else
+            activate<true>(p.op, reinterpret_cast<float(&)[Q * N]>(y));
     }
 
     /* The instance of padding is negative. */
@@ -155,7 +177,7 @@ template <bool SIGNED, activation ACTIVATION, bool GENERAL, int COLUMNS> class W
     }
 
     __device__ __forceinline__ bool folds() const {
-        return ACTIVATION != ANY_ACTIVATION || p.folds;
+        return !GENERAL || ACTIVATION != ANY_ACTIVATION || (std::is_same_v<In, Out> && p.folds);
     }
 
     __device__ __forceinline__ bool has_residual() const {
@@ -163,8 +185,8 @@ template <bool SIGNED, activation ACTIVATION, bool GENERAL, int COLUMNS> class W
     }
 
     /* Or x, to have an address to work with. */
-    __device__ __forceinline__ const uint8_t *residual() const {
-        return static_cast<const uint8_t *>(has_residual() ? p.op.residual : p.op.x);
+    __device__ __forceinline__ const In *residual() const {
+        return static_cast<const In *>(has_residual() ? p.op.residual : p.op.x);
     }
 
     __device__ __forceinline__ float residual_gain() const {

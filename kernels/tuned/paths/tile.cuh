@@ -1,17 +1,18 @@
 /* Short instances of any layout and alignment. A block copies a tile to shared memory, normalizes
  * it there an element at a time, and copies it out.
  *
- * Where a lane has whole instances of FEW bytes, or one fewer, loops would cost the most, so it
- * keeps them in registers. Otherwise FEW is 0. */
+ * Where a lane has whole instances of FEW values, or one fewer, loops would cost the most, so it
+ * keeps them in registers. Otherwise FEW is 0, as it is with no bytes on either side. */
 #pragma once
 
 #include "cuda/start.cuh"
 #include "tuned/epilogue/steps.cuh"
 #include "tuned/reduction/tile_moments.cuh"
 
+/* Value and Out are int8_t where bytes are signed. */
 template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     static constexpr int Q = TUNED_QUAD;
-    static constexpr bool BYTES = sizeof(Value) == 1, STEPS = BYTES && !GENERAL;
+    static constexpr bool BYTES = sizeof(Value) == 1, STEPS = sizeof(Out) == 1;
 
   public:
     /* Starts to load the weights. */
@@ -33,7 +34,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
                 take_few();
             else
                 take_many();
-            if (padding)
+            if (!STEPS && padding)
                 clear_padding();
             if (left <= 0)
                 break;
@@ -55,20 +56,14 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
                 if (FEW == 2 || k < FEW - 1 || k < p.pixels)
                     f(k);
         };
-        float x[FEW][Q] = {}, sum[Q] = {}, squares[Q] = {}; /* all exact */
+        float x[FEW][Q] = {};
         each_pixel([&](int k) {
 #pragma unroll
-            for (int j = 0; j < Q; j++) {
+            for (int j = 0; j < Q; j++)
                 x[k][j] = (float)quad.value({0, k}, j);
-                sum[j] = k > 0 ? sum[j] + x[k][j] : x[k][j];
-                squares[j] = fmaf(x[k][j], x[k][j], squares[j]);
-            }
         });
         Moments m[Q];
-#pragma unroll
-        for (int j = 0; j < Q; j++)
-            m[j] =
-                moments_of_bytes(p.op, sum[j], fmaf((float)p.pixels, squares[j], -sum[j] * sum[j]));
+        few_moments<BYTES>(p, x, each_pixel, m);
         Affine terms[Q];
         conclude(m, terms);
         with_own_activation([&](auto activation) {
@@ -92,11 +87,26 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
         });
     }
 
+    /* As in epilogue/steps.cuh. */
+    __device__ __forceinline__ bool folds_steps() const {
+        return STEPS && (!GENERAL || (BYTES && p.folds));
+    }
+
+    /* The activation takes y[column][pixel]. */
     template <class F> __device__ __forceinline__ void with_own_activation(F f) const {
-        if constexpr (STEPS)
-            with_steps(p, p.op.activation, f);
-        else
-            with_activation<Out, GENERAL>(p.op, f);
+        if constexpr (STEPS && (BYTES || !GENERAL))
+            if (folds_steps())
+                return with_steps(p, p.op.activation, f);
+        if constexpr (!STEPS || GENERAL)
+            with_activation<Out, GENERAL>(p.op, [&](auto activation) {
+                f([&](auto &y) {
+                    activation(reinterpret_cast<float(&)[sizeof y / sizeof(float)]>(y));
+                });
+            });
+    }
+
+    __device__ __forceinline__ Affine scaled(Affine affine) const {
+        return !GENERAL || folds_steps() ? prescaled<false>(p.op, affine) : affine;
     }
 
     /* All the loads come first, as none could pass a store. */
@@ -113,13 +123,18 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     __device__ __forceinline__ void conclude(const Moments (&m)[Q], Affine (&terms)[Q]) const {
 #pragma unroll
         for (int j = 0; j < Q; j++)
-            terms[j] = FEW ? weights[j] : prescaled<GENERAL>(p.op, weights[j]);
+            terms[j] = FEW ? weights[j] : scaled(weights[j]);
         const bool leads = quad.exists && quad.members.own() == 0;
         conclude_few<Value>(p.op, m, terms, [&](int j) {
             return leads && is_live(j) ? (int64_t)instance_of(quad.column[j]) : -1;
         });
+        if (STEPS && padding) { /* a NaN makes it 0 */
+#pragma unroll
+            for (int j = 0; j < Q; j++)
+                terms[j].gain = padding >> j & 1 ? NAN : terms[j].gain;
+        }
         /* Whatever is not live must always round alike. */
-        if (!STEPS && shares_reciprocals<Out, GENERAL>(p.op)) {
+        if (!folds_steps() && shares_reciprocals<Out, GENERAL>(p.op)) {
 #pragma unroll
             for (int j = 0; j < Q; j++)
                 terms[j].gain = is_live(j) ? terms[j].gain : NAN;
@@ -133,43 +148,30 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     template <int N, class Activation>
     __device__ __forceinline__ void write(const TileRow (&rows)[N], const Affine (&terms)[Q],
                                           Activation activation, const float (*x)[Q]) const {
-        if constexpr (STEPS) {
-            float y[Q][N];
+        float y[Q][N];
 #pragma unroll
-            for (int i = 0; i < N * Q; i++)
-                y[i % Q][i / Q] = fmaf(x[i / Q][i % Q], terms[i % Q].gain, terms[i % Q].offset);
-            activation(y);
-#pragma unroll
-            for (int i = 0; i < N * Q; i++)
-                quad.store_one(
-                    rows[i / Q], i % Q,
-                    Packed<Out, 1>{{round_to_byte<std::is_signed_v<Value>>(y[i % Q][i / Q])}});
-        } else {
-#pragma unroll
-            for (int k = 0; k < N; k++)
-                write_row(rows[k], terms, activation, x[k]);
-        }
-    }
-
-    template <class Activation>
-    __device__ __forceinline__ void write_row(TileRow row, const Affine (&terms)[Q],
-                                              Activation activation, const float (&x)[Q]) const {
-        float y[Q];
-#pragma unroll
-        for (int j = 0; j < Q; j++)
-            y[j] = fmaf(x[j], terms[j].gain, terms[j].offset);
+        for (int i = 0; i < N * Q; i++)
+            y[i % Q][i / Q] = fmaf(x[i / Q][i % Q], terms[i % Q].gain, terms[i % Q].offset);
         if (GENERAL && p.op.residual) {
+            const float gain = scaled({p.op.input_scale, 0}).gain;
 #pragma unroll
-            for (int j = 0; j < Q; j++)
-                y[j] = fmaf((float)quad.value(row, j, residual_offset), p.op.input_scale, y[j]);
+            for (int i = 0; i < N * Q; i++)
+                y[i % Q][i / Q] = fmaf((float)quad.value(rows[i / Q], i % Q, residual_offset), gain,
+                                       y[i % Q][i / Q]);
         }
         activation(y);
-
-        quad.store(row, pack<Out>(y, BYTES ? std::is_signed_v<Value> : p.op.signed_output));
+#pragma unroll
+        for (int i = 0; i < N * Q; i++)
+            quad.store(rows[i / Q], i % Q, rounded<Out>({y[i % Q][i / Q]}));
     }
 
     __device__ __forceinline__ void clear_padding() const {
-        quad.each_row([&](TileRow row) { quad.store(row, Packed<Out, Q>{}, ~padding); });
+        quad.each_row([&](TileRow row) {
+#pragma unroll
+            for (int j = 0; j < Q; j++)
+                if (padding >> j & 1)
+                    quad.store(row, j, Packed<Out, 1>{});
+        });
     }
 
     __device__ __forceinline__ uint32_t instance_of(uint32_t column) const {
@@ -179,21 +181,22 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
 
     __device__ __forceinline__ void load_weights() {
         uint32_t at[Q];
-#pragma unroll
-        for (int j = 0; j < Q; j++)
-            at[j] = quad.column[j];
         if (p.stored_channels.divisor != p.channels) {
             padding = 0;
 #pragma unroll
             for (int j = 0; j < Q; j++) {
-                padding |= (unsigned)(fast_remainder(at[j], p.stored_channels) >= p.channels) << j;
-                at[j] = instance_of(at[j]);
+                const uint32_t sample = fast_quotient(quad.column[j], p.stored_channels);
+                const uint32_t channel = quad.column[j] - sample * p.stored_channels.divisor;
+                padding |= (unsigned)(channel >= p.channels) << j;
+                at[j] =
+                    min(sample * (p.op.sample_weights ? p.channels : 0) + channel, p.weights - 1);
             }
-        }
+        } else {
 #pragma unroll
-        for (int j = 0; j < Q; j++) { /* the quotient may be 1 too low */
-            at[j] -= __umulhi(at[j], p.over_weights) * p.weights;
-            at[j] = min(at[j], at[j] - p.weights);
+            for (int j = 0; j < Q; j++) { /* the quotient may be 1 too low */
+                at[j] = quad.column[j] - __umulhi(quad.column[j], p.over_weights) * p.weights;
+                at[j] = min(at[j], at[j] - p.weights);
+            }
         }
         if (p.op.scale && p.op.bias) {
 #pragma unroll
@@ -210,11 +213,11 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     __device__ __forceinline__ void prescale() {
 #pragma unroll
         for (int j = 0; FEW && j < Q; j++)
-            weights[j] = prescaled<GENERAL>(p.op, weights[j]);
+            weights[j] = scaled(weights[j]);
     }
 
     const tile_parameters &p;
-    TileQuad<Value> quad;
+    TileQuad<Value, BYTES || STEPS ? TUNED_TILE_BUNCH : 1> quad;
     int sheets, residual_offset;
     unsigned padding = 0; /* a bit for each column */
     Affine weights[Q] = {};
@@ -228,6 +231,8 @@ __device__ __forceinline__ void normalize_tile(const Tile<V> &tile) {
     worker.normalize();
 }
 
+template <class T> using Signed = std::conditional_t<sizeof(T) == 1, int8_t, T>;
+
 template <class In, class Out, int V, bool GENERAL, int FEW = 0>
 __global__ void __launch_bounds__(FEW < 6 ? 1024 : 768)
     tile_kernel(const __grid_constant__ tile_parameters p) {
@@ -239,10 +244,11 @@ __global__ void __launch_bounds__(FEW < 6 ? 1024 : 768)
     if (GENERAL && p.op.residual)
         tile.fetch(p.op.residual, residual, tile.template shift_of<In>(p.op.residual));
     copy_async_commit();
-    if (sizeof(In) == 1 && p.op.signed_input)
-        normalize_tile<std::conditional_t<sizeof(In) == 1, int8_t, In>, Out, GENERAL, FEW>(tile);
+    if ((sizeof(In) == 1 && p.op.signed_input) || (sizeof(Out) == 1 && p.op.signed_output))
+        normalize_tile<Signed<In>, Signed<Out>, GENERAL, FEW>(tile);
     else
         normalize_tile<In, Out, GENERAL, FEW>(tile);
     __syncthreads();
-    tile.store(reinterpret_cast<Out *>(shared_memory() + p.output_offset));
+    using Place = std::conditional_t<(sizeof(In) > sizeof(Out)), In, Out>;
+    tile.template store<Out>(reinterpret_cast<Place *>(shared_memory() + p.output_offset));
 }

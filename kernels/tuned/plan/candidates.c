@@ -49,11 +49,15 @@ static void offer_batches(const struct search *search) {
     }
 }
 
-/* The most channels, up to `most`, that are whole sheets or that share a pixel evenly. */
-static int64_t tile_channels(const struct tuned_task *task, int64_t most) {
+/* The most channels, up to `most`, that are whole sheets or that share a pixel evenly. Whole
+ * samples have the same weights at every turn. */
+static int64_t tile_channels(const struct tuned_task *task, int64_t most, int turns) {
     int64_t width = task->block_channels, unit = task_is_aligned(task) ? 2 * task->vector : 1;
+    int64_t sample = task->sheets / task->problem.n * width;
+    if (turns > 1 && most >= sample && task_has_bytes(task))
+        width = sample;
     if (most >= width)
-        return innorm_min(most / width, task->sheets) * width;
+        return innorm_min(most / width * width, task->sheets * task->block_channels);
     return innorm_ceil_div(width, innorm_ceil_div(width, most) * unit) * unit;
 }
 
@@ -61,10 +65,10 @@ static int64_t tile_channels(const struct tuned_task *task, int64_t most) {
  * instructions, and get more sizes, of which some share the work evenly. */
 static void offer_tiles_of(const struct search *search, int lanes, int turns) {
     const struct tuned_task *task = search->task;
-    bool bytes = innorm_is_8bit(task->problem.dtype);
+    bool bytes = task_has_bytes(task);
     for (int threads = 32; threads <= TUNED_MAX_THREADS;
          threads += bytes ? (int)innorm_max(32, 1 << floor_log2(threads) >> 2) : threads) {
-        int64_t channels = tile_channels(task, TUNED_QUAD * threads / lanes);
+        int64_t channels = tile_channels(task, TUNED_QUAD * threads / lanes, turns);
         int64_t busy = innorm_ceil_div(channels, TUNED_QUAD) * lanes;
         if (channels < innorm_min(task->block_channels, 4 * task->vector) ||
             channels * turns * task->problem.spatial > 4096 * task->vector ||

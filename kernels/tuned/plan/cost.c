@@ -15,8 +15,13 @@ static enum cost_family family_of(const struct tuned_task *task,
     case PATH_BATCH:
         return FAMILY_BATCH;
     case PATH_TILE:
-        return FAMILY_TILE;
+        return launch->key.width                     ? FAMILY_FEW_TILE
+               : innorm_is_8bit(task->problem.dtype) ? FAMILY_BYTE_TILE
+               : task_has_bytes(task)                ? FAMILY_QUANTIZED_TILE
+                                                     : FAMILY_TILE;
     case PATH_WORDS:
+        if (task->problem.dtype == INNORM_FP16)
+            return launch->key.layout == WORDS_RUNS ? FAMILY_MERGED_RUNS : FAMILY_MERGED_FLAT;
         return launch->key.layout == WORDS_WIDE   ? FAMILY_WIDE_WORDS
                : launch->key.layout != WORDS_RUNS ? FAMILY_FLAT_WORDS
                                                   : FAMILY_WORD_RUNS;
@@ -95,7 +100,10 @@ static void describe_tiles(const struct tuned_task *task, const struct tuned_lau
     w->values = TUNED_QUAD * busy * w->chunks * ceil(p->pixels / lanes);
     w->vector = TUNED_QUAD * busy * w->chunks * (1 + p->lanes_shift / 5.0 + p->reloads / 2.0);
     w->merging = tile_conflicts(p, bytes) * w->tensor_mb / bytes / 1e1;
-    w->values *= launch->key.width ? 0.6 : bytes > 1 ? 1.25 : 1; /* by their instructions */
+    if (task_has_bytes(task) && !launch->key.width) /* a row costs half as much again alone */
+        w->values += 0.5 * TUNED_QUAD * busy * w->chunks *
+                     (ceil(p->pixels / lanes) - TUNED_TILE_BUNCH * p->bunches);
+    w->column_passes = p->reloads * (w->chunks - 1);
     w->irregular = p->ragged && p->runs.divisor > 1;
     w->within_warps = false;
     if (p->runs.divisor == 1)
@@ -109,8 +117,8 @@ static void describe_tiles(const struct tuned_task *task, const struct tuned_lau
 static void describe_words(const struct tuned_task *task, const struct tuned_launch *launch,
                            struct work *w) {
     const struct words_parameters *p = &launch->parameters.words;
-    double run = p->run.divisor;
-    w->turn_mb = run * p->pixels / fmax(w->parts, 1) / 1e6;
+    double run = p->run.divisor, bytes = innorm_dtype_bytes(task->problem.dtype);
+    w->turn_mb = run * bytes * p->pixels / fmax(w->parts, 1) / 1e6;
     w->vector = TUNED_QUAD;
     w->chunks = ceil((double)p->words / TUNED_CHUNK);
     w->values = w->chunks * TUNED_CHUNK * w->vector;
@@ -118,6 +126,9 @@ static void describe_words(const struct tuned_task *task, const struct tuned_lau
         w->values = fmin(w->values, (p->words + p->words % TUNED_CHUNK / 3.0) * w->vector);
     w->reread = fmax(1 - p->slots / w->chunks, 0);
     w->merging = fmax(log2(32.0 / p->lane_period), 0) / 1e1;
+    if (bytes > 1) /* the entries that a member gathers, and the members' own merging */
+        w->merging = ceil(launch->shape.threads / run / (1 << p->members_shift)) / 1e1 +
+                     p->members_shift / 4e1;
     w->totals = run;
     w->relay = p->tally_pitch > 0;
     w->irregular = launch->key.layout == WORDS_RUNS && p->row_words.divisor * 4 > p->run.divisor;

@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-bool task_folds(const struct tuned_task *task) {
+/* Whether a plain kernel has the activation; see epilogue/activation.cuh. */
+static bool task_folds(const struct tuned_task *task) {
     struct operation op = operation_of(&task->problem);
     /* step_curves_of() takes the scale's fifth power. */
     if (op.activation == ACTIVATION_GELU && fabsf(log2f(op.inverse_output_scale)) > 20)
@@ -15,12 +16,27 @@ bool task_folds(const struct tuned_task *task) {
     return op.activation <= ACTIVATION_LEAKY;
 }
 
+bool task_folds_steps(const struct tuned_task *task) {
+    struct operation op = operation_of(&task->problem);
+    /* A residual of fp16 may hold a NaN, which must keep to itself. */
+    if (!innorm_is_8bit(task->problem.output_dtype) ||
+        (task->residual && !innorm_is_8bit(task->problem.dtype)))
+        return false;
+    return op.activation == ACTIVATION_SIGMOID ? fabsf(log2f(op.inverse_output_scale)) <= 20
+                                               : task_folds(task);
+}
+
 struct step_curves step_curves_of(struct operation *op) {
     static const float gelu[] = GELU_CURVE;
     struct step_curves curves = {0};
     double power = 1;
     if (op->activation == ACTIVATION_SILU)
         curves.silu = op->inverse_output_scale / op->slope * SILU_FLOOR;
+    if (op->activation == ACTIVATION_SIGMOID) {
+        op->prescale = op->slope;
+        curves.silu = op->inverse_output_scale * SILU_FLOOR;
+        curves.step = 1 / op->inverse_output_scale;
+    }
     if (op->activation != ACTIVATION_GELU)
         return curves;
     op->prescale = op->inverse_output_scale;
@@ -173,9 +189,11 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         return words_key(task, shape);
     if (shape->path == PATH_TILE) {
         int64_t pixels = task->problem.spatial;
-        key.general = task->general;
-        if (innorm_is_8bit(task->problem.dtype) && shape->instance_lanes == 1 && pixels > 1 &&
-            pixels <= TUNED_TILE_BYTES)
+        key.general = innorm_is_8bit(task->problem.output_dtype)
+                          ? task->residual || !task_folds_steps(task)
+                          : task->general;
+        if (task_has_bytes(task) && shape->instance_lanes == 1 && pixels > 1 &&
+            pixels <= TUNED_TILE_FEW)
             key.width = (int)(pixels + pixels % 2);
     }
     if (shape->path == PATH_BATCH)

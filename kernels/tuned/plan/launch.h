@@ -40,10 +40,10 @@ static inline int vector_elements(const innorm_problem *problem) {
                                 innorm_dtype_bytes(problem->output_dtype));
 }
 
-/* Whether a plain kernel has the activation; see epilogue/activation.cuh. */
-bool task_folds(const struct tuned_task *task);
+/* Whether the tile and words paths fold the activation; see epilogue/steps.cuh. */
+bool task_folds_steps(const struct tuned_task *task);
 
-/* For an activation that folds. This also puts the output's scale into GELU's `prescale`. */
+/* For such an activation. This also sets the `prescale` of GELU and the sigmoid. */
 struct step_curves step_curves_of(struct operation *op);
 
 /* Fills in what follows from `problem`. */
@@ -54,6 +54,11 @@ struct tuned_task task_halved(const struct tuned_task *whole);
 
 static inline bool task_is_planar(const struct tuned_task *task) {
     return task->block_channels == 1;
+}
+
+/* In x, in y, or both. */
+static inline bool task_has_bytes(const struct tuned_task *task) {
+    return innorm_is_8bit(task->problem.dtype) || innorm_is_8bit(task->problem.output_dtype);
 }
 
 static inline bool task_is_given(const struct tuned_task *task) {

@@ -12,7 +12,7 @@ static int words_in_a_bank(const struct tile_parameters *p, int bytes, int step)
         int steps = (p->pixels - member + lanes - 1) / lanes;
         int turned = lane * lanes & p->turning;
         int skipped =
-            bytes == 1 ? TUNED_TILE_BUNCH * (turned * p->bunches / 32) : turned * steps / 32;
+            p->bunches ? TUNED_TILE_BUNCH * (turned * p->bunches / 32) : turned * steps / 32;
         int row = member + (skipped + step) % steps * lanes;
         int word =
             (column / width * (int)p->sheet_elements + column % width + row * p->pitch) * bytes / 4;
@@ -33,12 +33,12 @@ double tile_conflicts(const struct tile_parameters *p, int bytes) {
 }
 
 /* Of the orders of a warp's accesses, and for a run of a few pitches. */
-static void spare_banks(struct tile_parameters *p, int bytes, int vector) {
+static void spare_banks(struct tile_parameters *p, int bytes, int vector, bool may_turn) {
     struct tile_parameters other = *p;
     int pitch = p->pitch, choices = p->runs.divisor > 1 ? 12 : 4;
     double least = tile_conflicts(p, bytes);
     for (int choice = 1; choice < choices && least > 0; choice++) {
-        other.turning = choice & 1 ? 31 : 0;
+        other.turning = choice & may_turn ? 31 : 0;
         other.adjacent = choice & 2;
         other.pitch = pitch + choice / 4 * vector;
         double conflicts = tile_conflicts(&other, bytes);
@@ -98,6 +98,7 @@ const char *tile_build(const struct tuned_task *task, struct tuned_launch *launc
         .row_vectors = fastdiv_by((uint32_t)row_vectors),
         .rows_at_once = shape->threads / row_vectors,
         .ragged = ragged,
+        .folds = task_folds_steps(task),
         .reloads = task->problem.flags & INNORM_SAMPLE_WEIGHTS ||
                    (int64_t)turn_sheets * width % stored_channels,
         .quads = (int)innorm_ceil_div(columns, TUNED_QUAD),
@@ -114,19 +115,21 @@ const char *tile_build(const struct tuned_task *task, struct tuned_launch *launc
         return "a run needs a thread for each of its vectors";
     int bytes = innorm_dtype_bytes(task->problem.dtype);
     int output_bytes = innorm_dtype_bytes(task->problem.output_dtype);
-    p->bunches = bytes == 1 ? pixels / shape->instance_lanes / TUNED_TILE_BUNCH : 0;
-    if (bytes == 1 && !launch->key.general)
+    p->bunches = task_has_bytes(task) ? pixels / shape->instance_lanes / TUNED_TILE_BUNCH : 0;
+    if (p->folds)
         p->curves = step_curves_of(&p->op);
-    spare_banks(p, bytes, v);
+    spare_banks(p, bytes, v, !task_has_bytes(task) || (p->bunches > 1 && !launch->key.width));
     p->bunched = TUNED_TILE_BUNCH * p->bunches * shape->instance_lanes * p->pitch;
-    for (int k = 0; k < TUNED_TILE_BYTES; k++)
-        p->load_steps[k] = p->store_steps[k] = k * shape->instance_lanes * p->pitch;
+    for (int k = 0; k < TUNED_TILE_FEW; k++) {
+        p->load_steps[k] = k * shape->instance_lanes * p->pitch * bytes;
+        p->store_steps[k] = p->load_steps[k] * (int)innorm_max(output_bytes / bytes, 1);
+    }
     int places =
         (int)innorm_ceil_div(reach + (runs > 1) * (sheets * p->height - p->pitch), 16) * 16;
     int inputs = places * bytes * (1 + task->residual);
     p->residual_offset = places * bytes;
-    p->output_offset = output_bytes == bytes ? 0 : inputs;
+    p->output_offset = output_bytes <= bytes ? 0 : inputs;
     launch->grid.blocks = (uint32_t)(innorm_ceil_div(task->sheets, sheets) * runs);
-    launch->grid.shared_bytes = inputs + (output_bytes != bytes) * places * output_bytes;
+    launch->grid.shared_bytes = inputs + (output_bytes > bytes) * places * output_bytes;
     return NULL;
 }

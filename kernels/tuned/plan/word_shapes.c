@@ -2,9 +2,9 @@
 #include "tuned/plan/words.h"
 
 enum {
-    COLUMN_BYTES = 25, /* of a cluster's table and inbox, at most */
+    COLUMN_BYTES = 25, /* of a cluster's table and inbox, at most; fp16 takes more */
     LEAST_RUN = 56,
-    SURE_SLOTS = 10 /* that a thread has room for, except in the widest clusters */
+    SURE_BYTES = 170 /* that a thread has room for, except in the widest clusters */
 };
 
 struct listener {
@@ -21,10 +21,10 @@ static void offer_block(const struct listener *to, int64_t run, int64_t parts, i
     int64_t pooled = runs == 1 ? parts : 1; /* blocks whose threads make periods together */
     int64_t periods = innorm_ceil_div(task->problem.spatial, parts / pooled * words_period(task));
     int64_t per_sm = innorm_ceil_div(task->sheets * runs * parts, task->gpu.multiprocessors);
-    int64_t summing = words_summed(run, parts, cooperative);
+    int64_t summing = words_summed(task, run, parts, cooperative);
     int64_t at_once = runs == 1 ? words_flat_periods(task, parts * limit, true) : limit / unit;
     if (runs == 1 && summing > limit)
-        summing = innorm_ceil_div(summing, TUNED_WORDS_WIDE);
+        summing = innorm_ceil_div(summing, words_most_columns(task));
     if (at_once == 0 || limit * per_sm < 256 || summing > (runs == 1 ? limit : TUNED_WORDS_THREADS))
         return;
     int64_t chunks = innorm_ceil_div(periods, TUNED_CHUNK * at_once);
@@ -39,9 +39,9 @@ static void offer_block(const struct listener *to, int64_t run, int64_t parts, i
         .parts = parts > 1 ? (int)parts : 0,
         .cooperative = cooperative,
     };
-    if (chunks > SURE_SLOTS)
+    if (chunks * words_chunk_bytes(task) + words_entry_bytes(task, 1) > SURE_BYTES)
         shape.per_sm = (int)innorm_min(per_sm, TUNED_WORDS_THREADS / limit);
-    if (chunks > 1)
+    if (chunks * words_chunk_bytes(task) > 16)
         to->visit(to->context, shape);
 }
 
@@ -64,15 +64,18 @@ static void offer_waves(const struct listener *to, int64_t run) {
     const struct gpu_properties *gpu = &task->gpu;
     int64_t unit = words_unit(task, run), shared = gpu->shared_per_multiprocessor;
     int64_t periods = innorm_ceil_div(task->problem.spatial, words_period(task));
-    if (3 * task->sheets * task->sheet_elements < shared * gpu->multiprocessors)
+    if (3 * task->sheets * task->sheet_elements * innorm_dtype_bytes(task->problem.dtype) <
+        shared * gpu->multiprocessors)
         return;
+    int64_t column_bytes = words_merge(task) ? 3 * COLUMN_BYTES : COLUMN_BYTES;
     for (int64_t per_sm = 1; per_sm <= 8; per_sm += 1 + per_sm / 4) {
         int64_t limit = TUNED_WORDS_THREADS / per_sm / 32 * 32;
         int64_t busy = run == task->block_channels ? limit : limit / unit * unit;
-        int64_t room = shared / per_sm - gpu->shared_reserved_per_block - COLUMN_BYTES * (run + 16);
+        int64_t room = shared / per_sm - gpu->shared_reserved_per_block -
+                       column_bytes * (run + 16) - words_entry_bytes(task, limit);
         if (busy == 0)
             return;
-        int64_t slots = room / (TUNED_CHUNK * WORD * 32 * innorm_ceil_div(busy, 32));
+        int64_t slots = room / (words_chunk_bytes(task) * 32 * innorm_ceil_div(busy, 32));
         int64_t parts = innorm_ceil_div(periods * unit, TUNED_CHUNK * busy * innorm_max(slots, 1));
         if (words_may_cluster(task, parts))
             offer_block(to, run, parts, limit, false);
@@ -90,7 +93,7 @@ static void offer_runs(const struct listener *to, int64_t runs) {
     int64_t run = runs == 1 ? width : innorm_ceil_div(width, runs * grain) * grain;
     int64_t teams = task->sheets * runs, sms = task->gpu.multiprocessors;
     if (innorm_ceil_div(width, run) != runs ||
-        run > TUNED_WORDS_THREADS * (runs == 1 ? TUNED_WORDS_WIDE : 1))
+        run > TUNED_WORDS_THREADS * (runs == 1 ? words_most_columns(task) : 1))
         return;
     if (2 * teams > sms)
         offer_blocks(to, run, 1, false);

@@ -5,7 +5,8 @@ enum {
     MOST_PIXELS = 1 << 23, /* see exact_moments() */
     LINE_WORDS = 16,       /* tallies to a line of the cache */
     /* Words of a thread. A block may sum twice as many pixels; see WordTotals. */
-    MOST_SUMMED = UINT32_MAX / (127 * 128)
+    MOST_SUMMED = UINT32_MAX / (127 * 128),
+    MOST_MERGED = 1024 /* likewise of fp16, whose rounding errors add up */
 };
 
 int64_t words_flat_periods(const struct tuned_task *task, int64_t threads, bool may_grow) {
@@ -21,14 +22,15 @@ int64_t words_flat_periods(const struct tuned_task *task, int64_t threads, bool 
 
 struct kernel_key words_key(const struct tuned_task *task, const struct launch_shape *shape) {
     int64_t summed =
-        words_summed(task->block_channels, innorm_max(shape->parts, 1), shape->cooperative);
+        words_summed(task, task->block_channels, innorm_max(shape->parts, 1), shape->cooperative);
     return (struct kernel_key){
         .path = PATH_WORDS,
-        .activation = task_folds(task) ? operation_of(&task->problem).activation : ANY_ACTIVATION,
+        .activation =
+            task_folds_steps(task) ? operation_of(&task->problem).activation : ANY_ACTIVATION,
         .layout = shape->channels           ? WORDS_RUNS
                   : summed > shape->threads ? WORDS_WIDE
                                             : WORDS_FLAT,
-        .general = task->general,
+        .general = task->residual || !task_folds_steps(task),
     };
 }
 
@@ -37,11 +39,15 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     const struct gpu_properties *gpu = &task->gpu;
     struct words_parameters *p = &launch->parameters.words;
     p->table_pitch = WORD * ((int)p->run.divisor * 33 / 32 + 1);
-    int slot_bytes = TUNED_CHUNK * WORD * shape->threads;
+    int slot_bytes = words_chunk_bytes(task) * shape->threads;
+    int entry_bytes = words_entry_bytes(task, shape->threads);
     int64_t share = gpu->shared_per_multiprocessor / innorm_max(shape->per_sm, 1);
     int64_t room = innorm_min(gpu->shared_per_block, share - gpu->shared_reserved_per_block);
-    int inbox_bytes = launch->grid.clustered * 2 * (1 + p->inbox_words) * (int)sizeof(uint64_t);
-    int64_t slots = (room - 2 * p->table_pitch - inbox_bytes) / slot_bytes;
+    int rounds = words_merge(task) ? 1 : 2;
+    int inbox_bytes =
+        launch->grid.clustered * (2 + rounds * p->inbox_words) * (int)sizeof(uint64_t);
+    int table_bytes = 2 * p->table_pitch + words_merge(task) * (2 * p->table_pitch % 16);
+    int64_t slots = (room - table_bytes - entry_bytes - inbox_bytes) / slot_bytes;
     p->words = (int)innorm_ceil_div(p->sheet_elements, p->stride.divisor);
     int64_t chunks = innorm_ceil_div(p->words, TUNED_CHUNK);
     if (chunks > slots && (shape->per_sm == 0 || slots < 2))
@@ -49,6 +55,8 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     int64_t rows = launch->key.layout != WORDS_RUNS
                        ? innorm_ceil_div(WORD * shape->threads, p->width)
                        : p->rows;
+    if (words_merge(task) && p->words > MOST_MERGED)
+        return "a thread would sum too many values in a row";
     if (p->words > MOST_SUMMED ||
         innorm_min(p->words * rows + 2 * WORD, p->pixels) > 2 * MOST_SUMMED)
         return "a block's sums would not fit 32 bits";
@@ -56,14 +64,16 @@ static const char *lay_out_shared(const struct tuned_task *task, struct tuned_la
     p->slots = chunks > slots ? 2 * p->segment : p->segment;
     p->segments = (int)innorm_ceil_div(chunks, p->segment);
     p->table_offset = p->slots * slot_bytes;
-    p->inbox_offset = p->table_offset + 2 * p->table_pitch;
+    p->entries_offset = p->table_offset + table_bytes;
+    p->inbox_offset = p->entries_offset + entry_bytes;
     launch->grid.shared_bytes = p->inbox_offset + inbox_bytes;
     return NULL;
 }
 
 static const char *misfit(const struct tuned_task *task, const struct launch_shape *shape) {
     if (!words_take(task))
-        return "the words path takes an instance norm from 8 bits to 8, interleaved";
+        return "the words path takes an interleaved instance norm to 8 bits, or with no padding "
+               "from them";
     int64_t width = task->block_channels, pixels = task->problem.spatial;
     int64_t parts = innorm_max(shape->parts, 1);
     if (shape->channels > 0 && shape->channels > width - (WORD - 1))
@@ -95,16 +105,19 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
     int64_t rows = units * words_period(task), team_rows = flat ? rows : parts * rows;
     if (team_rows > pixels || parts * words_period(task) > pixels)
         return "it has more rows than pixels";
+    if (words_merge(task) && 2 * team_rows > pixels)
+        return "in fp16, a thread takes at least two pixels";
     uint32_t stride = (uint32_t)(team_rows * width);
     int64_t columns =
-        flat && (!shape->cooperative || pixels <= TUNED_ONE_TALLY) ? TUNED_WORDS_WIDE : 1;
-    if (stride == 0 || words_summed(run, parts, !clustered) > shape->threads * columns)
+        flat && (!shape->cooperative || pixels <= TUNED_ONE_TALLY) ? words_most_columns(task) : 1;
+    if (stride == 0 || words_summed(task, run, parts, !clustered) > shape->threads * columns)
         return "that many channels need more threads";
-    int64_t share = innorm_ceil_div(run, parts);
+    int64_t share = words_merge(task) ? run : innorm_ceil_div(run, parts);
     int64_t sector = stride % (WORD * SECTOR_WORDS) ? WORD : WORD * SECTOR_WORDS;
     int64_t lines = innorm_ceil_div(run, LINE_WORDS) * (1 + (pixels > TUNED_ONE_TALLY));
-    bool has_boards = launch->key.layout != WORDS_WIDE && parts <= TUNED_WORDS_BOARD &&
-                      pixels <= TUNED_MAX_BYTE_SUMS / 2;
+    bool has_boards =
+        words_merge(task) || (launch->key.layout != WORDS_WIDE && parts <= TUNED_WORDS_BOARD &&
+                              pixels <= TUNED_MAX_BYTE_SUMS / 2);
     int64_t team_words = 2 * (has_boards ? parts * run : lines * LINE_WORDS);
     struct words_parameters *p = &launch->parameters.words;
     *p = (struct words_parameters){
@@ -117,7 +130,7 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
         .stride = fastdiv_by(stride),
         .run = fastdiv_by((uint32_t)run),
         .bytes = {1, 1 << 8, 1 << 16, 1 << 24},
-        .folds = task_folds(task),
+        .folds = task_folds_steps(task),
         .op = operation_of(&task->problem),
         .pixels = (uint32_t)pixels,
         .channels = (uint32_t)task->problem.c,
@@ -126,6 +139,8 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
         .tally_pitch = (uint32_t)(has_boards || clustered ? 0 : lines * LINE_WORDS),
         .inbox_words = (int)(clustered ? share * parts : 0),
         .share = fastdiv_by((uint32_t)share),
+        .members_shift = floor_log2(innorm_min(innorm_max(shape->threads / run, 1), 32)),
+        .team_rows = (uint32_t)team_rows,
     };
     if (p->folds)
         p->curves = step_curves_of(&p->op);

@@ -2,30 +2,14 @@
  * up to COLUMNS of them. They are integers, so atomic additions give the same bits in any order. */
 #pragma once
 
-#include "tuned/addressing/words.cuh"
+#include "tuned/addressing/word_ends.cuh"
 #include "tuned/reduction/inbox.cuh"
 #include "tuned/reduction/tally.cuh"
 #include "tuned/reduction/totals.cuh"
 
-/* A thread's own, which wrap. */
-template <bool SIGNED> struct WordSums {
-    using Int = std::conditional_t<SIGNED, int, unsigned>;
+template <class Byte, int COLUMNS> class WordTotals {
+    static constexpr bool SIGNED = std::is_signed_v<Byte>;
 
-    /* Words that the thread lacks are zero. */
-    __device__ __forceinline__ void add(uint4 chunk) {
-        uint32_t columns[] = {chunk.x, chunk.y, chunk.z, chunk.w};
-        transpose_bytes(columns);
-#pragma unroll
-        for (int j = 0; j < 4; j++) {
-            sum[j] = __dp4a((Int)columns[j], (Int)0x01010101, (Int)sum[j]);
-            squares[j] = __dp4a((Int)columns[j], (Int)columns[j], (Int)squares[j]);
-        }
-    }
-
-    uint32_t sum[4] = {}, squares[4] = {};
-};
-
-template <int COLUMNS> class WordTotals {
   public:
     /* The whole block calls this, which touches no global memory, and then the others. */
     __device__ __forceinline__ WordTotals(const WordWalk &of, const WordTable &in)
@@ -33,6 +17,11 @@ template <int COLUMNS> class WordTotals {
         each_column(
             [&](int, uint32_t column) { *table.of(column) = *table.second(table.of(column)) = 0; });
         __syncthreads();
+    }
+
+    /* Calls f(k, column) for those that this thread concludes. */
+    template <class F> __device__ __forceinline__ void each_column(F f) const {
+        each_own_column<COLUMNS>(walk.columns, f);
     }
 
     __device__ __forceinline__ void join_team() {
@@ -43,26 +32,65 @@ template <int COLUMNS> class WordTotals {
         if (has_tallies())
             old_answer = Tallies::old_answer(tally_of(0, threadIdx.x), p.tally_pitch);
         else
-            board =
-                Exchange(p.workspace, team(), 0, blockIdx.y, gridDim.y, p.run.divisor, threadIdx.x);
+            board = Exchange(p.workspace, walk.team(), 0, blockIdx.y, gridDim.y, p.run.divisor,
+                             threadIdx.x);
     }
 
-    /* Before gather(). */
-    __device__ __forceinline__ void add_byte(uint32_t *entry, uint32_t byte) const {
-        atomicAdd(entry, byte);
-        atomicAdd(table.second(entry), byte * (255 - byte) / 2);
+    /* Words that the thread lacks are zero. */
+    __device__ __forceinline__ void add(const WordChunk<Byte> &chunk) {
+        using Int = std::conditional_t<SIGNED, int, unsigned>;
+        uint32_t columns[4];
+        memcpy(columns, &chunk, sizeof columns);
+        transpose_bytes(columns);
+#pragma unroll
+        for (int j = 0; j < 4; j++) {
+            sum[j] = __dp4a((Int)columns[j], (Int)0x01010101, (Int)sum[j]);
+            squares[j] = __dp4a((Int)columns[j], (Int)columns[j], (Int)squares[j]);
+        }
     }
+
+    __device__ __forceinline__ void add(const WordEnds<Byte> &ends) const {
+        if (!ends.exists())
+            return;
+        const uint32_t byte = as_unsigned_bytes(ends.value.word[0], SIGNED) & 0xff;
+        atomicAdd(table.of(ends.column()), byte);
+        atomicAdd(table.second(table.of(ends.column())), byte * (255 - byte) / 2);
+    }
+
+    /* Calls f(k, column, moments) as each_column() does. */
+    template <class F> __device__ __forceinline__ void conclude(const WordEnds<Byte> &, F f) const {
+        gather();
+        Sums<uint64_t> all[COLUMNS] = {};
+        each_column([&](int k, uint32_t column) {
+            all[k] = {*table.of(column), 2ull * *table.second(table.of(column))};
+        });
+        if (is_cluster())
+            add_by_cluster(all);
+        else if (gridDim.y > 1 && (int)threadIdx.x < walk.columns)
+            has_tallies() ? add_by_tally(all) : add_by_board(*all);
+        each_column([&](int k, uint32_t column) {
+            f(k, column,
+              exact_moments(p.pixels, p.op.inverse_count, all[k].sum,
+                            255ull * all[k].sum - all[k].rest, SIGNED));
+        });
+    }
+
+  private:
+    /* Of u, and of u * (255 - u), as in Totals<uint8_t>. The latter is even, and halved within a
+     * block. */
+    template <class Wide> struct Sums {
+        uint32_t sum;
+        Wide rest;
+    };
 
     /* Lanes that have the same columns add up first, as their atomics would take turns. */
-    template <bool SIGNED>
-    __device__ __forceinline__ void gather(const WordSums<SIGNED> &sums) const {
+    __device__ __forceinline__ void gather() const {
         const int lane = threadIdx.x % 32, period = walk.flat ? p.lane_period : 32;
         Sums<uint32_t> own[4];
 #pragma unroll
         for (int j = 0; j < 4; j++)
-            own[j] = {sums.sum[j] + SIGNED * 128u * walk.count,
-                      ((SIGNED ? 128u * 127 * walk.count - sums.sum[j] : 255 * sums.sum[j]) -
-                       sums.squares[j]) /
+            own[j] = {sum[j] + SIGNED * 128u * walk.count,
+                      ((SIGNED ? 128u * 127 * walk.count - sum[j] : 255 * sum[j]) - squares[j]) /
                           2};
 #pragma unroll 1
         for (int apart = period; apart < 32; apart *= 2)
@@ -83,31 +111,6 @@ template <int COLUMNS> class WordTotals {
         __syncthreads();
     }
 
-    /* Calls f(k, column, moments) as each_own_column() does. */
-    template <class F> __device__ __forceinline__ void conclude(bool is_signed, F f) const {
-        Sums<uint64_t> all[COLUMNS] = {};
-        each_column([&](int k, uint32_t column) {
-            all[k] = {*table.of(column), 2ull * *table.second(table.of(column))};
-        });
-        if (is_cluster())
-            add_by_cluster(all);
-        else if (gridDim.y > 1 && (int)threadIdx.x < walk.columns)
-            has_tallies() ? add_by_tally(all) : add_by_board(*all);
-        each_column([&](int k, uint32_t column) {
-            f(k, column,
-              exact_moments(p.pixels, p.op.inverse_count, all[k].sum,
-                            255ull * all[k].sum - all[k].rest, is_signed));
-        });
-    }
-
-  private:
-    /* Of u, and of u * (255 - u), as in Totals<uint8_t>. The latter is even, and halved within a
-     * block. */
-    template <class Wide> struct Sums {
-        uint32_t sum;
-        Wide rest;
-    };
-
     template <int LOW_BITS> static __device__ __forceinline__ uint64_t joined(Sums<uint64_t> s) {
         return (uint64_t)s.sum << LOW_BITS | s.rest;
     }
@@ -124,16 +127,8 @@ template <int COLUMNS> class WordTotals {
         return COLUMNS > 1 || p.tally_pitch;
     }
 
-    template <class F> __device__ __forceinline__ void each_column(F f) const {
-        each_own_column<COLUMNS>(walk.columns, f);
-    }
-
-    static __device__ __forceinline__ uint32_t team() {
-        return blockIdx.z * gridDim.x + blockIdx.x;
-    }
-
     __device__ __forceinline__ uint64_t *tally_of(uint32_t which, uint32_t column) const {
-        return p.workspace + ((4 * team() + which) * (p.tally_pitch / 2) + column);
+        return p.workspace + ((4 * walk.team() + which) * (p.tally_pitch / 2) + column);
     }
 
     /* Each block adds up a share of the columns for all, so just two words are sent for each. */
@@ -220,6 +215,7 @@ template <int COLUMNS> class WordTotals {
     const WordWalk &walk;
     const WordTable &table;
     const words_parameters &p;
+    uint32_t sum[4] = {}, squares[4] = {}; /* the thread's own, which wrap */
     uint32_t old_answer = 0;
     Exchange board;
 };

@@ -1,6 +1,5 @@
 /* The kernels that are compiled for a pair of dtypes. Each costs build time, so the plain class of
- * epilogue exists only where the dtypes match or for tiles, and scalar kernels only in the most
- * general form. */
+ * epilogue does not exist from 8 bits to 16, and scalar kernels only in the most general form. */
 #pragma once
 
 #include "tuned/addressing/bundle.cuh"
@@ -238,10 +237,7 @@ template <class In, class Out> static const void *find_kernel(kernel_key key) {
         return nullptr;
     if (key.scalar)
         return key.halved ? nullptr : scalar_kernel<In, Out>(key);
-    if constexpr (sizeof(Out) == 1)
-        if (key.path == PATH_TILE && !key.general)
-            return tile<In, Out, VECTOR<In, Out>, false>(key.width);
-    if constexpr (std::is_same_v<In, Out>)
+    if constexpr (sizeof(In) >= sizeof(Out))
         if (!key.general)
             return vector_kernel<In, Out, false>(key);
     return vector_kernel<In, Out, true>(key);

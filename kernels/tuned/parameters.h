@@ -173,11 +173,14 @@ struct tile_parameters {
     struct fastdiv stored_channels; /* of a sample */
     uint32_t weights, over_weights; /* the values in scale, and 2^32 over them, rounded down */
 
-    /* With bytes on either side: the whole bunches that every member has, and the places that those
+    /* The whole bunches that every member has, and the places that those
      * span. */
     int bunches, bunched;
     bool folds; /* see task_folds_steps() */
     struct step_curves curves;
+    struct {
+        float count, root, epsilon; /* S, its square root, and S^3 times step_epsilon */
+    } few;
     /* Bytes from a member's pixel to each of its next ones. An access adds a constant for nothing,
      * but ptxas 13.0 would work out and keep an address that a load and a store shared. */
     int load_steps[TUNED_TILE_FEW], store_steps[TUNED_TILE_FEW];

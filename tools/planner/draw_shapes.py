@@ -99,8 +99,9 @@ def draw_any(rng: random.Random, megabytes: float, also: str | None) -> Case:
     }
 
 
-def draw_wild(rng: random.Random, megabytes: float) -> Case:
-    """Any sizes, dtypes, format, offset and fusion at once."""
+def draw_wild(rng: random.Random, megabytes: float, heavy: bool) -> Case:
+    """Any sizes, dtypes, format, offset and fusion at once; or the heavy ones, which take the most
+    instructions for their bytes."""
     dtypes = {
         "fp32": 1,
         "fp16": 1,
@@ -110,19 +111,21 @@ def draw_wild(rng: random.Random, megabytes: float) -> Case:
         "int8 fp16": 1,
         "fp16 int8": 1,
     }
-    dtype, *output = pick(rng, dtypes).split()
+    dtype, *output = pick(rng, {"int8": 3, "fp16 int8": 1} if heavy else dtypes).split()
     c = round(between(rng, 2, 6000))
     all_pixels = megabytes * 1e6 / (c * BYTES[dtype])
     pixels = round(between(rng, 2, all_pixels))
     activations = {"none": 1, "relu": 1, "leaky_relu": 1, "silu": 1, "gelu": 2, "sigmoid": 1}
+    if heavy:
+        activations = {"silu": 1, "gelu": 4, "sigmoid": 1}
     return {
         "shape": f"{math.ceil(all_pixels / pixels)}x{c}x{pixels}",
         "dtype": dtype,
         "output_dtype": output[0] if output else dtype,
-        "format": pick(rng, {"nchw": 2, "nhwc": 3, "chw32": c > 16, "hwc8": c > 4}),
+        "format": pick(rng, {"nchw": 2, "nhwc": 3 + 6 * heavy, "chw32": c > 16, "hwc8": c > 4}),
         "activation": pick(rng, activations),
         "offset": rng.choice([0, 0, 1]),
-        "residual": rng.random() < 0.25,
+        "residual": rng.random() < (0.1 if heavy else 0.25),
     }
 
 
@@ -172,6 +175,7 @@ def main() -> None:
     parser.add_argument("--sheets", action="store_true", help="many small samples")
     parser.add_argument("--any", action="store_true", help="nhwc, of any channels and pixels")
     parser.add_argument("--wild", action="store_true", help="any mix of sizes, dtypes and kinds")
+    parser.add_argument("--heavy", action="store_true", help="with --wild: the slowest mixes")
     parser.add_argument("--family", action="store_true", help="groups, and given statistics")
     parser.add_argument("--backward", action="store_true", help="the backward pass")
     options = parser.parse_args()
@@ -186,7 +190,7 @@ def main() -> None:
         if options.any:
             return draw_any(rng, between(rng, *options.megabytes), options.also)
         if options.wild:
-            return draw_wild(rng, between(rng, *options.megabytes))
+            return draw_wild(rng, between(rng, *options.megabytes), options.heavy)
         if options.family:
             return draw_family(rng, between(rng, *options.megabytes))
         chosen = [pick(rng, kinds) for _ in range(options.kinds)]

@@ -13,8 +13,8 @@ struct TileRow {
     int places, steps;
 };
 
-template <class Value, int BUNCH> struct TileQuad {
-    static constexpr int Q = TUNED_QUAD;
+template <class Value> struct TileQuad {
+    static constexpr int Q = TUNED_QUAD, BUNCH = TUNED_TILE_BUNCH;
 
     /* A quad that lacks a column takes its first one again. In a tile that is not full, the last
      * columns hold anything. */
@@ -31,19 +31,23 @@ template <class Value, int BUNCH> struct TileQuad {
             column[j] = tile.first_column + own;
         }
         /* Quads that begin at different pixels keep out of one another's banks. */
-        const int steps = (p.pixels - members.own() + members.count() - 1) >> members.shift;
         const uint32_t turned = threadIdx.x << members.shift & p.turning;
-        const int skipped = BUNCH * (turned * (BUNCH > 1 ? p.bunches : steps) / 32);
+        const int skipped = BUNCH * (turned * p.bunches / 32);
         first_row = (members.own() + (skipped << members.shift)) * p.pitch;
     }
 
-    __device__ __forceinline__ void move_on() {
+    /* The two halves of moving on to the next turn. */
+    __device__ __forceinline__ void next_columns() {
 #pragma unroll
-        for (int j = 0; j < Q; j++) {
-            top[j] += p.turn_sheets * p.height;
+        for (int j = 0; j < Q; j++)
             column[j] += p.turn_sheets * p.width;
-        }
         end += p.turn_sheets * p.width;
+    }
+
+    __device__ __forceinline__ void next_places() {
+#pragma unroll
+        for (int j = 0; j < Q; j++)
+            top[j] += p.turn_sheets * p.height;
     }
 
     /* Whether the column is in the tensor and the tile. */
@@ -51,14 +55,14 @@ template <class Value, int BUNCH> struct TileQuad {
         return column[j] < min(end, p.all_sheets * p.width);
     }
 
-    /* Calls f with arrays of this member's pixels. With bytes on either side, instructions bind
-     * the kernel, so they go in bunches that share their addresses. */
+    /* Calls f with arrays of this member's pixels: bunches, which share their addresses, and then
+     * the rest one by one. */
     template <class F> __device__ __forceinline__ void each_bunch(F f) const {
         if (!exists)
             return;
-        const int own = members.own() * p.pitch, end_row = BUNCH > 1 ? p.bunched : p.height;
+        const int own = members.own() * p.pitch;
         int row = first_row;
-        if (BUNCH == 1 || p.bunches) {
+        if (p.bunches) {
 #pragma unroll 1
             do {
                 TileRow rows[BUNCH];
@@ -67,15 +71,14 @@ template <class Value, int BUNCH> struct TileQuad {
                     rows[k] = {row, k};
                 f(rows);
                 row += BUNCH * p.pitch << members.shift;
-                row = row < end_row ? row : own;
+                row = row < p.bunched ? row : own;
             } while (row != first_row);
         }
-        if constexpr (BUNCH > 1)
 #pragma unroll 1
-            for (row = own + p.bunched; row < p.height; row += p.pitch << members.shift) {
-                const TileRow rows[] = {{row, 0}};
-                f(rows);
-            }
+        for (row = own + p.bunched; row < p.height; row += p.pitch << members.shift) {
+            const TileRow rows[] = {{row, 0}};
+            f(rows);
+        }
     }
 
     template <class F> __device__ __forceinline__ void each_row(F f) const {
@@ -90,16 +93,15 @@ template <class Value, int BUNCH> struct TileQuad {
      * them.
      */
     template <class F> __device__ __forceinline__ float each_early_row(F f) const {
-        if constexpr (BUNCH > 1)
-            if (p.bunches) {
-                if (exists)
+        if (!p.bunches) {
+            each_row(f);
+            return p.op.inverse_count;
+        }
+        if (exists)
 #pragma unroll
-                    for (int k = 0; k < BUNCH; k++)
-                        f({first_row, k});
-                return __uint_as_float(__float_as_uint(1.0f / BUNCH) - (members.shift << 23));
-            }
-        each_row(f);
-        return p.op.inverse_count;
+            for (int k = 0; k < BUNCH; k++)
+                f({first_row, k});
+        return __uint_as_float(__float_as_uint(1.0f / BUNCH) - (members.shift << 23));
     }
 
     /* An int for a byte, and otherwise a float. `offset` bytes on lies the residual. */

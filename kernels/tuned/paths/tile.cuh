@@ -7,6 +7,7 @@
 
 #include "cuda/start.cuh"
 #include "tuned/epilogue/steps.cuh"
+#include "tuned/epilogue/tile_weights.cuh"
 #include "tuned/reduction/tile_moments.cuh"
 
 /* Value and Out are int8_t where bytes are signed. */
@@ -18,10 +19,10 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     /* Starts to load the weights. */
     template <int V>
     __device__ __forceinline__ explicit TileWorker(const Tile<V> &tile)
-        : p(tile.p), quad(tile), sheets(tile.sheets),
+        : p(tile.p), quad(tile), weights{tile.p}, left(tile.sheets),
           residual_offset(p.residual_offset +
                           (int)sizeof(Value) * tile.template shift_of<Value>(p.op.residual)) {
-        load_weights();
+        weights.load(quad.column);
     }
 
     __device__ __forceinline__ void normalize() {
@@ -29,25 +30,27 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
             return;
         prescale();
 #pragma unroll 1
-        for (int left = sheets - p.turn_sheets;; left -= p.turn_sheets) {
+        for (;;) {
+            const unsigned padding = weights.padding;
+            left -= p.turn_sheets;
             if constexpr (FEW > 0)
                 take_few();
             else
                 take_many();
             if (!STEPS && padding)
-                clear_padding();
+                clear(padding);
             if (left <= 0)
                 break;
-            quad.move_on();
-            if (p.reloads) {
-                load_weights();
+            quad.next_places();
+            if (p.reloads)
                 prescale();
-            }
         }
     }
 
   private:
-    __device__ __forceinline__ void take_few() const {
+    /* Values become the count times their distance from the mean. That is exact for bytes, and
+     * leaves a constant instance just its bias. */
+    __device__ __forceinline__ void take_few() {
         if (!quad.exists)
             return;
         auto each_pixel = [&](auto f) {
@@ -56,16 +59,37 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
                 if (FEW == 2 || k < FEW - 1 || k < p.pixels)
                     f(k);
         };
-        float x[FEW][Q] = {};
-        each_pixel([&](int k) {
+        float x[FEW][Q] = {}, sum[Q] = {};
+        auto each_value = [&](auto f) {
+            each_pixel([&](int k) {
+#pragma unroll
+                for (int j = 0; j < Q; j++)
+                    f(k, j);
+            });
+        };
+        each_value([&](int k, int j) {
+            x[k][j] = (float)quad.value({0, k}, j);
+            sum[j] = k > 0 ? sum[j] + x[k][j] : x[k][j];
+        });
+        float squares[Q] = {};
+        each_value([&](int k, int j) {
+            x[k][j] = fmaf(p.few.count, x[k][j], -sum[j]);
+            squares[j] = fmaf(x[k][j], x[k][j], k > 0 ? squares[j] : p.few.epsilon);
+        });
+        if (__builtin_expect(p.op.saves, false)) {
+            const float inverse = p.op.inverse_count;
+            float m2[Q] = {};
+            each_value([&](int k, int j) { m2[j] = fmaf(x[k][j], x[k][j], m2[j]); });
 #pragma unroll
             for (int j = 0; j < Q; j++)
-                x[k][j] = (float)quad.value({0, k}, j);
-        });
-        Moments m[Q];
-        few_moments<BYTES>(p, x, each_pixel, m);
+                normalizer(p.op, {0, sum[j] * inverse, m2[j] * inverse * inverse}, {}, is_live(j),
+                           weights.instance_of(quad.column[j]));
+        }
         Affine terms[Q];
-        conclude(m, terms);
+#pragma unroll
+        for (int j = 0; j < Q; j++)
+            terms[j] = {weights.of[j].gain * fast_rsqrt(squares[j]), weights.of[j].offset};
+        leave_columns(terms);
         with_own_activation([&](auto activation) {
             each_pixel([&](int k) {
                 const TileRow rows[] = {{0, k}};
@@ -74,14 +98,21 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
         });
     }
 
-    __device__ __forceinline__ void take_many() const {
+    __device__ __forceinline__ void take_many() {
         Moments m[Q];
         if constexpr (BYTES)
             byte_moments(quad, m);
         else
             float_moments(quad, m);
         Affine terms[Q];
-        conclude(m, terms);
+#pragma unroll
+        for (int j = 0; j < Q; j++)
+            terms[j] = scaled(weights.of[j]);
+        const bool leads = quad.exists && quad.members.own() == 0;
+        conclude_few<Value>(p.op, m, terms, [&](int j) {
+            return leads && is_live(j) ? (int64_t)weights.instance_of(quad.column[j]) : -1;
+        });
+        leave_columns(terms);
         with_own_activation([&](auto activation) {
             quad.each_bunch([&](const auto &rows) { write_bunch(rows, terms, activation); });
         });
@@ -120,29 +151,26 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
         write(rows, terms, activation, x);
     }
 
-    __device__ __forceinline__ void conclude(const Moments (&m)[Q], Affine (&terms)[Q]) const {
-#pragma unroll
-        for (int j = 0; j < Q; j++)
-            terms[j] = FEW ? weights[j] : scaled(weights[j]);
-        const bool leads = quad.exists && quad.members.own() == 0;
-        conclude_few<Value>(p.op, m, terms, [&](int j) {
-            return leads && is_live(j) ? (int64_t)instance_of(quad.column[j]) : -1;
-        });
-        if (STEPS && padding) { /* a NaN makes it 0 */
+    /* In 8 bits, a NaN makes padding 0. And whatever is not live must always round alike. Then the
+     * next turn's weights load while this one writes. */
+    __device__ __forceinline__ void leave_columns(Affine (&terms)[Q]) {
+        if (STEPS && weights.padding) {
 #pragma unroll
             for (int j = 0; j < Q; j++)
-                terms[j].gain = padding >> j & 1 ? NAN : terms[j].gain;
+                terms[j].gain = weights.padding >> j & 1 ? NAN : terms[j].gain;
         }
-        /* Whatever is not live must always round alike. */
         if (!folds_steps() && shares_reciprocals<Out, GENERAL>(p.op)) {
 #pragma unroll
             for (int j = 0; j < Q; j++)
                 terms[j].gain = is_live(j) ? terms[j].gain : NAN;
         }
+        quad.next_columns();
+        if (p.reloads && left > 0)
+            weights.load(quad.column);
     }
 
     __device__ __forceinline__ bool is_live(int j) const {
-        return quad.has(j) && !(padding >> j & 1);
+        return quad.has(j) && !(weights.padding >> j & 1);
     }
 
     template <int N, class Activation>
@@ -165,7 +193,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
             quad.store(rows[i / Q], i % Q, rounded<Out>({y[i % Q][i / Q]}));
     }
 
-    __device__ __forceinline__ void clear_padding() const {
+    __device__ __forceinline__ void clear(unsigned padding) const {
         quad.each_row([&](TileRow row) {
 #pragma unroll
             for (int j = 0; j < Q; j++)
@@ -174,53 +202,20 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
         });
     }
 
-    __device__ __forceinline__ uint32_t instance_of(uint32_t column) const {
-        const uint32_t sample = fast_quotient(column, p.stored_channels);
-        return column - sample * (p.stored_channels.divisor - p.channels);
-    }
-
-    __device__ __forceinline__ void load_weights() {
-        uint32_t at[Q];
-        if (p.stored_channels.divisor != p.channels) {
-            padding = 0;
-#pragma unroll
-            for (int j = 0; j < Q; j++) {
-                const uint32_t sample = fast_quotient(quad.column[j], p.stored_channels);
-                const uint32_t channel = quad.column[j] - sample * p.stored_channels.divisor;
-                padding |= (unsigned)(channel >= p.channels) << j;
-                at[j] =
-                    min(sample * (p.op.sample_weights ? p.channels : 0) + channel, p.weights - 1);
-            }
-        } else {
-#pragma unroll
-            for (int j = 0; j < Q; j++) { /* the quotient may be 1 too low */
-                at[j] = quad.column[j] - __umulhi(quad.column[j], p.over_weights) * p.weights;
-                at[j] = min(at[j], at[j] - p.weights);
-            }
-        }
-        if (p.op.scale && p.op.bias) {
-#pragma unroll
-            for (int j = 0; j < Q; j++)
-                weights[j] = {p.op.scale[at[j]], p.op.bias[at[j]]};
-            return;
-        }
-#pragma unroll
-        for (int j = 0; j < Q; j++)
-            weights[j] = channel_affine(p.op, at[j]);
-    }
-
     /* Longer instances leave this until after their sums, by when the weights have come. */
     __device__ __forceinline__ void prescale() {
 #pragma unroll
-        for (int j = 0; FEW && j < Q; j++)
-            weights[j] = scaled(weights[j]);
+        for (int j = 0; FEW && j < Q; j++) {
+            weights.of[j] = scaled(weights.of[j]);
+            weights.of[j].gain *= p.few.root;
+        }
     }
 
     const tile_parameters &p;
-    TileQuad<Value, BYTES || STEPS ? TUNED_TILE_BUNCH : 1> quad;
-    int sheets, residual_offset;
-    unsigned padding = 0; /* a bit for each column */
-    Affine weights[Q] = {};
+    TileQuad<Value> quad;
+    TileWeights weights;
+    int left; /* sheets */
+    int residual_offset;
 };
 
 template <class Value, class Out, bool GENERAL, int FEW, int V>

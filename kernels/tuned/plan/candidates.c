@@ -54,7 +54,7 @@ static void offer_batches(const struct search *search) {
 static int64_t tile_channels(const struct tuned_task *task, int64_t most, int turns) {
     int64_t width = task->block_channels, unit = task_is_aligned(task) ? 2 * task->vector : 1;
     int64_t sample = task->sheets / task->problem.n * width;
-    if (turns > 1 && most >= sample && task_has_bytes(task))
+    if (turns > 1 && most >= sample)
         width = sample;
     if (most >= width)
         return innorm_min(most / width * width, task->sheets * task->block_channels);
@@ -82,14 +82,25 @@ static void offer_tiles_of(const struct search *search, int lanes, int turns) {
     }
 }
 
-/* A thread gets from one vector's worth of values to twelve. */
+/* Waves of blocks on a full chip, were each thread to take that many quads. */
+static int64_t tile_waves(const struct tuned_task *task, int lanes, int turns) {
+    const int64_t threads_at_once = INT64_C(960) * task->gpu.multiprocessors;
+    return innorm_ceil_div(task->sheets * task->block_channels * lanes,
+                           threads_at_once * TUNED_QUAD * turns);
+}
+
+/* A thread gets from one vector's worth of values to twelve. Turns are a power of two, or the
+ * fewest that make one wave or two. */
 static void offer_tiles(const struct search *search) {
     const struct tuned_task *task = search->task;
     for (int lanes = 1; lanes <= 32 && (lanes == 1 || 3 * lanes <= task->problem.spatial);
          lanes *= 2)
-        for (int turns = 1; turns <= 8; turns *= 2) {
+        for (int turns = 1; turns <= 12; turns++) {
             int64_t values = TUNED_QUAD * turns * innorm_ceil_div(task->problem.spatial, lanes);
-            if (values >= task->vector && values <= 12 * innorm_max(task->vector, 8))
+            int64_t waves = tile_waves(task, lanes, turns);
+            if (values >= task->vector && values <= 12 * innorm_max(task->vector, 8) &&
+                (is_lane_group(turns) ||
+                 (waves <= 2 && waves < tile_waves(task, lanes, turns - 1))))
                 offer_tiles_of(search, lanes, turns);
         }
 }

@@ -100,7 +100,7 @@ static void describe_tiles(const struct tuned_task *task, const struct tuned_lau
     w->values = TUNED_QUAD * busy * w->chunks * ceil(p->pixels / lanes);
     w->vector = TUNED_QUAD * busy * w->chunks * (1 + p->lanes_shift / 5.0 + p->reloads / 2.0);
     w->merging = tile_conflicts(p, bytes) * w->tensor_mb / bytes / 1e1;
-    if (task_has_bytes(task) && !launch->key.width) /* a row costs half as much again alone */
+    if (!launch->key.width) /* a row costs half as much again alone */
         w->values += 0.5 * TUNED_QUAD * busy * w->chunks *
                      (ceil(p->pixels / lanes) - TUNED_TILE_BUNCH * p->bunches);
     w->column_passes = p->reloads * (w->chunks - 1);

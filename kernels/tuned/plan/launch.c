@@ -50,14 +50,15 @@ struct step_curves step_curves_of(struct operation *op) {
 void task_prepare(struct tuned_task *task, enum alignment alignment, bool residual) {
     const innorm_problem *problem = &task->problem;
     int64_t block = innorm_block_channels(problem);
-    task->general = !task_folds(task) || residual || alignment == ALIGNMENT_NONE ||
-                    problem->dtype != problem->output_dtype;
     task->residual = residual;
     task->shifted = alignment == ALIGNMENT_SHIFTED;
     task->vector = alignment == ALIGNMENT_NONE ? 1 : vector_elements(problem);
     task->block_channels = block;
     task->family =
         innorm_group_channels(problem) > 1 || task_is_given(task) || innorm_post_op_count(problem);
+    bool has_plain =
+        problem->dtype == problem->output_dtype || (problem->dtype == INNORM_FP16 && !task->family);
+    task->general = !task_folds(task) || residual || alignment == ALIGNMENT_NONE || !has_plain;
     task->bundle = family_bundle(task);
     task->sheets = problem->n * innorm_ceil_div(problem->c, block) / task->bundle;
     task->sheet_elements = problem->spatial * block * task->bundle;

@@ -1,6 +1,8 @@
 /* The tile path: a tile's rows, its shared memory, and the order that suits the banks there. */
 #include "tuned/plan/launch.h"
 
+#include <float.h>
+
 enum { BANKS = 32, STEPS_TRIED = 2 };
 
 /* The most words in one bank, when a warp reads a value of its quads' first columns. */
@@ -11,8 +13,7 @@ static int words_in_a_bank(const struct tile_parameters *p, int bytes, int step)
         int column = lane % spacing * (p->adjacent ? TUNED_QUAD : 1), member = lane / spacing;
         int steps = (p->pixels - member + lanes - 1) / lanes;
         int turned = lane * lanes & p->turning;
-        int skipped =
-            p->bunches ? TUNED_TILE_BUNCH * (turned * p->bunches / 32) : turned * steps / 32;
+        int skipped = TUNED_TILE_BUNCH * (turned * p->bunches / 32);
         int row = member + (skipped + step) % steps * lanes;
         int word =
             (column / width * (int)p->sheet_elements + column % width + row * p->pitch) * bytes / 4;
@@ -115,10 +116,14 @@ const char *tile_build(const struct tuned_task *task, struct tuned_launch *launc
         return "a run needs a thread for each of its vectors";
     int bytes = innorm_dtype_bytes(task->problem.dtype);
     int output_bytes = innorm_dtype_bytes(task->problem.output_dtype);
-    p->bunches = task_has_bytes(task) ? pixels / shape->instance_lanes / TUNED_TILE_BUNCH : 0;
+    p->bunches = pixels / shape->instance_lanes / TUNED_TILE_BUNCH;
+    p->few.count = (float)pixels;
+    p->few.root = sqrtf(p->few.count);
+    if (task->problem.epsilon > 0)
+        p->few.epsilon = fmaxf(powf(p->few.count, 3) * p->op.step_epsilon, FLT_MIN);
     if (p->folds)
         p->curves = step_curves_of(&p->op);
-    spare_banks(p, bytes, v, !task_has_bytes(task) || (p->bunches > 1 && !launch->key.width));
+    spare_banks(p, bytes, v, p->bunches > 1 && !launch->key.width);
     p->bunched = TUNED_TILE_BUNCH * p->bunches * shape->instance_lanes * p->pitch;
     for (int k = 0; k < TUNED_TILE_FEW; k++) {
         p->load_steps[k] = k * shape->instance_lanes * p->pitch * bytes;

@@ -15,8 +15,8 @@ template <class T, int N> struct QuadSums {
     }
 };
 
-template <class Quad, int Q>
-__device__ __forceinline__ void byte_moments(const Quad &quad, Moments (&m)[Q]) {
+template <class Byte, int Q>
+__device__ __forceinline__ void byte_moments(const TileQuad<Byte> &quad, Moments (&m)[Q]) {
     QuadSums<int, 2 *Q> sums = {};
     quad.each_row([&](TileRow row) {
 #pragma unroll
@@ -45,8 +45,8 @@ __device__ __forceinline__ void byte_moments(const Quad &quad, Moments (&m)[Q]) 
 /* The top value gives a constant its own mean. It may be far from any other mean, whose rounding
  * the second pass makes good. That also serves for the mean of the early rows: they are at least an
  * eighth of all, so it costs the variance at most three bits. */
-template <class Quad, int Q>
-__device__ __forceinline__ void float_moments(const Quad &quad, Moments (&m)[Q]) {
+template <class Value, int Q>
+__device__ __forceinline__ void float_moments(const TileQuad<Value> &quad, Moments (&m)[Q]) {
     const float inverse_count = quad.p.op.inverse_count;
     QuadSums<float, Q> first = {};
 #pragma unroll
@@ -80,31 +80,4 @@ __device__ __forceinline__ void float_moments(const Quad &quad, Moments (&m)[Q])
         const float step = sums.of[j] * inverse_count;
         m[j] = {0, m[j].mean + step, max_nan(fmaf(-step, sums.of[j], sums.of[Q + j]), 0.0f)};
     }
-}
-
-/* Of a lane's whole instances, in registers. each_pixel(f) calls f(k) for those that they have. */
-template <bool BYTES, int FEW, int Q, class EachPixel>
-__device__ __forceinline__ void few_moments(const tile_parameters &p, const float (&x)[FEW][Q],
-                                            EachPixel each_pixel, Moments (&m)[Q]) {
-    float sum[Q] = {}, squares[Q] = {}; /* exact for bytes */
-    each_pixel([&](int k) {
-#pragma unroll
-        for (int j = 0; j < Q; j++) {
-            sum[j] = k > 0 ? sum[j] + x[k][j] : x[k][j];
-            squares[j] = fmaf(x[k][j], x[k][j], squares[j]);
-        }
-    });
-#pragma unroll
-    for (int j = 0; j < Q; j++) {
-        const float count = (float)p.pixels;
-        m[j] = moments_of_bytes(p.op, sum[j], fmaf(count, squares[j], -sum[j] * sum[j]));
-        if (!BYTES) /* a constant's sum is exact, and so is this */
-            m[j] = {0, fmaf(fmaf(-count, x[0][j], sum[j]), p.op.inverse_count, x[0][j]), 0};
-    }
-    if (!BYTES)
-        each_pixel([&](int k) {
-#pragma unroll
-            for (int j = 0; j < Q; j++)
-                m[j].m2 = fmaf(x[k][j] - m[j].mean, x[k][j] - m[j].mean, m[j].m2);
-        });
 }

@@ -207,9 +207,9 @@ class WordMoments {
 
     __device__ __forceinline__ Moments by_board(Moments own, const ColumnEntries &entries) const {
         each_column([&](int, uint32_t c) { board.post(blockIdx.y, c, own); });
-        return board.gather<2 * BATCH>(column(), members.own(), members.count(),
-                                       has_column() ? gridDim.y : 0,
-                                       [&](uint32_t part) { return entries.values(part); });
+        return board.gather<BATCH>(column(), members.own(), members.count(),
+                                   has_column() ? gridDim.y : 0,
+                                   [&](uint32_t part) { return entries.values(part); });
     }
 
     const WordWalk &walk;

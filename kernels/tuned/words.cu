@@ -1,28 +1,28 @@
 #include "tuned/paths/words.cuh"
 
-template <class Byte, words_layout LAYOUT> static auto same_dtype(kernel_key key) {
+template <class In, class Out, words_layout LAYOUT> static auto to_bytes(kernel_key key) {
     const activation which = key.activation;
-    if (key.general)
-        return which == ACTIVATION_SILU   ? words_kernel<Byte, Byte, LAYOUT, ACTIVATION_SILU, true>
-               : which == ACTIVATION_GELU ? words_kernel<Byte, Byte, LAYOUT, ACTIVATION_GELU, true>
-                                          : words_kernel<Byte, Byte, LAYOUT, ANY_ACTIVATION, true>;
-    return which == ACTIVATION_NONE    ? words_kernel<Byte, Byte, LAYOUT, ACTIVATION_NONE, false>
-           : which == ACTIVATION_RELU  ? words_kernel<Byte, Byte, LAYOUT, ACTIVATION_RELU, false>
-           : which == ACTIVATION_LEAKY ? words_kernel<Byte, Byte, LAYOUT, ACTIVATION_LEAKY, false>
-           : which == ACTIVATION_SILU  ? words_kernel<Byte, Byte, LAYOUT, ACTIVATION_SILU, false>
-           : which == ACTIVATION_GELU  ? words_kernel<Byte, Byte, LAYOUT, ACTIVATION_GELU, false>
-                                      : words_kernel<Byte, Byte, LAYOUT, ACTIVATION_SIGMOID, false>;
+    if constexpr (sizeof(In) == 1)
+        if (key.general && (which == ACTIVATION_SILU || which == ACTIVATION_GELU))
+            return which == ACTIVATION_SILU ? words_kernel<In, Out, LAYOUT, ACTIVATION_SILU, true>
+                                            : words_kernel<In, Out, LAYOUT, ACTIVATION_GELU, true>;
+    return key.general                 ? words_kernel<In, Out, LAYOUT, ANY_ACTIVATION, true>
+           : which == ACTIVATION_NONE  ? words_kernel<In, Out, LAYOUT, ACTIVATION_NONE, false>
+           : which == ACTIVATION_RELU  ? words_kernel<In, Out, LAYOUT, ACTIVATION_RELU, false>
+           : which == ACTIVATION_LEAKY ? words_kernel<In, Out, LAYOUT, ACTIVATION_LEAKY, false>
+           : which == ACTIVATION_SILU  ? words_kernel<In, Out, LAYOUT, ACTIVATION_SILU, false>
+           : which == ACTIVATION_GELU  ? words_kernel<In, Out, LAYOUT, ACTIVATION_GELU, false>
+                                       : words_kernel<In, Out, LAYOUT, ACTIVATION_SIGMOID, false>;
 }
 
 template <class Byte, words_layout LAYOUT>
 static auto of_layout(kernel_key key, const innorm_problem *problem) {
     if constexpr (LAYOUT != WORDS_WIDE)
         if (problem->dtype == INNORM_FP16)
-            return key.general ? words_kernel<__half, Byte, LAYOUT, ANY_ACTIVATION, true>
-                               : words_kernel<__half, Byte, LAYOUT, ANY_ACTIVATION, false>;
+            return to_bytes<__half, Byte, LAYOUT>(key);
     return problem->output_dtype == INNORM_FP16
                ? words_kernel<Byte, __half, LAYOUT, ANY_ACTIVATION, true>
-               : same_dtype<Byte, LAYOUT>(key);
+               : to_bytes<Byte, Byte, LAYOUT>(key);
 }
 
 template <class Byte> static auto kernel_for(kernel_key key, const innorm_problem *problem) {

@@ -1,9 +1,8 @@
 /* The gain and offset of each column of a block on the words path, and the writing from them.
  *
- * From 8 bits to 8, each plain activation has its own kernel, as choosing one after the sums would
- * hold up the writing. A general kernel takes a residual. SiLU and GELU have their own, and one
- * more takes ANY_ACTIVATION, of which it still folds those of a plain kernel. A change of dtype has
- * more time for each element, and only kernels for ANY_ACTIVATION. */
+ * Each plain activation has its own kernel, as choosing one after the sums would hold up the
+ * writing. A general kernel takes a residual, or writes fp16. From 8 bits to 8, SiLU and GELU have
+ * their own, and the one for ANY_ACTIVATION still folds those of a plain kernel. */
 #pragma once
 
 #include "tuned/addressing/word_edges.cuh"
@@ -177,7 +176,7 @@ class WordEpilogue {
     }
 
     __device__ __forceinline__ bool folds() const {
-        return !GENERAL || ACTIVATION != ANY_ACTIVATION || (std::is_same_v<In, Out> && p.folds);
+        return ACTIVATION != ANY_ACTIVATION || (std::is_same_v<In, Out> && p.folds);
     }
 
     __device__ __forceinline__ bool has_residual() const {

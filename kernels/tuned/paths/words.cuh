@@ -107,15 +107,15 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     WordReader<In> reader(walk);
     WordEpilogue<In, Out, ACTIVATION, GENERAL, COLUMNS> epilogue(walk, table);
     auto load_weights = [&](int k, uint32_t column) { epilogue.load_weights(k, column); };
-    if (!HALVES)
+    if (!HALVES) /* which have no registers for that yet */
         table.find_own(walk);
-    if (!WIDE && !HALVES) /* those have no registers for them yet */
+    if (!WIDE) /* a wide block has no registers for them yet */
         totals.each_column(load_weights);
     const WordEnds<In> ends(walk);
     totals.join_team();
 
     reader.read(totals);
-    if (WIDE || HALVES)
+    if (WIDE)
         totals.each_column(load_weights);
     if (HALVES)
         table.find_own(walk);

@@ -88,6 +88,13 @@ static const char *misfit(const struct tuned_task *task, const struct launch_sha
     return NULL;
 }
 
+/* A member is worth its instructions for eight entries, or for four rows of a team. */
+static int members_shift_of(const struct launch_shape *shape, int64_t run) {
+    int64_t most = innorm_max(shape->threads / run, 1);
+    int64_t wanted = innorm_max(most / 2, innorm_max(shape->parts - 1, 2) / 2);
+    return floor_log2(innorm_min(innorm_min(most, wanted), 32));
+}
+
 const char *words_build(const struct tuned_task *task, struct tuned_launch *launch) {
     const struct launch_shape *shape = &launch->shape;
     const char *fault = misfit(task, shape);
@@ -118,7 +125,9 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
     bool has_boards =
         words_merge(task) || (launch->key.layout != WORDS_WIDE && parts <= TUNED_WORDS_BOARD &&
                               pixels <= TUNED_MAX_BYTE_SUMS / 2);
-    int64_t team_words = 2 * (has_boards ? parts * run : lines * LINE_WORDS);
+    int members_shift = members_shift_of(shape, run);
+    int64_t board_columns = words_merge(task) ? shape->threads >> members_shift : run;
+    int64_t team_words = 2 * (has_boards ? parts * board_columns : lines * LINE_WORDS);
     struct words_parameters *p = &launch->parameters.words;
     *p = (struct words_parameters){
         .sheet_elements = (uint32_t)task->sheet_elements,
@@ -139,7 +148,7 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
         .tally_pitch = (uint32_t)(has_boards || clustered ? 0 : lines * LINE_WORDS),
         .inbox_words = (int)(clustered ? share * parts : 0),
         .share = fastdiv_by((uint32_t)share),
-        .members_shift = floor_log2(innorm_min(innorm_max(shape->threads / run, 1), 32)),
+        .members_shift = members_shift,
         .team_rows = (uint32_t)team_rows,
     };
     if (p->folds)

@@ -57,12 +57,13 @@ class WordMoments {
             f(0, column());
     }
 
+    /* Each warp has a board of its own, so that its lanes poll adjacent words. */
     __device__ __forceinline__ void join_team() {
         if (is_cluster())
             Inbox{p}.open();
         else if (gridDim.y > 1 && has_column())
-            board = Exchange(p.workspace, walk.team(), 0, blockIdx.y, gridDim.y, p.run.divisor,
-                             column());
+            board = Exchange(p.workspace, (walk.team() * blockDim.x + threadIdx.x) / 32, 0,
+                             blockIdx.y, gridDim.y, members.spacing(), column_in_warp());
     }
 
     __device__ __forceinline__ void start(const WordChunk<__half> &first) {
@@ -123,6 +124,10 @@ class WordMoments {
   private:
     __device__ __forceinline__ uint32_t column() const {
         return members.first_column();
+    }
+
+    __device__ __forceinline__ uint32_t column_in_warp() const {
+        return threadIdx.x & (members.spacing() - 1);
     }
 
     __device__ __forceinline__ bool has_column() const {
@@ -192,8 +197,7 @@ class WordMoments {
 
     __device__ __forceinline__ Moments by_cluster(Moments own, const ColumnEntries &entries) const {
         const Inbox inbox(p);
-        const uint64_t word =
-            warp_shuffle<Shuffle::indexed>(word_of(own), threadIdx.x & (members.spacing() - 1));
+        const uint64_t word = warp_shuffle<Shuffle::indexed>(word_of(own), column_in_warp());
         if (column() >= p.run.divisor)
             return {};
 #pragma unroll 1
@@ -206,8 +210,8 @@ class WordMoments {
     }
 
     __device__ __forceinline__ Moments by_board(Moments own, const ColumnEntries &entries) const {
-        each_column([&](int, uint32_t c) { board.post(blockIdx.y, c, own); });
-        return board.gather<BATCH>(column(), members.own(), members.count(),
+        each_column([&](int, uint32_t) { board.post(blockIdx.y, column_in_warp(), own); });
+        return board.gather<BATCH>(column_in_warp(), members.own(), members.count(),
                                    has_column() ? gridDim.y : 0,
                                    [&](uint32_t part) { return entries.values(part); });
     }

@@ -142,15 +142,17 @@ static void mark_batches(const struct tuned_task *task, const struct tuned_launc
 static void mark_tiles(const struct tuned_task *task, const struct tuned_launch *launch,
                        unsigned char *seen, int64_t total) {
     const struct tile_parameters *p = &launch->parameters.tile;
-    int64_t v = task->vector, width = task->block_channels;
-    assert_int_equal((p->pitch - width) % v, 0);
+    int64_t v = task->vector, span = p->column_span, width = p->width * span;
+    assert_int_equal((p->row_pitch - width) % v, 0);
     for (int64_t block = 0; block < launch->grid.blocks; block++) {
-        int64_t channel = block % p->runs.divisor * p->columns;
-        int64_t start = block / p->runs.divisor * p->sheets * task->sheet_elements + channel;
-        int64_t elements = innorm_min(p->sheets * task->sheet_elements, total - start + channel);
-        int64_t length = p->runs.divisor > 1 ? innorm_min(p->columns, width - channel) : elements;
+        int64_t channel = block % p->runs.divisor * p->columns * span;
+        int64_t start = block / p->runs.divisor * p->bands * p->band_elements + channel;
+        int64_t elements =
+            innorm_min((int64_t)p->bands * p->band_elements, total - start + channel);
+        int64_t length =
+            p->runs.divisor > 1 ? innorm_min(p->columns * span, width - channel) : elements;
         for (int64_t row = 0; row < (p->runs.divisor > 1 ? elements / width : 1); row++) {
-            int64_t begin = (start + task->shifted) % v + row * p->pitch;
+            int64_t begin = (start + task->shifted) % v + row * p->row_pitch;
             assert_true(p->ragged || (begin % v == 0 && length % v == 0));
             assert_true(innorm_ceil_div(begin + length, v) * task_vector_bytes(task) <=
                         p->residual_offset);

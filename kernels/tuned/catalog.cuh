@@ -109,7 +109,7 @@ template <class Layout> static const void *ring(int held) {
 }
 
 template <class In, class Out, int V, bool GENERAL, int FEW = 2> static const void *tile(int few) {
-    if constexpr ((sizeof(In) > 1 && sizeof(Out) > 1) || FEW > TUNED_TILE_FEW)
+    if constexpr ((sizeof(In) > 1 && sizeof(Out) > 1) || FEW > TUNED_MOST_FEW(GENERAL))
         return address(tile_kernel<In, Out, V, GENERAL>);
     else
         return few == FEW ? address(tile_kernel<In, Out, V, GENERAL, FEW>)

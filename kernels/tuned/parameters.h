@@ -46,6 +46,9 @@ enum {
     TUNED_PLANAR_RESULT = 8     /* the first of those, which hold the gain and offset */
 };
 
+/* A general kernel has fewer registers left. */
+#define TUNED_MOST_FEW(general) (TUNED_TILE_FEW - 2 * (general))
+
 /* Values from one row of a table to the next; see addressing/table.cuh. */
 #define TUNED_TABLE_PITCH(vector, bytes, overlaps)                                                 \
     ((overlaps) ? 2 * (vector) + 1 : (vector) * (bytes) > 16 ? (vector) + 16 / (bytes) : (vector))
@@ -146,15 +149,16 @@ struct step_curves {
 
 /* See addressing/tile.cuh. A column is an instance, or a channel of padding. */
 struct tile_parameters {
-    struct fastdiv runs; /* tiles across a sheet */
-    uint32_t width;      /* of a sheet, in channels */
+    struct fastdiv runs; /* tiles across a band */
+    uint32_t width;      /* of a band, in channels */
     uint32_t columns;    /* of a turn */
-    uint32_t sheets;     /* of a full tile */
-    uint32_t all_sheets, sheet_elements;
-    int pixels;
+    uint32_t bands;      /* of a full tile */
+    uint32_t all_bands, band_elements;
+    uint16_t band_rows, column_span; /* of a run: S and 1, or if the band is a sample, 1 and S */
     struct stagger stagger;
     struct operation op;
-    int pitch, height; /* places to the next pixel, and past a sheet's last */
+    int row_pitch;    /* places from one row of a run to the next, */
+    uint32_t row_gap; /* and the elements by which that is further in the tensor */
     struct fastdiv row_vectors;
     int rows_at_once;                   /* that a block's threads copy */
     int residual_offset, output_offset; /* bytes into shared memory; y replaces x if it fits */
@@ -163,20 +167,21 @@ struct tile_parameters {
     /* See addressing/tile_quad.cuh. */
     bool adjacent; /* a quad's columns are; otherwise they lie `quads` apart */
     bool reloads;  /* the weights differ from turn to turn */
-    int quads, turn_sheets;
+    int quads, turn_bands, turn_places;
+    int pixels;
+    int pitch, height;     /* places to the next pixel, and past a sheet's last */
     int lanes_shift;       /* log2 of a quad's members */
     int turning;           /* 31 where a warp's quads begin at different pixels, or else 0 */
     uint32_t column_pitch; /* places to the next column */
-    uint32_t over_width;   /* 2^32 over the width, rounded up; 0 for a run, or if planar */
+    uint32_t over_width;   /* 2^32 over a sheet's, rounded up; 0 within one, or if planar */
+    uint32_t sheet_gap;    /* what the next sheet's first column adds to the pitch */
 
     uint32_t channels;
     struct fastdiv stored_channels; /* of a sample */
     uint32_t weights, over_weights; /* the values in scale, and 2^32 over them, rounded down */
 
-    /* The whole bunches that every member has, and the places that those
-     * span. */
-    int bunches, bunched;
-    bool folds; /* see task_folds_steps() */
+    int bunches, bunched; /* the whole ones that every member has, and the places that they span */
+    bool folds;           /* see task_folds_steps() */
     struct step_curves curves;
     struct {
         float count, root, epsilon; /* S, its square root, and S^3 times step_epsilon */

@@ -73,9 +73,26 @@ static void tiles_fetch_a_residual_at_any_skew(void **state) {
             }
 }
 
+/* The last run of a sample is short, and so is the last tile. */
+static void turns_go_from_sample_to_sample(void **state) {
+    (void)state;
+    static const char *const keys[] = {
+        "'format': 'nchw', 'dtype': 'int8', 'activation': 'gelu', 'save_stats': true",
+        "'format': 'nchw', 'dtype': 'uint8', 'offset': 5, 'residual': true, 'in_place': true",
+        "'format': 'chw32', 'dtype': 'int8', 'activation': 'sigmoid', 'save_stats': true",
+        "'format': 'chw32', 'dtype': 'int8', 'offset': 3, 'activation': 'silu', 'residual': true",
+    };
+    emulator_reset();
+    for (int pixels = 2; pixels <= 3; pixels++)
+        for (size_t k = 0; k < sizeof keys / sizeof *keys; k++)
+            try_pin("path=tile:threads=32:instance_lanes=1:channels=128:turns=3",
+                    host_case_open("{'shape': '14x301x%d', %s}", pixels, keys[k]));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tiles),
+        cmocka_unit_test(turns_go_from_sample_to_sample),
         cmocka_unit_test(tiles_fetch_a_residual_at_any_skew),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,8 @@
-/* A tile is the instances that one block copies into shared memory: several whole sheets, which
- * make one row, or a run of their channels, with a row for each pixel. Every row lies against
- * vectors there as it does in the tensor, so any size and offset moves as aligned vectors.
+/* A tile is the instances that one block copies into shared memory: several whole bands, which
+ * make one row, or a run of their channels. A band is a sheet, whose run has a row for each pixel.
+ * Or it is a sample of several sheets, whose run is one row: then each turn has the same weights.
+ * Every row lies against vectors as it does in the tensor, so any size and offset moves as aligned
+ * vectors.
  *
  * A place counts elements from the vector in which the tile begins. */
 #pragma once
@@ -12,21 +14,20 @@ template <int V> class Tile {
   public:
     __device__ __forceinline__ explicit Tile(const tile_parameters &parameters) : p(parameters) {
         const uint32_t group = fast_quotient(blockIdx.x, p.runs);
-        const uint32_t sheet = group * p.sheets;
+        const uint32_t band = group * p.bands;
         const uint32_t channel = (blockIdx.x - group * p.runs.divisor) * p.columns;
-        first_column = sheet * p.width + channel;
+        first_column = band * p.width + channel;
         columns = is_run() ? min(p.columns, p.width - channel) : p.columns;
-        sheets = min(p.sheets, p.all_sheets - sheet);
-        length = is_run() ? columns : sheets * p.sheet_elements;
-        const int64_t start = (int64_t)sheet * p.sheet_elements + channel;
+        bands = min(p.bands, p.all_bands - band);
+        length = is_run() ? columns * p.column_span : bands * p.band_elements;
+        const int64_t start = (int64_t)band * p.band_elements + channel * p.column_span;
         skew = (int)(start + p.op.phase) & (V - 1);
         origin = start - skew;
     }
 
     /* Of a column's first pixel. */
     __device__ __forceinline__ int top(int column) const {
-        return skew + column * p.column_pitch +
-               __umulhi(column, p.over_width) * (p.sheet_elements - p.width);
+        return skew + column * p.column_pitch + __umulhi(column, p.over_width) * p.sheet_gap;
     }
 
     /* The places by which another tensor's elements lie further on than those of x. */
@@ -59,7 +60,7 @@ template <int V> class Tile {
         const int own = threadIdx.x % 4, reach = threadIdx.x & 4 ? length : 0;
 #pragma unroll 1
         for (int row = threadIdx.x / 8; row < rows(); row += blockDim.x / 8) {
-            const int first = skew + row * p.pitch, edge = first + reach;
+            const int first = skew + row * p.row_pitch, edge = first + reach;
             const int quarter = (edge & -V) + own * W, place = (edge & -W) + own;
             if (edge & (V - 1) && quarter >= first && quarter + W <= first + length)
                 store_packed(to + index_of(row, quarter), gathered<T, W>(from + quarter));
@@ -70,7 +71,7 @@ template <int V> class Tile {
 
     const tile_parameters &p;
     uint32_t first_column; /* among those of all the sheets */
-    int columns, sheets;   /* the former of a turn */
+    int columns, bands;    /* the former of a turn */
 
   private:
     template <class T, int N, class Place>
@@ -91,12 +92,12 @@ template <int V> class Tile {
     }
 
     __device__ __forceinline__ int rows() const {
-        return is_run() ? sheets * p.pixels : 1;
+        return is_run() ? bands * p.band_rows : 1;
     }
 
     /* From the origin. */
     __device__ __forceinline__ uint32_t index_of(int row, int place) const {
-        return place + row * (p.width - p.pitch);
+        return place + row * p.row_gap;
     }
 
     /* Calls f(place, index) for the vectors that touch a row, or that lie WITHIN one. The first row
@@ -113,13 +114,14 @@ template <int V> class Tile {
         }
         const int first = fast_quotient(threadIdx.x, p.row_vectors);
         const int own = (threadIdx.x - first * p.row_vectors.divisor) * V;
+        const int end = first < p.rows_at_once ? start + MARGIN + rows() * p.row_pitch : 0;
+        const int least = own + 2 * MARGIN - length;
+        uint32_t gap = first * p.row_gap;
 #pragma unroll 1
-        for (int row = first < p.rows_at_once ? first : rows(); row < rows();
-             row += p.rows_at_once) {
-            const int place = ((start + row * p.pitch + MARGIN) & -V) + own;
-            if (place < start + row * p.pitch + length - MARGIN)
-                f(place, index_of(row, place));
-        }
+        for (int begin = start + MARGIN + first * p.row_pitch; begin < end;
+             begin += p.rows_at_once * p.row_pitch, gap += p.rows_at_once * p.row_gap)
+            if (const int place = (begin & -V) + own; (begin & (V - 1)) > least)
+                f(place, place + gap);
     }
 
     int64_t origin;   /* in the tensor, of place 0 */

@@ -1,6 +1,6 @@
 /* A thread's part of a tile: four columns, which it shares with a few lanes, the quad's members.
- * A block's quads cover a run of one sheet, or some whole sheets, and at each turn move on by as
- * many sheets.
+ * A block's quads cover a run of one band, or some whole bands, and at each turn move on by as
+ * many bands.
  *
  * Value is the element's type, or int8_t where bytes are signed. */
 #pragma once
@@ -40,19 +40,19 @@ template <class Value> struct TileQuad {
     __device__ __forceinline__ void next_columns() {
 #pragma unroll
         for (int j = 0; j < Q; j++)
-            column[j] += p.turn_sheets * p.width;
-        end += p.turn_sheets * p.width;
+            column[j] += p.turn_bands * p.width;
+        end += p.turn_bands * p.width;
     }
 
     __device__ __forceinline__ void next_places() {
 #pragma unroll
         for (int j = 0; j < Q; j++)
-            top[j] += p.turn_sheets * p.height;
+            top[j] += p.turn_places;
     }
 
     /* Whether the column is in the tensor and the tile. */
     __device__ __forceinline__ bool has(int j) const {
-        return column[j] < min(end, p.all_sheets * p.width);
+        return column[j] < min(end, p.all_bands * p.width);
     }
 
     /* Calls f with arrays of this member's pixels: bunches, which share their addresses, and then

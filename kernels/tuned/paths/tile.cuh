@@ -19,7 +19,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     /* Starts to load the weights. */
     template <int V>
     __device__ __forceinline__ explicit TileWorker(const Tile<V> &tile)
-        : p(tile.p), quad(tile), weights{tile.p}, left(tile.sheets),
+        : p(tile.p), quad(tile), weights{tile.p}, left(tile.bands),
           residual_offset(p.residual_offset +
                           (int)sizeof(Value) * tile.template shift_of<Value>(p.op.residual)) {
         weights.load(quad.column);
@@ -32,7 +32,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
 #pragma unroll 1
         for (;;) {
             const unsigned padding = weights.padding;
-            left -= p.turn_sheets;
+            left -= p.turn_bands;
             if constexpr (FEW > 0)
                 take_few();
             else
@@ -214,7 +214,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
     const tile_parameters &p;
     TileQuad<Value> quad;
     TileWeights weights;
-    int left; /* sheets */
+    int left; /* bands */
     int residual_offset;
 };
 

@@ -49,13 +49,18 @@ static void offer_batches(const struct search *search) {
     }
 }
 
-/* The most channels, up to `most`, that are whole sheets or that share a pixel evenly. Whole
- * samples have the same weights at every turn. */
+/* The most channels, up to `most`, that are whole sheets or that share a pixel or a sample
+ * evenly. Whole samples have the same weights at every turn. */
 static int64_t tile_channels(const struct tuned_task *task, int64_t most, int turns) {
     int64_t width = task->block_channels, unit = task_is_aligned(task) ? 2 * task->vector : 1;
     int64_t sample = task->sheets / task->problem.n * width;
     if (turns > 1 && most >= sample)
         width = sample;
+    if (tile_spans_samples(task, most, turns)) {
+        unit = task_is_planar(task) ? 2 * task->vector : width;
+        int64_t even = innorm_ceil_div(sample, innorm_ceil_div(sample, most) * unit) * unit;
+        return innorm_min(even, most / width * width);
+    }
     if (most >= width)
         return innorm_min(most / width * width, task->sheets * task->block_channels);
     return innorm_ceil_div(width, innorm_ceil_div(width, most) * unit) * unit;

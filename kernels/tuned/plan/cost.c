@@ -96,7 +96,7 @@ static void describe_tiles(const struct tuned_task *task, const struct tuned_lau
     int bytes = innorm_dtype_bytes(task->problem.dtype);
     double lanes = launch->shape.instance_lanes, warps = launch->shape.threads / 32.0;
     double busy = ceil(p->quads * lanes / 32) / warps;
-    w->chunks = (double)p->sheets / p->turn_sheets;
+    w->chunks = (double)p->bands / p->turn_bands;
     w->values = TUNED_QUAD * busy * w->chunks * ceil(p->pixels / lanes);
     w->vector = TUNED_QUAD * busy * w->chunks * (1 + p->lanes_shift / 5.0 + p->reloads / 2.0);
     w->merging = tile_conflicts(p, bytes) * w->tensor_mb / bytes / 1e1;
@@ -108,8 +108,8 @@ static void describe_tiles(const struct tuned_task *task, const struct tuned_lau
     w->within_warps = false;
     if (p->runs.divisor == 1)
         return;
-    w->run_bytes = (double)p->columns * bytes;
-    w->pixel_bytes = (double)task->block_channels * bytes;
+    w->run_bytes = (double)p->columns * p->column_span * bytes;
+    w->pixel_bytes = (double)p->width * p->column_span * bytes;
     w->split_sectors = p->ragged ? 32 / w->run_bytes : 0;
 }
 

@@ -194,7 +194,7 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
                           ? task->residual || !task_folds_steps(task)
                           : task->general;
         if (task_has_bytes(task) && shape->instance_lanes == 1 && pixels > 1 &&
-            pixels <= TUNED_TILE_FEW)
+            pixels <= TUNED_MOST_FEW(key.general))
             key.width = (int)(pixels + pixels % 2);
     }
     if (shape->path == PATH_BATCH)

@@ -112,6 +112,10 @@ const char *tile_build(const struct tuned_task *task, struct tuned_launch *launc
 const char *words_build(const struct tuned_task *task, struct tuned_launch *launch);
 const char *slab_build(const struct tuned_task *task, struct tuned_launch *launch);
 
+/* Whether a tile's turns go from sample to sample. That pays for instances of 2 or 3 bytes, which
+ * cost less than their weights. */
+bool tile_spans_samples(const struct tuned_task *task, int64_t channels, int turns);
+
 /* The extra turns that shared memory takes over a warp's access to elements of that size. */
 double tile_conflicts(const struct tile_parameters *p, int bytes);
 

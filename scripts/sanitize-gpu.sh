@@ -26,7 +26,8 @@ for tile in instance_lanes=1:channels=48:turns=2 instance_lanes=4:channels=24:tu
     providers+=,tuned:path=tile:threads=64:$tile
 done
 for words in threads=96 threads=96:parts=3{,:cooperative=1} threads=64:parts=9{,:cooperative=1} \
-    threads=32:parts=4{,:cooperative=1} threads=64:channels=13:parts=2 threads=64:per_sm=16; do
+    threads=32:parts=4{,:cooperative=1} threads=64:channels=13:parts=2 threads=64:per_sm=16 \
+    threads=64:parts=5:cooperative=1:relay=1; do
     providers+=,tuned:path=words:$words
 done
 # The backward pass, in a cluster and on a board, resident and looping.

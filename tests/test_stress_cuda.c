@@ -65,6 +65,8 @@ static const struct kernel {
      .pin = "resident:threads=256:held=8:cooperative=1:relay=1:parts=32"},
     {.name = "a cluster of words", .pin = "words:threads=544:per_sm=1:parts=7"},
     {.name = "a board of words", .pin = "words:threads=544:per_sm=1:cooperative=1:parts=7"},
+    {.name = "a relay of words",
+     .pin = "words:threads=544:per_sm=1:cooperative=1:relay=1:parts=29"},
     {.name = "a tally", .pin = "words:threads=544:per_sm=1:cooperative=1:parts="},
     {.name = "a wide cluster", .pin = "words:threads=160:per_sm=1:parts=7"},
     {.name = "a wide tally", .pin = "words:threads=160:per_sm=2:cooperative=1:parts="},

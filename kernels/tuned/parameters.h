@@ -225,6 +225,7 @@ struct words_parameters {
     /* Only for fp16; see reduction/word_moments.cuh. */
     int entries_offset, members_shift;
     uint32_t team_rows; /* pixels that the team takes at a step */
+    bool relays;
 };
 
 enum tuned_path {

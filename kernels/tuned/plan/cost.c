@@ -130,7 +130,7 @@ static void describe_words(const struct tuned_task *task, const struct tuned_lau
         w->merging = ceil(launch->shape.threads / run / (1 << p->members_shift)) / 1e1 +
                      p->members_shift / 4e1;
     w->totals = run;
-    w->relay = p->tally_pitch > 0;
+    w->relay = p->tally_pitch > 0 || p->relays;
     w->irregular = launch->key.layout == WORDS_RUNS && p->row_words.divisor * 4 > p->run.divisor;
     w->column_passes = ceil(run / launch->shape.threads) - 1;
     w->split_sectors = p->stride.divisor % 32 ? 0.25 : 0;

@@ -117,15 +117,16 @@ static const char *misplaced_key(const struct tuned_task *task, const struct lau
     bool has_slabs = s->path == PATH_RESIDENT || s->path == PATH_RING;
     if (s->path == PATH_WORDS)
         return s->instance_lanes || s->pixel_vectors || s->row_pixels || s->turns || s->held ||
-                       s->halved || s->prefetch || s->lead || s->relay
-                   ? "the words path takes only threads, channels, parts, cooperative and per_sm"
+                       s->halved || s->prefetch || s->lead
+                   ? "the words path takes only threads, channels, parts, cooperative, relay and "
+                     "per_sm"
                    : NULL;
     if (s->threads > TUNED_MAX_THREADS)
         return "only the words path takes over 512 threads";
     if (s->path != PATH_RING && (s->per_sm || s->prefetch || s->lead))
         return "per_sm is for the ring and words paths, and prefetch and lead for the ring";
     if (!has_slabs && s->relay)
-        return "relay is for the resident and ring paths";
+        return "relay is for the resident, ring and words paths";
     if (s->row_pixels && (s->path != PATH_RESIDENT || task_is_planar(task) || task->family ||
                           s->pixel_vectors || s->halved))
         return "row_pixels is for an interleaved instance norm on the resident path, and takes the "

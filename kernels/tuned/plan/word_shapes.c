@@ -41,7 +41,12 @@ static void offer_block(const struct listener *to, int64_t run, int64_t parts, i
     };
     if (chunks * words_chunk_bytes(task) + words_entry_bytes(task, 1) > SURE_BYTES)
         shape.per_sm = (int)innorm_min(per_sm, TUNED_WORDS_THREADS / limit);
-    if (chunks * words_chunk_bytes(task) > 16)
+    if (chunks * words_chunk_bytes(task) <= 16)
+        return;
+    to->visit(to->context, shape);
+    /* A relay costs a second wait, which only saving much of the polling can repay. */
+    shape.relay = cooperative && words_merge(task) && parts > 4 && parts * run > 2 * shape.threads;
+    if (shape.relay)
         to->visit(to->context, shape);
 }
 

@@ -80,6 +80,8 @@ static const char *misfit(const struct tuned_task *task, const struct launch_sha
         return "channels is at least 3 fewer than a pixel has, or 0 for them all";
     if (shape->cooperative && parts == 1)
         return "cooperative is for several parts";
+    if (shape->relay && !(shape->cooperative && words_merge(task)))
+        return "on the words path, relay is for a cooperative team of fp16";
     if (parts > 1 && !shape->cooperative && !words_may_cluster(task, parts))
         return "that many parts, or pixels, need cooperative";
     if (pixels > MOST_PIXELS || task->sheet_elements > INT32_MAX / 4 || task->sheets > UINT16_MAX ||
@@ -91,7 +93,7 @@ static const char *misfit(const struct tuned_task *task, const struct launch_sha
 /* A member is worth its instructions for eight entries, or for four rows of a team. */
 static int members_shift_of(const struct launch_shape *shape, int64_t run) {
     int64_t most = innorm_max(shape->threads / run, 1);
-    int64_t wanted = innorm_max(most / 2, innorm_max(shape->parts - 1, 2) / 2);
+    int64_t wanted = innorm_max(most / 2, innorm_max(shape->relay ? 0 : shape->parts - 1, 2) / 2);
     return floor_log2(innorm_min(innorm_min(most, wanted), 32));
 }
 
@@ -126,8 +128,10 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
         words_merge(task) || (launch->key.layout != WORDS_WIDE && parts <= TUNED_WORDS_BOARD &&
                               pixels <= TUNED_MAX_BYTE_SUMS / 2);
     int members_shift = members_shift_of(shape, run);
-    int64_t board_columns = words_merge(task) ? shape->threads >> members_shift : run;
-    int64_t team_words = 2 * (has_boards ? parts * board_columns : lines * LINE_WORDS);
+    int64_t board_columns =
+        words_merge(task) && !shape->relay ? shape->threads >> members_shift : run;
+    int64_t team_words =
+        2 * (has_boards ? (parts + shape->relay) * board_columns : lines * LINE_WORDS);
     struct words_parameters *p = &launch->parameters.words;
     *p = (struct words_parameters){
         .sheet_elements = (uint32_t)task->sheet_elements,
@@ -149,6 +153,7 @@ const char *words_build(const struct tuned_task *task, struct tuned_launch *laun
         .inbox_words = (int)(clustered ? share * parts : 0),
         .share = fastdiv_by((uint32_t)share),
         .members_shift = members_shift,
+        .relays = shape->relay,
         .team_rows = (uint32_t)team_rows,
     };
     if (p->folds)

@@ -57,10 +57,13 @@ class WordMoments {
             f(0, column());
     }
 
-    /* Each warp has a board of its own, so that its lanes poll adjacent words. */
+    /* Without a relay, each warp has a board of its own, so that its lanes poll adjacent words. */
     __device__ __forceinline__ void join_team() {
         if (is_cluster())
             Inbox{p}.open();
+        else if (p.relays)
+            board = Exchange(p.workspace, walk.team(), 0, blockIdx.y, gridDim.y + 1, p.run.divisor,
+                             min(threadIdx.x, (uint32_t)walk.columns - 1));
         else if (gridDim.y > 1 && has_column())
             board = Exchange(p.workspace, (walk.team() * blockDim.x + threadIdx.x) / 32, 0,
                              blockIdx.y, gridDim.y, members.spacing(), column_in_warp());
@@ -106,7 +109,8 @@ class WordMoments {
         if (is_cluster())
             cluster_wait();
         __syncthreads();
-        if (!members.warp_has_columns(p.run.divisor)) /* an inbox counts those of a whole run */
+        /* An inbox counts the columns of a whole run. */
+        if (!members.warp_has_columns(p.run.divisor) && !(p.relays && relayed() < walk.columns))
             return;
         const ColumnEntries entries(walk, column());
         Moments m = of_members(has_column() ? of_entries(entries) : Moments{});
@@ -116,7 +120,9 @@ class WordMoments {
                 m = merge(m, {1, x, x * 0}); /* an infinity makes it NaN */
             });
         });
-        if (gridDim.y > 1)
+        if (p.relays)
+            m = by_relay(m);
+        else if (gridDim.y > 1)
             m = of_members(is_cluster() ? by_cluster(m, entries) : by_board(m, entries));
         each_column([&](int k, uint32_t c) { f(k, c, m); });
     }
@@ -214,6 +220,29 @@ class WordMoments {
         return board.gather<BATCH>(column_in_warp(), members.own(), members.count(),
                                    has_column() ? gridDim.y : 0,
                                    [&](uint32_t part) { return entries.values(part); });
+    }
+
+    /* The first column that this warp merges for the team. */
+    __device__ __forceinline__ int relayed() const {
+        return blockIdx.y + threadIdx.x / 32 * gridDim.y;
+    }
+
+    /* In a large team, one warp merges each column, and answers in the board's last row. */
+    __device__ __forceinline__ Moments by_relay(Moments own) const {
+        each_column([&](int, uint32_t c) { board.post(blockIdx.y, c, own); });
+#pragma unroll 1
+        for (int c = relayed(); c < walk.columns; c += blockDim.x / 32 * gridDim.y) {
+            const ColumnEntries entries(walk, c);
+            const Moments all = warp_merge(
+                board.gather<BATCH>(c, threadIdx.x % 32, 32, gridDim.y,
+                                    [&](uint32_t part) { return entries.values(part); }));
+            if (threadIdx.x % 32 == 0)
+                board.post(gridDim.y, c, all);
+        }
+        uint64_t answer[1] = {};
+        each_column(
+            [&](int, uint32_t c) { board.await(c, gridDim.y, 1, gridDim.y + 1, answer, [] {}); });
+        return moments_of(answer[0], (float)p.pixels);
     }
 
     const WordWalk &walk;

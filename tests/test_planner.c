@@ -73,7 +73,10 @@ static void expect_words_fit(const struct tuned_launch *launch) {
     const struct words_parameters *p = &launch->parameters.words;
     const struct gpu_grid *grid = &launch->grid;
     size_t per_column = !p->tally_pitch ? grid->height : p->pixels > TUNED_ONE_TALLY ? 2 : 1;
-    size_t words = 2 * per_column * p->run.divisor;
+    bool warp_boards = p->entries_offset < p->inbox_offset && !p->relays;
+    size_t columns = warp_boards ? (size_t)grid->threads >> p->members_shift : p->run.divisor;
+    size_t words = 2 * (per_column + p->relays) * columns;
+    assert_true(columns >= p->run.divisor);
     int most_columns = grid->threads * (launch->key.layout == WORDS_WIDE ? TUNED_WORDS_WIDE : 1);
     assert_int_equal(grid->cooperative + grid->clustered, grid->height > 1);
     assert_int_equal(grid->cooperative, launch->shape.cooperative);

@@ -57,8 +57,9 @@ struct operation operation_of(const innorm_problem *problem) {
         .input_scale = (float)step,
         .step_epsilon = (float)(problem->epsilon / (step * step)),
         .inverse_output_scale = steps,
-        /* ReLU and leaky ReLU commute with the output's scale, and SiLU and GELU do not. */
-        .prescale = own.activation == ACTIVATION_SILU   ? own.slope
+        /* ReLU and leaky ReLU commute with the output's scale, and the smooth ones do not. */
+        .prescale = own.activation == ACTIVATION_SILU || own.activation == ACTIVATION_SIGMOID
+                        ? own.slope
                     : own.activation == ACTIVATION_GELU ? 1
                                                         : (float)(steps * odd),
         .bend = (float)((1.0 - own.slope) / 2 / odd),

@@ -87,7 +87,7 @@ static struct stagger stagger_in(const struct tuned_task *task, const struct tun
     int64_t turns = ring ? launch->parameters.slab.slabs : teams;
     int64_t first_wave = innorm_min(teams, launch->capacity / parts);
     double bytes = (double)stored_bytes(problem);
-    bool heavy = task->general || operation_of(problem).activation >= ACTIVATION_SILU;
+    bool heavy = task->general || operation_of(problem).activation >= ACTIVATION_SIGMOID;
     double most_cycles = task_is_given(task) || launch->shape.path == PATH_LOOSE ? 0
                          : ring                             ? (turns > first_wave ? INFINITY : 0)
                          : heavy                            ? 5000

@@ -144,7 +144,9 @@ struct batch_parameters {
 /* The constants of the smooth activations, for an output in 8 bits; see epilogue/steps.cuh. */
 #define SILU_FLOOR 0x1p-28F
 struct step_curves {
-    float gelu[GELU_TERMS], silu, step;
+    float gelu[GELU_TERMS];
+    float silu; /* or the same factor of the sigmoid */
+    float step; /* the output's scale */
 };
 
 /* See addressing/tile.cuh. A column is an instance, or a channel of padding. */
@@ -191,7 +193,7 @@ struct tile_parameters {
     int load_steps[TUNED_TILE_FEW], store_steps[TUNED_TILE_FEW];
 };
 
-/* See addressing/words.cuh. Sizes are in elements. */
+/* See addressing/words.cuh. Sizes in a tensor are in elements, and in shared memory in bytes. */
 struct words_parameters {
     uint32_t sheet_elements, width; /* the latter of a sheet */
     uint32_t last_pixel;            /* where that begins */

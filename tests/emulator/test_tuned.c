@@ -261,6 +261,18 @@ static void try_in_both_formats(const char *shape, const char *keys) {
     try_case(shape, "nhwc", keys);
 }
 
+/* In a plain kernel, unless there is padding, which the sigmoid would take to a half. */
+static void a_sigmoid_to_bytes(void **state) {
+    (void)state;
+    static const char *const formats[] = {"nchw", "nhwc", "hwc8", "chw32"};
+    emulator_reset();
+    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
+        try_case("2x35x301", formats[i], "'dtype': 'uint8', 'activation': 'sigmoid'");
+        try_case("2x32x301", formats[i],
+                 "'output_dtype': 'int8', 'activation': 'sigmoid', 'offset': 1");
+    }
+}
+
 static void groups_as_models_have_them(void **state) {
     (void)state;
     emulator_reset();
@@ -316,6 +328,7 @@ int main(void) {
         cmocka_unit_test(relays),
         cmocka_unit_test(flat_rings_of_wide_pixels),
         cmocka_unit_test(byte_totals_hold_the_longest_instance),
+        cmocka_unit_test(a_sigmoid_to_bytes),
         cmocka_unit_test(groups_as_models_have_them),
         cmocka_unit_test(awkward_groups),
         cmocka_unit_test(every_post_op)};

@@ -12,9 +12,8 @@ static void tiles(void **state) {
         "'format': 'nhwc', 'dtype': 'fp32', 'in_place': true, 'data': {'kind': 'outlier'}",
         "'format': 'nhwc', 'activation': 'sigmoid', 'residual': true, 'output_dtype': 'uint8'",
         "'format': 'nhwc', 'dtype': 'int8', 'output_dtype': 'fp16', 'offset': 11",
-        "'format': 'nhwc', 'output_dtype': 'int8', 'activation': 'gelu', 'save_stats': true",
-        "'format': 'nhwc', 'output_dtype': 'uint8', 'offset': 3, 'data': 'outlier', 'save_stats': "
-        "true",
+        "'format': 'nhwc', 'output_dtype': 'int8', 'activation': 'gelu', 'offset': 3",
+        "'format': 'nhwc', 'output_dtype': 'uint8', 'data': 'outlier', 'save_stats': true",
         "'format': 'nhwc', 'dtype': 'int8', 'activation': 'silu', 'residual': true, 'offset': 2",
         "'format': 'hwc8', 'dtype': 'uint8', 'activation': 'sigmoid', 'affine': 'sample'",
         "'format': 'hwc8', 'output_dtype': 'int8', 'activation': 'sigmoid', 'offset': 5",

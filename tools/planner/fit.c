@@ -15,7 +15,7 @@ static const double ERROR_WEIGHT = 3, FIRST_RATE = 0.08;
 static const double LEAST_WEIGHT = 0.002; /* from which one can still recover */
 /* An estimate that is higher by this share makes a shape e times less likely. */
 static const double FIRST_SOFTNESS = 0.04, LAST_SOFTNESS = 0.012;
-static const double CLIFF = 1.85, LEAST_CLIFF_US = 4; /* copies, and the time of one */
+static const double CLIFF = 1.85, LEAST_CLIFF_US = 3.4; /* copies, and the time of one */
 
 typedef double weights_t[TERMS][FAMILIES];
 

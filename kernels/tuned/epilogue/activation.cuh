@@ -43,6 +43,17 @@ template <int V> __device__ __forceinline__ void silu(float (&t)[V], float slope
     divide(t, d, factor);
 }
 
+/* From t to factor / (1 + 2^t). The cap takes a NaN to next to nothing. */
+template <int V> __device__ __forceinline__ void logistic(float (&t)[V], float factor) {
+    float d[V];
+#pragma unroll
+    for (int j = 0; j < V; j++) {
+        d[j] = fast_exp2(fminf(t[j], SILU_CAP)) + 1.0f;
+        t[j] = 1;
+    }
+    divide(t, d, factor);
+}
+
 /* For an 8-bit output, with GELU_CURVE. That falls for ever, so `a` may be |y| if y is finite. */
 __device__ __forceinline__ float coarse_gelu(float y, float a, const float (&curve)[GELU_TERMS]) {
     float p = curve[GELU_TERMS - 1];
@@ -53,14 +64,15 @@ __device__ __forceinline__ float coarse_gelu(float y, float a, const float (&cur
 }
 
 /* Calls `f` with the activation, as a function of an array of prescaled values. It
- * leaves them floored, which SiLU and GELU are by themselves; see task_folds().
+ * leaves them floored, which the smooth ones are by themselves; see task_folds(). Only 8 bits have
+ * the sigmoid.
  *
  * Bytes are bound by instructions, of which a maximum has half the rate. So they take both ReLUs as
  * an odd part, which is the prescaled value, and an even one. With that, leaky ReLU of an infinity
  * may be NaN. */
-template <class Out, class Gelu, class Silu, class F>
+template <class Out, class Gelu, class Silu, class Sigmoid, class F>
 __device__ __forceinline__ void with_folded(const operation &op, activation which, Gelu own_gelu,
-                                            Silu own_silu, F f) {
+                                            Silu own_silu, Sigmoid own_sigmoid, F f) {
     constexpr bool BYTES = sizeof(Out) == 1;
     if (which == ACTIVATION_NONE)
         f([](auto &y) { map_each(y, [](float v) { return floored<Out>(v); }); });
@@ -76,23 +88,22 @@ __device__ __forceinline__ void with_folded(const operation &op, activation whic
         });
     else if (which == ACTIVATION_GELU)
         f([&](auto &y) { map_each(y, own_gelu); });
-    else
+    else if (!BYTES || which == ACTIVATION_SILU)
         f(own_silu);
+    else if constexpr (BYTES)
+        f(own_sigmoid);
 }
 
-/* y / (1 + 2^(slope * y)) in steps, or with 1 for the first y. As in silu(), but the cap also takes
- * an infinity or a NaN to next to nothing. */
-template <bool TIMES_Y, int V>
-__device__ __forceinline__ void logistic_steps(const operation &op, float (&y)[V]) {
-    const float factor = op.inverse_output_scale * (TIMES_Y ? fast_reciprocal(op.slope) : 1.0f);
+/* y / (1 + 2^(slope * y)) in steps. As in silu(), but the cap also takes an infinity or a NaN to
+ * next to nothing. */
+template <int V> __device__ __forceinline__ void silu_steps(const operation &op, float (&y)[V]) {
     float d[V];
 #pragma unroll
     for (int j = 0; j < V; j++) {
-        const float t = fminf(y[j] * op.slope, SILU_CAP);
-        d[j] = fast_exp2(t) + 1.0f;
-        y[j] = TIMES_Y ? t : 1.0f;
+        y[j] = fminf(y[j] * op.slope, SILU_CAP);
+        d[j] = fast_exp2(y[j]) + 1.0f;
     }
-    divide(y, d, factor);
+    divide(y, d, op.inverse_output_scale * fast_reciprocal(op.slope));
 }
 
 /* A general kernel's activation to 8 bits, which leaves floored steps. Unless those are very fine,
@@ -107,18 +118,19 @@ template <int V> __device__ __forceinline__ void general_steps(const operation &
             return coarse_gelu(v, fminf(fabsf(v), GELU_REACH), GELU_CURVE) * steps;
         });
     } else if (op.activation == ACTIVATION_SILU) {
-        logistic_steps<true>(op, y);
+        silu_steps(op, y);
     } else {
-        logistic_steps<false>(op, y);
+        map_each(y, [&](float v) { return v * op.slope; });
+        logistic(y, steps);
     }
 }
 
 /* Whether with_activation() may let a value's rounding depend on its neighbours. */
 template <class Out, bool GENERAL>
 __device__ __forceinline__ bool shares_reciprocals(const operation &op) {
-    return GENERAL ? sizeof(Out) == 1 &&
-                         (op.activation == ACTIVATION_SILU || op.activation == ACTIVATION_SIGMOID)
-                   : op.activation == ACTIVATION_SILU;
+    return sizeof(Out) == 1
+               ? op.activation == ACTIVATION_SILU || op.activation == ACTIVATION_SIGMOID
+               : !GENERAL && op.activation == ACTIVATION_SILU;
 }
 
 /* As with_folded(), in either class. A general one's values are not prescaled, and before post-ops
@@ -137,5 +149,6 @@ __device__ __forceinline__ void with_activation(const operation &op, F f) {
                 return BYTES ? coarse_gelu(v, fabsf(v), GELU_CURVE) * op.inverse_output_scale
                              : gelu(v);
             },
-            [&](auto &y) { silu(y, op.slope, BYTES ? op.inverse_output_scale : 1.0f); }, f);
+            [&](auto &y) { silu(y, op.slope, BYTES ? op.inverse_output_scale : 1.0f); },
+            [&](auto &y) { logistic(y, op.inverse_output_scale); }, f);
 }

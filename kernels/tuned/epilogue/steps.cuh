@@ -1,4 +1,4 @@
-/* The folded activations on the tile and words paths, to 8 bits. They include the sigmoid, and take
+/* The folded activations on the tile and words paths, to 8 bits. They take
  * their constants from step_curves, which spares GELU a multiplication; on other paths, the
  * registers for those would cost as much. */
 #pragma once
@@ -35,18 +35,17 @@ __device__ __forceinline__ void column_sigmoid(const Parameters &p, float (&t)[N
 /* As with_folded(), but the function takes y[column][pixel]. */
 template <class Parameters, class F>
 __device__ __forceinline__ void with_steps(const Parameters &p, activation which, F f) {
-    auto by_columns = [&](auto activation) {
-        f([&](auto &y) {
-#pragma unroll
-            for (auto &column : y)
-                activation(column);
-        });
-    };
-    if (which == ACTIVATION_SIGMOID)
-        return by_columns([&](auto &column) { column_sigmoid(p, column); });
     with_folded<uint8_t>(
         p.op, which, [&](float v) { return coarse_gelu(v, fabsf(v), p.curves.gelu); },
-        [&](auto &column) { column_silu(column, p.curves.silu); }, by_columns);
+        [&](auto &column) { column_silu(column, p.curves.silu); },
+        [&](auto &column) { column_sigmoid(p, column); },
+        [&](auto activation) {
+            f([&](auto &y) {
+#pragma unroll
+                for (auto &column : y)
+                    activation(column);
+            });
+        });
 }
 
 /* As pack(), where the type tells a byte's sign. */

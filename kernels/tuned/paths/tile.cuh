@@ -164,6 +164,8 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
             for (int j = 0; j < Q; j++)
                 terms[j].gain = is_live(j) ? terms[j].gain : NAN;
         }
+        if (!GENERAL && STEPS && !p.reloads && !p.op.saves)
+            return;
         quad.next_columns();
         if (p.reloads && left > 0)
             weights.load(quad.column);

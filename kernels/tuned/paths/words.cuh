@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     WordReader<In> reader(walk);
     WordEpilogue<In, Out, ACTIVATION, GENERAL, COLUMNS> epilogue(walk, table);
     auto load_weights = [&](int k, uint32_t column) { epilogue.load_weights(k, column); };
-    if (!HALVES) /* which have no registers for that yet */
+    if (!HALVES) /* fp16 has no registers for that yet */
         table.find_own(walk);
     if (!WIDE) /* a wide block has no registers for them yet */
         totals.each_column(load_weights);

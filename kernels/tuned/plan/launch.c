@@ -6,8 +6,11 @@
 /* Whether a plain kernel has the activation; see epilogue/activation.cuh. */
 static bool task_folds(const struct tuned_task *task) {
     struct operation op = operation_of(&task->problem);
-    /* step_curves_of() takes the scale's fifth power. */
-    if (op.activation == ACTIVATION_GELU && fabsf(log2f(op.inverse_output_scale)) > 20)
+    /* GELU takes the scale's fifth power, and the sigmoid its product with a NaN's stand-in. */
+    bool ordinary = fabsf(log2f(op.inverse_output_scale)) <= 20;
+    if (op.activation == ACTIVATION_SIGMOID)
+        return ordinary && innorm_is_8bit(task->problem.output_dtype);
+    if (op.activation == ACTIVATION_GELU && !ordinary)
         return false;
     /* Too fine a scale takes their least value below the -127 of int8. */
     if (op.activation == ACTIVATION_SILU || op.activation == ACTIVATION_GELU)
@@ -16,14 +19,10 @@ static bool task_folds(const struct tuned_task *task) {
     return op.activation <= ACTIVATION_LEAKY;
 }
 
+/* A residual of fp16 may hold a NaN, which must keep to itself. */
 bool task_folds_steps(const struct tuned_task *task) {
-    struct operation op = operation_of(&task->problem);
-    /* A residual of fp16 may hold a NaN, which must keep to itself. */
-    if (!innorm_is_8bit(task->problem.output_dtype) ||
-        (task->residual && !innorm_is_8bit(task->problem.dtype)))
-        return false;
-    return op.activation == ACTIVATION_SIGMOID ? fabsf(log2f(op.inverse_output_scale)) <= 20
-                                               : task_folds(task);
+    return task_folds(task) && innorm_is_8bit(task->problem.output_dtype) &&
+           (!task->residual || innorm_is_8bit(task->problem.dtype));
 }
 
 struct step_curves step_curves_of(struct operation *op) {
@@ -33,7 +32,6 @@ struct step_curves step_curves_of(struct operation *op) {
     if (op->activation == ACTIVATION_SILU)
         curves.silu = op->inverse_output_scale / op->slope * SILU_FLOOR;
     if (op->activation == ACTIVATION_SIGMOID) {
-        op->prescale = op->slope;
         curves.silu = op->inverse_output_scale * SILU_FLOOR;
         curves.step = 1 / op->inverse_output_scale;
     }
@@ -169,6 +167,13 @@ static bool is_irregular(const struct tuned_task *task, const struct launch_shap
             shape->pixel_vectors * task->vector > shape->threads);
 }
 
+/* A plain kernel leaves padding to a gain and offset of zero; see PADDED in catalog.cuh. */
+static bool needs_clearing(const struct tuned_task *task) {
+    const innorm_problem *problem = &task->problem;
+    return problem->c % task->block_channels &&
+           (!innorm_is_8bit(problem->dtype) || problem->activation == INNORM_SIGMOID);
+}
+
 static struct kernel_key key_of(const struct tuned_task *task, const struct launch_shape *shape) {
     struct kernel_key key = {
         .path = shape->path,
@@ -180,8 +185,7 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         .halved = shape->halved,
         .wrapped = shape->row_pixels,
         .irregular = is_irregular(task, shape),
-        .general = task->general ||
-                   (task->problem.c % task->block_channels && !innorm_is_8bit(task->problem.dtype)),
+        .general = task->general || needs_clearing(task),
     };
     if (task->family) {
         key.general |= family_needs_general(task, key);

@@ -43,7 +43,7 @@ static inline int vector_elements(const innorm_problem *problem) {
 /* Whether the tile and words paths fold the activation; see epilogue/steps.cuh. */
 bool task_folds_steps(const struct tuned_task *task);
 
-/* For such an activation. This also sets the `prescale` of GELU and the sigmoid. */
+/* For such an activation. This also sets the `prescale` of GELU. */
 struct step_curves step_curves_of(struct operation *op);
 
 /* Fills in what follows from `problem`. */

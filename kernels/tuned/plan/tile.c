@@ -40,7 +40,7 @@ static void spare_banks(struct tile_parameters *p, int bytes, int vector, bool m
     int pitch = p->pitch, choices = p->runs.divisor > 1 && p->column_span == 1 ? 12 : 4;
     double least = tile_conflicts(p, bytes);
     for (int choice = 1; choice < choices && least > 0; choice++) {
-        other.turning = choice & may_turn ? 31 : 0;
+        other.turning = may_turn && choice % 2 ? 31 : 0;
         other.adjacent = choice & 2;
         other.pitch = pitch + choice / 4 * vector;
         double conflicts = tile_conflicts(&other, bytes);
@@ -56,7 +56,7 @@ static const char *misfit(const struct tuned_task *task, const struct launch_sha
     if (!is_lane_group(shape->instance_lanes) || shape->channels == 0)
         return "the tile path needs channels, and instance_lanes of 1, 2, 4, 8, 16 or 32";
     if (pixels < lanes || pixels > lanes * tile_most_steps(task))
-        return "on the tile path, a lane takes 1 to 32 pixels of an instance, or 128 in 8 bits";
+        return "on the tile path, a lane takes 1 to 32 pixels of an instance, or 128 of an 8-bit x";
     if (shape->channels > task->block_channels && shape->channels % task->block_channels)
         return "channels is a part of one pixel, or the whole pixels of several samples";
     if (innorm_ceil_div(shape->channels, TUNED_QUAD) * lanes > shape->threads)

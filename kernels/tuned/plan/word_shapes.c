@@ -45,7 +45,7 @@ static void offer_block(const struct listener *to, int64_t run, int64_t parts, i
         return;
     to->visit(to->context, shape);
     /* A relay costs a second wait, which only saving much of the polling can repay. */
-    shape.relay = cooperative && words_merge(task) && parts > 4 && parts * run > 2 * shape.threads;
+    shape.relay = cooperative && words_merge(task) && parts > 8 && parts * run > 2 * shape.threads;
     if (shape.relay)
         to->visit(to->context, shape);
 }

@@ -84,8 +84,10 @@ static const char *misfit(const struct tuned_task *task, const struct launch_sha
         return "on the words path, relay is for a cooperative team of fp16";
     if (parts > 1 && !shape->cooperative && !words_may_cluster(task, parts))
         return "that many parts, or pixels, need cooperative";
+    int64_t runs = shape->channels ? innorm_ceil_div(width, shape->channels) : 1;
     if (pixels > MOST_PIXELS || task->sheet_elements > INT32_MAX / 4 || task->sheets > UINT16_MAX ||
-        task->sheets * width > INT32_MAX || parts >> TUNED_TALLY_BITS)
+        task->sheets * width > INT32_MAX || parts >> TUNED_TALLY_BITS ||
+        task->sheets * runs * parts > INT32_MAX)
         return "it has more pixels, samples or parts than the words path counts";
     return NULL;
 }

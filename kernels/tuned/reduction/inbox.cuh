@@ -1,7 +1,7 @@
 /* How the blocks of a cluster learn one another's sums: each stores them straight into the
  * others' shared memory, where a mailbox counts them in. The hardware runs a cluster's
- * blocks together, and none ends before all its words are in. Each of the two rounds has its own
- * words. */
+ * blocks together, and none ends before all its words are in. There are one or two rounds, each
+ * with its own words. */
 #pragma once
 
 #include "cuda/ptx.cuh"

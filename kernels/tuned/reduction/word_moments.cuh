@@ -146,7 +146,8 @@ class WordMoments {
 
     /* One for each entry. */
     __device__ __forceinline__ float *means() const {
-        return reinterpret_cast<float *>(shared_memory() + p.entries_offset);
+        return static_cast<float *>(
+            __builtin_assume_aligned(shared_memory() + p.entries_offset, 16));
     }
 
     __device__ __forceinline__ float *m2s() const {

@@ -27,7 +27,7 @@ $(PLANNER)/odd.json: DRAW := 520 --seed 22 --megabytes 3 100 --evenly --also int
 $(PLANNER)/any.json: DRAW := 1000 --seed 23 --megabytes 3.5 120 --any
 $(PLANNER)/tight.json: DRAW := 1400 --seed 24 --megabytes 3.8 45 --any --also int8
 $(PLANNER)/wild.json: DRAW := 2000 --seed 25 --megabytes 3.8 45 --wild
-$(PLANNER)/heavy.json: DRAW := 2800 --seed 26 --megabytes 3.9 20 --wild --heavy
+$(PLANNER)/heavy.json: DRAW := 4400 --seed 26 --megabytes 3.9 20 --wild --heavy
 $(PLANNER)/%.json: tools/planner/draw_shapes.py
 	$(call say,DRAW) $< $(DRAW) > $@
 

@@ -144,6 +144,11 @@ class WordMoments {
         return p.inbox_words;
     }
 
+    /* An entry's place. Or where a row is a power of two, a column would lie in one bank. */
+    static __device__ __forceinline__ uint32_t swizzled(uint32_t entry) {
+        return entry ^ (entry / 8 & 28);
+    }
+
     /* One for each entry. */
     __device__ __forceinline__ float *means() const {
         return static_cast<float *>(
@@ -164,8 +169,8 @@ class WordMoments {
     }
 
     __device__ __forceinline__ void leave_own() const {
-        store_packed(means() + 4 * threadIdx.x, pack<float>(mean, false));
-        store_packed(m2s() + 4 * threadIdx.x, pack<float>(m2, false));
+        store_packed(means() + swizzled(4 * threadIdx.x), pack<float>(mean, false));
+        store_packed(m2s() + swizzled(4 * threadIdx.x), pack<float>(m2, false));
         counts()[threadIdx.x] = (float)walk.count;
     }
 
@@ -198,7 +203,7 @@ class WordMoments {
             const uint32_t i = walk.flat ? first + k * p.width
                                          : first + 4 * k * p.row_words.divisor +
                                                (walk.skew + (before + k) * p.width) % 4;
-            return Moments{counts()[i / 4], means()[i], m2s()[i]};
+            return Moments{counts()[i / 4], means()[swizzled(i)], m2s()[swizzled(i)]};
         });
     }
 

@@ -45,22 +45,22 @@ struct Interleaved {
     using Epilogue = ColumnEpilogue<Slab, Out, GENERAL>;
 };
 
-/* Bytes are finite whatever the padding holds, so a gain and offset of zero are all that it needs.
- */
-template <class In, bool GENERAL> constexpr bool PADDED = GENERAL || sizeof(In) == 1;
+/* Padding gets a gain and offset of zero. Whatever it held, that is all that 8 bits need, as they
+ * turn a NaN into 0. */
+template <class Out, bool GENERAL> constexpr bool PADDED = GENERAL || sizeof(Out) == 1;
 
 /* A general kernel takes any slab. */
 template <class In, class Out, int V, bool GENERAL, bool IRREGULAR,
           template <class> class Reduction>
-using AnyWidth = Interleaved<InterleavedSlab<In, V, GENERAL || IRREGULAR, PADDED<In, GENERAL>>, Out,
-                             GENERAL, Reduction>;
+using AnyWidth = Interleaved<InterleavedSlab<In, V, GENERAL || IRREGULAR, PADDED<Out, GENERAL>>,
+                             Out, GENERAL, Reduction>;
 
 template <class In, class Out, int V, bool GENERAL, int WIDTH>
-using Narrow = Interleaved<InterleavedSlab<In, V, false, PADDED<In, GENERAL>, WIDTH>, Out, GENERAL,
+using Narrow = Interleaved<InterleavedSlab<In, V, false, PADDED<Out, GENERAL>, WIDTH>, Out, GENERAL,
                            NarrowTotals>;
 
 template <class In, class Out, int V, bool GENERAL>
-using Wrapped = Interleaved<WrappedSlab<In, V, PADDED<In, GENERAL>>, Out, GENERAL, NarrowTotals>;
+using Wrapped = Interleaved<WrappedSlab<In, V, PADDED<Out, GENERAL>>, Out, GENERAL, NarrowTotals>;
 
 template <class In, class Out, int V, bool GENERAL, bool RAGGED = GENERAL> struct Bundled {
     using Parameters = family_parameters;

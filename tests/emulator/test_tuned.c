@@ -273,6 +273,23 @@ static void a_sigmoid_to_bytes(void **state) {
     }
 }
 
+static void nans_in_padding_become_zero_bytes(void **state) {
+    (void)state;
+    static const char *const activations[] = {"none", "relu", "leaky_relu", "silu", "gelu"};
+    emulator_reset();
+    for (size_t i = 0; i < sizeof activations / sizeof *activations; i++) {
+        struct host_case *h = host_case_open("{'shape': '2x29x301', 'format': '%s', 'offset': %d, "
+                                             "'output_dtype': 'int8', 'activation': '%s'}",
+                                             i < 2 ? "hwc8" : "chw32", (int)i % 2, activations[i]);
+        for (int pixel = 0; pixel < 2 * 301; pixel++) {
+            dtype_store(INNORM_FP16, h->inputs.x, 32 * pixel + 29, NAN);
+            dtype_store(INNORM_FP16, h->inputs.x, 32 * pixel + 30, INFINITY);
+        }
+        try_tuned(h);
+        host_case_close(h);
+    }
+}
+
 static void groups_as_models_have_them(void **state) {
     (void)state;
     emulator_reset();
@@ -329,6 +346,7 @@ int main(void) {
         cmocka_unit_test(flat_rings_of_wide_pixels),
         cmocka_unit_test(byte_totals_hold_the_longest_instance),
         cmocka_unit_test(a_sigmoid_to_bytes),
+        cmocka_unit_test(nans_in_padding_become_zero_bytes),
         cmocka_unit_test(groups_as_models_have_them),
         cmocka_unit_test(awkward_groups),
         cmocka_unit_test(every_post_op)};

@@ -171,7 +171,7 @@ static bool is_irregular(const struct tuned_task *task, const struct launch_shap
 static bool needs_clearing(const struct tuned_task *task) {
     const innorm_problem *problem = &task->problem;
     return problem->c % task->block_channels &&
-           (!innorm_is_8bit(problem->dtype) || problem->activation == INNORM_SIGMOID);
+           (!innorm_is_8bit(problem->output_dtype) || problem->activation == INNORM_SIGMOID);
 }
 
 static struct kernel_key key_of(const struct tuned_task *task, const struct launch_shape *shape) {

@@ -165,6 +165,8 @@ struct work launch_work(const struct tuned_task *task, const struct tuned_launch
         .bytes = bytes == 1,
         .within_warps = shape->instance_lanes,
     };
+    if (w.family < FAMILY_TWINS && task_has_bytes(task))
+        w.family += FAMILY_TWINS;
     w.turn_mb = w.tensor_mb / launch->grid.blocks;
     if (shape->path == PATH_TILE || shape->path == PATH_WORDS) {
         (shape->path == PATH_TILE ? describe_tiles : describe_words)(task, launch, &w);

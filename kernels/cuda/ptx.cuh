@@ -161,6 +161,10 @@ __device__ __forceinline__ void forget_value(uint32_t &word) {
     asm volatile("" : "+r"(word));
 }
 
+template <class T> __device__ __forceinline__ void forget_address(T *&address) {
+    asm volatile("" : "+l"(address));
+}
+
 /* Returns once the stream's earlier work has ended, and all that it wrote can be seen. */
 __device__ __forceinline__ void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900

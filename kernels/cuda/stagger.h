@@ -21,15 +21,20 @@ struct stagger {
     };
 };
 
-/* For a first wave of `teams` that reads `bytes` on each multiprocessor. More than `most_cycles`,
- * about the time for which a wave computes, would hide nothing. */
-static inline struct stagger stagger_of(int64_t teams, double bytes, double most_cycles) {
-    const double bytes_per_cycle = 16, least_cycles = 900;
-    double cycles = fmin(bytes / bytes_per_cycle, most_cycles);
+/* For a first wave of `teams` that start over so many cycles. */
+static inline struct stagger stagger_over(int64_t teams, double cycles) {
+    const double least_cycles = 900;
     struct stagger none = {0, {0}};
     struct stagger some = {(uint16_t)teams,
                            {(uint16_t)fmin(16 * cycles / (double)teams, UINT16_MAX)}};
     return cycles < least_cycles || teams < 2 ? none : some;
+}
+
+/* For one that reads `bytes` on each multiprocessor. More than `most_cycles`, about the time for
+ * which a wave computes, would hide nothing. */
+static inline struct stagger stagger_of(int64_t teams, double bytes, double most_cycles) {
+    const double bytes_per_cycle = 16;
+    return stagger_over(teams, fmin(bytes / bytes_per_cycle, most_cycles));
 }
 
 /* For an x of `bytes`. */

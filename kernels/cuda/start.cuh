@@ -17,12 +17,15 @@ __device__ __forceinline__ void prefetch_head(stagger by, uint32_t block, const 
         prefetch_piece(x, block, bytes);
 }
 
-/* A grid may start `early`, so nothing touches global memory before this. `order` counts the grid's
- * teams, or its lone blocks, as they are launched. */
+/* `order` counts the grid's teams, or its lone blocks, as they are launched. */
+__device__ __forceinline__ void await_turn(stagger by, uint32_t order, uint32_t from) {
+    while (cycles_now() - from < order * by.sixteenths / 16) {
+    }
+}
+
+/* A grid may start `early`, so nothing touches global memory before this. */
 __device__ __forceinline__ void await_start(stagger by, uint32_t order) {
     await_earlier_kernels();
     if (__builtin_expect(order < by.teams, false))
-        for (const uint32_t from = cycles_now();
-             cycles_now() - from < order * by.sixteenths / 16;) {
-        }
+        await_turn(by, order, cycles_now());
 }

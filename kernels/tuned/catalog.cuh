@@ -10,6 +10,7 @@
 #include "tuned/epilogue/instance.cuh"
 #include "tuned/epilogue/pooled.cuh"
 #include "tuned/paths/batch.cuh"
+#include "tuned/paths/lanes.cuh"
 #include "tuned/paths/loose.cuh"
 #include "tuned/paths/quads.cuh"
 #include "tuned/paths/resident.cuh"
@@ -94,12 +95,17 @@ template <class Parameters> static const void *address(void (*kernel)(Parameters
 
 /* The kernel with that many vectors in a thread's registers, if it is one of HELD. */
 template <class Layout, int... HELD> static const void *resident(int held) {
-    const int counts[] = {HELD...};
-    const void *const kernels[] = {address(resident_kernel<Layout, HELD>)...};
-    for (size_t i = 0; i < sizeof...(HELD); i++)
-        if (counts[i] == held)
-            return kernels[i];
-    return nullptr;
+    const void *kernel = nullptr;
+    ((kernel = held == HELD ? address(resident_kernel<Layout, HELD>) : kernel), ...);
+    return kernel;
+}
+
+/* Likewise for aligned planar instances, in the plain class. */
+template <class In, class Out, int V, int... HELD> static const void *even_planar(kernel_key key) {
+    using Layout = Planar<In, Out, V, false, false>;
+    const void *kernel = nullptr;
+    ((kernel = key.held == HELD ? address(lanes_kernel<Layout, HELD>) : kernel), ...);
+    return key.in_warp ? kernel : resident<Layout, HELD...>(key.held);
 }
 
 template <class Layout> static const void *ring(int held) {
@@ -135,16 +141,17 @@ static const void *halved_kernel(kernel_key key) {
             return resident<AnyWidth<In, Out, V, GENERAL, true, ColumnTotals>, 8, 16>(key.held);
     if constexpr (HALVES)
         if (key.path == PATH_RESIDENT && !key.irregular)
-            return resident<Planar<In, Out, V, false, false>, 4, 8>(key.held);
+            return even_planar<In, Out, V, 4, 8>(key);
     return nullptr;
 }
 
 template <class In, class Out, int V, bool GENERAL> static const void *resident_of(kernel_key key) {
     constexpr int MOST = GENERAL ? 8 : 16, MOST_NARROW = GENERAL && V == 16 ? 8 : 16;
-    if (key.planar && key.irregular)
-        return resident<Planar<In, Out, V, GENERAL>, 4, 8>(key.held);
+    if constexpr (!GENERAL)
+        if (key.planar && !key.irregular)
+            return even_planar<In, Out, V, 4, 8, 16>(key);
     if (key.planar)
-        return resident<Planar<In, Out, V, GENERAL, GENERAL>, 4, 8, MOST>(key.held);
+        return resident<Planar<In, Out, V, GENERAL>, 4, 8>(key.held);
     if (key.wrapped)
         return resident<Wrapped<In, Out, V, GENERAL>, 4, 8, MOST_NARROW>(key.held);
     if (key.width == 32)

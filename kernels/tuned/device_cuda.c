@@ -70,55 +70,9 @@ enum alignment alignment_of(const innorm_problem *problem, const innorm_tensors 
     return phase ? ALIGNMENT_SHIFTED : ALIGNMENT_WHOLE;
 }
 
-#define MEMBER_OF(launch, name)                                                                    \
-    ((launch)->shape.path == PATH_BATCH  ? &(launch)->parameters.batch.name                        \
-     : (launch)->shape.path == PATH_TILE ? &(launch)->parameters.tile.name                         \
-                                         : &(launch)->parameters.slab.name)
-
-static int64_t stored_bytes(const innorm_problem *problem) {
-    return innorm_stored_elements(problem) * innorm_dtype_bytes(problem->dtype);
-}
-
-/* A ring of one round gains nothing: its teams do not share multiprocessors. */
-static struct stagger stagger_in(const struct tuned_task *task, const struct tuned_launch *launch) {
-    const innorm_problem *problem = &task->problem;
-    bool ring = launch->shape.path == PATH_RING;
-    int64_t parts = innorm_max(launch->shape.parts, 1), teams = launch->grid.blocks / parts;
-    int64_t turns = ring ? launch->parameters.slab.slabs : teams;
-    int64_t first_wave = innorm_min(teams, launch->capacity / parts);
-    double bytes = (double)stored_bytes(problem);
-    bool heavy = task->general || operation_of(problem).activation >= ACTIVATION_SIGMOID;
-    double most_cycles = task_is_given(task) || launch->shape.path == PATH_LOOSE ? 0
-                         : ring                             ? (turns > first_wave ? INFINITY : 0)
-                         : heavy                            ? 5000
-                         : launch->key.planar && parts == 1 ? 1400
-                                                            : 2800;
-    struct stagger stagger = stagger_of(
-        first_wave, bytes * (double)first_wave / (double)turns / task->gpu.multiprocessors,
-        most_cycles);
-    return with_head(stagger, bytes, launch->grid.blocks);
-}
-
-static void share_head(const struct tuned_task *task, struct tuned_launch *launch) {
-    int64_t first_wave = innorm_min(launch->grid.blocks, launch->capacity);
-    int64_t bytes =
-        innorm_min(HEAD_BYTES / first_wave, stored_bytes(&task->problem) / launch->grid.blocks);
-    launch->parameters.words.head_blocks = (uint16_t)(bytes >= 16 ? first_wave : 0);
-    launch->parameters.words.head_vectors = (uint16_t)innorm_min(bytes / 16, UINT16_MAX);
-}
-
 innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *launch,
                           int *registers, innorm_message *why) {
-    const innorm_problem *problem = &task->problem;
-    if (launch->shape.path == PATH_WORDS) {
-        share_head(task, launch);
-    } else { /* words gain from neither */
-        MEMBER_OF(launch, op)->keeps_output =
-            launch->shape.path != PATH_RING &&
-            innorm_stored_elements(problem) * innorm_dtype_bytes(problem->output_dtype) <=
-                task->gpu.l2_bytes / 3;
-        *MEMBER_OF(launch, stagger) = stagger_in(task, launch);
-    }
+    launch_pace(task, launch);
     launch->grid.early = gpu_starts_early(&task->gpu);
     launch->grid.kernel = kernel_of(&task->problem, launch->key);
     return gpu_prepare_kernel(launch->grid.kernel, &task->gpu, registers, why);
@@ -127,13 +81,12 @@ innorm_status launch_load(const struct tuned_task *task, struct tuned_launch *la
 innorm_status launch_run(struct tuned_launch launch, const innorm_problem *problem,
                          const innorm_tensors *tensors, void *workspace, void *stream,
                          innorm_message *why) {
-    bool words = launch.shape.path == PATH_WORDS;
-    struct operation *op = words ? &launch.parameters.words.op : MEMBER_OF(&launch, op);
+    struct operation *op = MEMBER_OF(&launch, op);
     operation_bind(op, tensors);
     op->phase = phase_of(problem, tensors->x);
     if (launch.key.family)
         launch.parameters.family.post_ops = post_ops_of(problem, tensors);
-    if (words)
+    if (launch.shape.path == PATH_WORDS)
         launch.parameters.words.workspace = workspace;
     else if (launch.workspace_bytes)
         launch.parameters.slab.boards = workspace;

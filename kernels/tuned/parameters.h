@@ -160,9 +160,11 @@ struct tile_parameters {
     struct stagger stagger;
     struct operation op;
     int row_pitch;    /* places from one row of a run to the next, */
-    uint32_t row_gap; /* and the elements by which that is further in the tensor */
+    uint32_t row_gap; /* and the elements by which that is further in the tensor; they wrap */
     struct fastdiv row_vectors;
-    int rows_at_once;                   /* that a block's threads copy */
+    int rows_at_once;                   /* that a block's threads copy, */
+    int copy_pitch;                     /* and their row_pitch */
+    uint32_t copy_gap;                  /* and row_gap together */
     int residual_offset, output_offset; /* bytes into shared memory; y replaces x if it fits */
     bool ragged;                        /* some rows begin or end within a vector */
 
@@ -206,6 +208,7 @@ struct words_parameters {
     struct fastdiv stride;              /* from one of a thread's words to the next */
     struct fastdiv run;                 /* channels of a block */
     uint16_t head_blocks, head_vectors; /* the first blocks, and what each asks L2 for */
+    struct stagger stagger;             /* with no head of its own */
     int table_offset, table_pitch;      /* into shared memory; see WordTable */
     struct operation op;
     int slots;  /* chunks that a thread has in shared memory */
@@ -258,6 +261,7 @@ struct kernel_key {
     bool scalar; /* one element to a vector: for any alignment */
     bool halved; /* half as many elements to a vector */
     bool wrapped;
+    bool in_warp;   /* resident, with an instance to a few lanes: see paths/lanes.cuh */
     uint8_t layout; /* on the words path: an enum words_layout */
     bool general;   /* see epilogue.cuh */
     bool irregular; /* ragged if planar; otherwise flat, skewed, halved, or an uneven ring */

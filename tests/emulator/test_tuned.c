@@ -149,6 +149,30 @@ static void keys_overrule_the_best_shape_that_takes_them(void **state) {
     try_pin("held=8", host_case_open("{'shape': '3000x3x20', 'format': 'nhwc'}"));
 }
 
+/* The last block lacks instances, and a few lanes lack a vector. */
+static void instances_within_a_warp(void **state) {
+    (void)state;
+    static const char *const keys[] = {
+        "'dtype': 'fp16', 'save_stats': true, 'activation': 'silu'",
+        "'dtype': 'fp32', 'in_place': true, 'data': 'outlier', 'affine': 'sample'",
+        "'dtype': 'int8', 'activation': 'gelu', 'save_stats': true",
+        "'dtype': 'fp16', 'output_dtype': 'uint8', 'activation': 'sigmoid'",
+    };
+    static const char *const trials[][2] = {
+        {"3x7x16", "instance_lanes=1:held=4"},
+        {"3x7x48", "instance_lanes=32:held=4"},
+        {"3x7x208", "instance_lanes=8:held=8"},
+        {"3x7x784", "instance_lanes=16:held=16"},
+    };
+    emulator_reset();
+    for (size_t i = 0; i < sizeof trials / sizeof *trials; i++)
+        for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
+            char pin[80];
+            snprintf(pin, sizeof pin, "path=resident:threads=64:%s", trials[i][1]);
+            try_pin(pin, host_case_open("{'shape': '%s', %s}", trials[i][0], keys[k]));
+        }
+}
+
 /* Five channels make the weights of some quads wrap round. */
 static void quads_of_tiny_instances(void **state) {
     (void)state;
@@ -339,6 +363,7 @@ int main(void) {
         cmocka_unit_test(wrapped_sheets),
         cmocka_unit_test(a_wrapped_sheet_makes_good_a_poor_pivot),
         cmocka_unit_test(keys_overrule_the_best_shape_that_takes_them),
+        cmocka_unit_test(instances_within_a_warp),
         cmocka_unit_test(quads_of_tiny_instances),
         cmocka_unit_test(spread_quads),
         cmocka_unit_test(halved_vectors),

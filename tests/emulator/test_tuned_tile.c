@@ -28,7 +28,7 @@ static void tiles(void **state) {
                   {"21x5x45", 4, 40, 2},  {"99x5x3", 1, 200, 3},  {"7x136x4", 1, 136, 3},
                   {"9x3x999", 32, 3, 2},  {"5x131x5", 1, 66, 2},  {"2x67x50", 8, 5, 0},
                   {"5x96x33", 2, 64, 4},  {"3x19x6", 1, 7, 1},    {"9x40x7", 1, 80, 2},
-                  {"4x67x10", 1, 34, 0}};
+                  {"4x67x10", 1, 34, 0},  {"3x37x99", 16, 36, 2}};
     emulator_reset();
     for (size_t i = 0; i < sizeof trials / sizeof *trials; i++)
         for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {

@@ -25,6 +25,14 @@ template <class Layout, int HELD> constexpr int resident_bound() {
                           : TUNED_MAX_THREADS;
 }
 
+template <class Vector, int HELD>
+__device__ __forceinline__ void load_held(const slab_parameters &p, Walk &walk,
+                                          Vector (&held)[HELD]) {
+    load_vectors<HELD>(p, p.op.x, walk, 0, held);
+    if constexpr (HELD > TUNED_CHUNK) /* or each step's predicate would be packed away, at a cost */
+        forget_value(reinterpret_cast<uint32_t &>(walk.count));
+}
+
 template <class Layout, int HELD>
 __global__ void __launch_bounds__(resident_bound<Layout, HELD>())
     resident_kernel(const __grid_constant__ typename Layout::Parameters parameters) {
@@ -39,9 +47,7 @@ __global__ void __launch_bounds__(resident_bound<Layout, HELD>())
     await_start(p.stagger, blockIdx.z * gridDim.x + blockIdx.x);
     typename Layout::Reduction reduction(slab, turn); /* any loads of its own are needed first */
     Packed<typename Slab::In, Slab::V> held[HELD] = {};
-    load_vectors<HELD>(p, p.op.x, walk, 0, held);
-    if constexpr (HELD > TUNED_CHUNK) /* or each step's predicate would be packed away, at a cost */
-        forget_value(reinterpret_cast<uint32_t &>(walk.count));
+    load_held(p, walk, held);
 
     slab.load_edges();
     if constexpr (Epilogue::FAMILY)

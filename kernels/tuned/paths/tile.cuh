@@ -164,7 +164,7 @@ template <class Value, class Out, bool GENERAL, int FEW> class TileWorker {
             for (int j = 0; j < Q; j++)
                 terms[j].gain = is_live(j) ? terms[j].gain : NAN;
         }
-        if (!GENERAL && STEPS && !p.reloads && !p.op.saves)
+        if (!GENERAL && STEPS && !p.reloads && !p.op.saves) /* nothing needs the next columns */
             return;
         quad.next_columns();
         if (p.reloads && left > 0)

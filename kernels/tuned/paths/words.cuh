@@ -104,13 +104,19 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     WordTable table(p);
     std::conditional_t<HALVES, WordMoments, WordTotals<In, COLUMNS>> totals(walk, table);
     await_earlier_kernels();
-    WordReader<In> reader(walk);
+    const uint32_t start = cycles_now(), order = blockIdx.z * gridDim.x + blockIdx.x;
     WordEpilogue<In, Out, ACTIVATION, GENERAL, COLUMNS> epilogue(walk, table);
     auto load_weights = [&](int k, uint32_t column) { epilogue.load_weights(k, column); };
-    if (!HALVES) /* fp16 has no registers for that yet */
+    /* The loads of x hold a thread up until most are in, so what has the registers goes first. */
+    if (!HALVES && !WIDE)
         table.find_own(walk);
-    if (!WIDE) /* a wide block has no registers for them yet */
+    if (!WIDE)
         totals.each_column(load_weights);
+    if (order < p.stagger.teams)
+        await_turn(p.stagger, order, start);
+    WordReader<In> reader(walk);
+    if (WIDE)
+        table.find_own(walk);
     const WordEnds<In> ends(walk);
     totals.join_team();
 

@@ -167,7 +167,8 @@ static bool is_irregular(const struct tuned_task *task, const struct launch_shap
             shape->pixel_vectors * task->vector > shape->threads);
 }
 
-/* A plain kernel leaves padding to a gain and offset of zero; see PADDED in catalog.cuh. */
+/* A plain kernel leaves padding to a gain and offset of zero; see PADDED in catalog.cuh. The
+ * sigmoid would make that a half. */
 static bool needs_clearing(const struct tuned_task *task) {
     const innorm_problem *problem = &task->problem;
     return problem->c % task->block_channels &&
@@ -206,6 +207,8 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         key.general |= task->shifted || task->sheet_elements <= task->vector;
     if (shape->path == PATH_THREAD && key.planar && task->sheet_elements <= TUNED_QUAD_PIXELS)
         key.width = (int)task->sheet_elements;
+    key.in_warp =
+        shape->path == PATH_RESIDENT && shape->instance_lanes && !key.general && !key.irregular;
     int width = key.wrapped ? TUNED_WRAPPED_WIDTH : shape->pixel_vectors * task->vector;
     if (shape->path == PATH_RESIDENT && !key.irregular &&
         (width == 32 || (width == 16 && !key.general && task->vector < 16)))

@@ -102,6 +102,12 @@ struct tuned_launch {
     } parameters; /* without the tensors */
 };
 
+#define MEMBER_OF(launch, name)                                                                    \
+    ((launch)->shape.path == PATH_BATCH   ? &(launch)->parameters.batch.name                       \
+     : (launch)->shape.path == PATH_TILE  ? &(launch)->parameters.tile.name                        \
+     : (launch)->shape.path == PATH_WORDS ? &(launch)->parameters.words.name                       \
+                                          : &(launch)->parameters.slab.name)
+
 /* Returns NULL, or else why that shape cannot run that task. */
 const char *launch_build(const struct tuned_task *given, const struct launch_shape *shape,
                          struct tuned_launch *launch);
@@ -111,6 +117,9 @@ const char *batch_build(const struct tuned_task *task, struct tuned_launch *laun
 const char *tile_build(const struct tuned_task *task, struct tuned_launch *launch);
 const char *words_build(const struct tuned_task *task, struct tuned_launch *launch);
 const char *slab_build(const struct tuned_task *task, struct tuned_launch *launch);
+
+/* For the launch that is to run. See pace.c. */
+void launch_pace(const struct tuned_task *task, struct tuned_launch *launch);
 
 /* Whether a tile's turns go from sample to sample. That pays for instances of 2 or 3 bytes, which
  * cost less than their weights. */

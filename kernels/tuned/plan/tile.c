@@ -147,6 +147,8 @@ const char *tile_build(const struct tuned_task *task, struct tuned_launch *launc
     if (p->column_span == 1)
         p->row_pitch = p->pitch;
     p->row_gap = p->width * p->column_span - (uint32_t)p->row_pitch;
+    p->copy_pitch = p->rows_at_once * p->row_pitch;
+    p->copy_gap = (uint32_t)p->rows_at_once * p->row_gap;
     p->turn_places = p->turn_bands * p->band_rows * p->row_pitch;
     p->bunched = TUNED_TILE_BUNCH * p->bunches * shape->instance_lanes * p->pitch;
     for (int k = 0; k < TUNED_TILE_FEW; k++) {

@@ -144,7 +144,7 @@ class WordMoments {
         return p.inbox_words;
     }
 
-    /* An entry's place. Or where a row is a power of two, a column would lie in one bank. */
+    /* An entry's place. Unswizzled, a column would lie in one bank if a row is a power of two. */
     static __device__ __forceinline__ uint32_t swizzled(uint32_t entry) {
         return entry ^ (entry / 8 & 28);
     }

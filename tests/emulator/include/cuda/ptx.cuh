@@ -74,6 +74,8 @@ inline uint64_t add_relaxed(uint64_t *to, uint64_t v) {
 
 inline void forget_value(uint32_t &) {}
 
+template <class T> inline void forget_address(T *&) {}
+
 inline void await_earlier_kernels() {}
 
 // A wait for the clock ends within a few looks at it.

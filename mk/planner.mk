@@ -3,7 +3,7 @@ MEASUREMENTS ?= results/h100/planner.txt.xz
 PLANNER      := $(BUILD)/tools/planner
 # Shapes of each path, for each case: those that the present weights rate best.
 MEASURED_SHAPES ?= 20
-DRAWN_CASES     := models kinds family mixed backward small slopes unaligned sheets large bytes odd any tight wild heavy huge
+DRAWN_CASES     := models kinds family mixed backward small slopes unaligned sheets large bytes odd any tight wild heavy huge layers
 MEASURED_CASES  := $(addprefix configs/,resnet.json unet3d.json generative.json cliffs.json) \
                    $(DRAWN_CASES:%=$(PLANNER)/%.json)
 
@@ -27,8 +27,9 @@ $(PLANNER)/odd.json: DRAW := 520 --seed 22 --megabytes 3 100 --evenly --also int
 $(PLANNER)/any.json: DRAW := 1000 --seed 23 --megabytes 3.5 120 --any
 $(PLANNER)/tight.json: DRAW := 1400 --seed 24 --megabytes 3.8 45 --any --also int8
 $(PLANNER)/wild.json: DRAW := 2000 --seed 25 --megabytes 3.8 45 --wild
-$(PLANNER)/heavy.json: DRAW := 4400 --seed 26 --megabytes 3.9 20 --wild --heavy
+$(PLANNER)/heavy.json: DRAW := 6400 --seed 26 --megabytes 3.9 20 --wild --heavy
 $(PLANNER)/huge.json: DRAW := 160 --seed 27 --megabytes 60 400
+$(PLANNER)/layers.json: DRAW := 3000 --seed 28 --megabytes 1 80
 $(PLANNER)/%.json: tools/planner/draw_shapes.py
 	$(call say,DRAW) $< $(DRAW) > $@
 

@@ -23,7 +23,7 @@ __device__ __forceinline__ void await_turn(stagger by, uint32_t order, uint32_t 
     }
 }
 
-/* A grid may start `early`, so nothing touches global memory before this. */
+/* A grid may start `early`, so nothing touches global memory before this. `order` is as above. */
 __device__ __forceinline__ void await_start(stagger by, uint32_t order) {
     await_earlier_kernels();
     if (__builtin_expect(order < by.teams, false))

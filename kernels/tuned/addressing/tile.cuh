@@ -160,6 +160,7 @@ template <int V> class Tile {
         const int slack = first < p.rows_at_once ? length - 2 * MARGIN - own : -V;
         const int end = start + (rows() - 1) * p.row_pitch + length - MARGIN;
         int at = start + MARGIN + first * p.row_pitch + own;
+        /* A gap may be negative, but not together with the places that it follows. */
         tensor += (int)(first * p.row_gap);
 #pragma unroll 1
         for (int left = end; left > 0; left -= TUNED_CHUNK * p.copy_pitch) {

@@ -84,7 +84,7 @@ __device__ __forceinline__ void read_again(const WordWalk &walk, int step, int s
     }
 }
 
-/* The first wave's blocks all start at once, so each of their sheets has a head of its own. */
+/* The first blocks may lie in many sheets, so each sheet has a head of its own. */
 template <class In>
 __device__ __forceinline__ void prefetch_sheet_head(const words_parameters &p, uint32_t runs) {
     const uint32_t piece = blockIdx.y * runs + blockIdx.x;
@@ -104,16 +104,16 @@ __global__ void __launch_bounds__(TUNED_WORDS_THREADS)
     WordTable table(p);
     std::conditional_t<HALVES, WordMoments, WordTotals<In, COLUMNS>> totals(walk, table);
     await_earlier_kernels();
-    const uint32_t start = cycles_now(), order = blockIdx.z * gridDim.x + blockIdx.x;
+    const uint32_t start = cycles_now();
     WordEpilogue<In, Out, ACTIVATION, GENERAL, COLUMNS> epilogue(walk, table);
     auto load_weights = [&](int k, uint32_t column) { epilogue.load_weights(k, column); };
-    /* The loads of x hold a thread up until most are in, so what has the registers goes first. */
+    /* Asking for x stalls a thread until most has come, so these go first if registers allow. */
     if (!HALVES && !WIDE)
         table.find_own(walk);
     if (!WIDE)
         totals.each_column(load_weights);
-    if (order < p.stagger.teams)
-        await_turn(p.stagger, order, start);
+    if (walk.team() < p.stagger.teams)
+        await_turn(p.stagger, walk.team(), start);
     WordReader<In> reader(walk);
     if (WIDE)
         table.find_own(walk);

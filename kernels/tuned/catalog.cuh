@@ -93,19 +93,25 @@ template <class Parameters> static const void *address(void (*kernel)(Parameters
     return reinterpret_cast<const void *>(kernel);
 }
 
-/* The kernel with that many vectors in a thread's registers, if it is one of HELD. */
-template <class Layout, int... HELD> static const void *resident(int held) {
-    const void *kernel = nullptr;
-    ((kernel = held == HELD ? address(resident_kernel<Layout, HELD>) : kernel), ...);
-    return kernel;
+/* Of `kernels`, the one with that many vectors in a thread's registers, if that is one of HELD. */
+template <int... HELD>
+static const void *holding(int held, const void *const (&kernels)[sizeof...(HELD)]) {
+    const int counts[] = {HELD...};
+    for (size_t i = 0; i < sizeof...(HELD); i++)
+        if (counts[i] == held)
+            return kernels[i];
+    return nullptr;
 }
 
-/* Likewise for aligned planar instances, in the plain class. */
+template <class Layout, int... HELD> static const void *resident(int held) {
+    return holding<HELD...>(held, {address(resident_kernel<Layout, HELD>)...});
+}
+
+/* For aligned instances, in the plain class. */
 template <class In, class Out, int V, int... HELD> static const void *even_planar(kernel_key key) {
     using Layout = Planar<In, Out, V, false, false>;
-    const void *kernel = nullptr;
-    ((kernel = key.held == HELD ? address(lanes_kernel<Layout, HELD>) : kernel), ...);
-    return key.in_warp ? kernel : resident<Layout, HELD...>(key.held);
+    return key.width ? holding<HELD...>(key.held, {address(lanes_kernel<Layout, HELD>)...})
+                     : resident<Layout, HELD...>(key.held);
 }
 
 template <class Layout> static const void *ring(int held) {

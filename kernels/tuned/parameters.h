@@ -254,14 +254,13 @@ enum words_layout { WORDS_RUNS, WORDS_FLAT, WORDS_WIDE, WORDS_LAYOUTS };
 struct kernel_key {
     enum tuned_path path;
     int held;  /* vectors that a thread keeps in registers */
-    int width; /* of a narrow slab, or the pixels of an instance in registers; otherwise 0 */
+    int width; /* of a narrow slab; an instance's pixels in registers, or its lanes; or 0 */
     enum activation activation; /* on the words path, if it folds; or else ANY_ACTIVATION */
     bool planar;
     bool family; /* it takes family_parameters */
     bool scalar; /* one element to a vector: for any alignment */
     bool halved; /* half as many elements to a vector */
     bool wrapped;
-    bool in_warp;   /* resident, with an instance to a few lanes: see paths/lanes.cuh */
     uint8_t layout; /* on the words path: an enum words_layout */
     bool general;   /* see epilogue.cuh */
     bool irregular; /* ragged if planar; otherwise flat, skewed, halved, or an uneven ring */

@@ -207,8 +207,8 @@ static struct kernel_key key_of(const struct tuned_task *task, const struct laun
         key.general |= task->shifted || task->sheet_elements <= task->vector;
     if (shape->path == PATH_THREAD && key.planar && task->sheet_elements <= TUNED_QUAD_PIXELS)
         key.width = (int)task->sheet_elements;
-    key.in_warp =
-        shape->path == PATH_RESIDENT && shape->instance_lanes && !key.general && !key.irregular;
+    if (shape->path == PATH_RESIDENT && !key.general && !key.irregular)
+        key.width = shape->instance_lanes;
     int width = key.wrapped ? TUNED_WRAPPED_WIDTH : shape->pixel_vectors * task->vector;
     if (shape->path == PATH_RESIDENT && !key.irregular &&
         (width == 32 || (width == 16 && !key.general && task->vector < 16)))

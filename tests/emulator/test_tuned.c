@@ -273,6 +273,8 @@ static void byte_totals_hold_the_longest_instance(void **state) {
     try_pin_anew("path=resident:threads=512:held=16:parts=33:cooperative=1", h);
 }
 
+static const char *const FORMATS[] = {"nchw", "nhwc", "hwc8", "chw32"};
+
 static void try_case(const char *shape, const char *format, const char *keys) {
     struct host_case *h =
         host_case_open("{'shape': '%s', 'format': '%s', %s}", shape, format, keys);
@@ -288,11 +290,10 @@ static void try_in_both_formats(const char *shape, const char *keys) {
 /* In a plain kernel, unless there is padding, which the sigmoid would take to a half. */
 static void a_sigmoid_to_bytes(void **state) {
     (void)state;
-    static const char *const formats[] = {"nchw", "nhwc", "hwc8", "chw32"};
     emulator_reset();
-    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
-        try_case("2x35x301", formats[i], "'dtype': 'uint8', 'activation': 'sigmoid'");
-        try_case("2x32x301", formats[i],
+    for (size_t i = 0; i < sizeof FORMATS / sizeof *FORMATS; i++) {
+        try_case("2x35x301", FORMATS[i], "'dtype': 'uint8', 'activation': 'sigmoid'");
+        try_case("2x32x301", FORMATS[i],
                  "'output_dtype': 'int8', 'activation': 'sigmoid', 'offset': 1");
     }
 }
@@ -328,15 +329,14 @@ static void groups_as_models_have_them(void **state) {
 
 static void awkward_groups(void **state) {
     (void)state;
-    static const char *const formats[] = {"nchw", "nhwc", "hwc8", "chw32"};
     emulator_reset();
-    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
-        try_case("2x70x25", formats[i], "'groups': 7, 'save_stats': true, 'pre_bias': true");
-        try_case("1x48x301", formats[i], "'groups': 16, 'dtype': 'int8', 'pre_bias': true");
-        try_case("3x12x2", formats[i], "'groups': 3, 'dtype': 'fp32', 'affine': 'scale'");
-        try_case("1x36x3001", formats[i], "'groups': 9, 'offset': 3, 'residual': true");
-        try_case("1x35x1500", formats[i], "'groups': 1, 'output_dtype': 'int8', 'offset': 1");
-        try_case("2x35x77", formats[i], "'groups': 5, 'stats': 'given', 'save_stats': true");
+    for (size_t i = 0; i < sizeof FORMATS / sizeof *FORMATS; i++) {
+        try_case("2x70x25", FORMATS[i], "'groups': 7, 'save_stats': true, 'pre_bias': true");
+        try_case("1x48x301", FORMATS[i], "'groups': 16, 'dtype': 'int8', 'pre_bias': true");
+        try_case("3x12x2", FORMATS[i], "'groups': 3, 'dtype': 'fp32', 'affine': 'scale'");
+        try_case("1x36x3001", FORMATS[i], "'groups': 9, 'offset': 3, 'residual': true");
+        try_case("1x35x1500", FORMATS[i], "'groups': 1, 'output_dtype': 'int8', 'offset': 1");
+        try_case("2x35x77", FORMATS[i], "'groups': 5, 'stats': 'given', 'save_stats': true");
     }
 }
 

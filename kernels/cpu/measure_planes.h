@@ -87,22 +87,22 @@ INLINE void sample_abreast(innorm_dtype dtype, const void *x, struct abreast a, 
 
 INLINE void sum_abreast(innorm_dtype dtype, const void *x, struct abreast a, int count,
                         const float *centres, struct pacer *pacer, vfloat *plain, vfloat *squares) {
+    keep_pace(pacer, a.at[0]); /* a call within the loop would cost the sums their registers */
+    const struct lookahead ahead = pacer->ahead;
     struct sums s[GROUP] = {0};
     vfloat centre[GROUP];
     EACH_VECTOR (i, GROUP)
         centre[i] = v_all(centres[i]);
     int64_t at = 0;
     for (; at + LANES <= count; at += LANES) {
-        keep_pace(pacer, a.at[0] + GROUP * at);
-        v_prefetch(dtype, x, wanted_at(pacer->ahead, a.at[0] + GROUP * at), GROUP);
+        v_prefetch(dtype, x, wanted_at(ahead, a.at[0] + GROUP * at), GROUP);
         EACH_VECTOR (i, GROUP)
             s[i] = add_distance(s[i], v_load(dtype, x, a.at[i] + at, LANES) - centre[i]);
     }
     if (at < count) { /* a whole vector that ends with the instance is cheaper than a partial one */
         int lanes = (int)innorm_min(count, LANES);
         vint unseen = first_lanes(lanes) & ~first_lanes(lanes - count % LANES);
-        keep_pace(pacer, a.at[0] + GROUP * at);
-        v_prefetch(dtype, x, wanted_at(pacer->ahead, a.at[0] + GROUP * at), GROUP);
+        v_prefetch(dtype, x, wanted_at(ahead, a.at[0] + GROUP * at), GROUP);
         EACH_VECTOR (i, GROUP)
             s[i] = add_distance(
                 s[i], v_keep(unseen, v_load(dtype, x, a.at[i] + count - lanes, lanes) - centre[i]));

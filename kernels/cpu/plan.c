@@ -2,17 +2,18 @@
  * and those of steps and leads on Zen 5. */
 #include "moments.h"
 
-#define SERIAL_BYTES (32 << 10)           /* of input: no more is worth waking threads for */
-#define PLANAR_SLAB_BYTES (16 << 10)      /* short instances are batched while they fit in L1 */
-#define INTERLEAVED_SLAB_BYTES (64 << 10) /* the same, where they leave L1 anyway */
+#define SERIAL_BYTES (32 << 10)            /* of input: no more is worth waking threads for */
+#define PLANAR_SLAB_BYTES (16 << 10)       /* short instances are batched while they fit in L1 */
+#define INTERLEAVED_SLAB_BYTES (128 << 10) /* the same, where they leave L1 anyway */
 #define MIN_ROUNDS 16 /* for a thread, whose first and last are interleaved with nothing */
 #define CACHE_BYTES (512 << 10)      /* of input that a core is trusted to keep between passes */
 #define SHARED_CACHE_BYTES (8 << 20) /* the same for all the cores together */
 #define FETCHED_BYTES (1 << 20)      /* a larger next round would push this one out */
 #define STREAMED_BYTES (128 << 10)   /* a thread's share of y, from which it goes past the caches */
-#define STEP_BYTES 2048       /* a core's queue of stores holds them while it goes on measuring */
-#define LEAD_BYTES 4096       /* covers the latency of memory */
-#define BAND_BYTES (16 << 10) /* stay in L1, beside their columns' sums */
+#define STEP_BYTES 8192              /* repay a stop, and end before the prefetches run dry */
+#define TILE_BYTES 2048              /* measured between two chances to stop */
+#define LEAD_BYTES 4096              /* covers the latency of memory */
+#define BAND_BYTES (16 << 10)        /* stay in L1, beside their columns' sums */
 #define PART_BYTES (32 << 10)
 #define MIN_PART_ROWS 256 /* so that merging a part's columns costs little beside reading them */
 #define MAX_PARTS 256
@@ -162,12 +163,11 @@ static int64_t choose_step_pixels(const struct cpu_plan *plan, int bytes) {
     return round_up(innorm_ceil_div(STEP_BYTES / bytes, plan->width), plan->write_fold);
 }
 
-/* Stops come between tiles, so a tile is at most a step. */
 static int choose_band_rows(const struct cpu_plan *plan, int bytes) {
     int64_t row = plan->fold * plan->width, most = BAND_BYTES / bytes / row;
     if (plan->pacing == INTERLEAVED) {
         int64_t tile = innorm_min(row, GROUP * plan->isa->kernels->lanes);
-        most = innorm_min(2 * STEP_BYTES / bytes / row, STEP_BYTES / bytes / tile);
+        most = innorm_min(2 * TILE_BYTES / bytes / row, TILE_BYTES / bytes / tile);
     }
     int rows = CHUNK_ROWS;
     while (rows > innorm_max(most, MIN_BAND_ROWS))

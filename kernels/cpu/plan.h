@@ -29,7 +29,7 @@ struct cpu_isa {
 enum pacing {
     UNCACHED,    /* in turn, each fetching its own pixels: a next round would push this one out */
     ALTERNATING, /* in turn, while both fetch the next round */
-    INTERLEAVED, /* the first stops every few lines, for a step of the second over the last round */
+    INTERLEAVED, /* the first stops every few KiB, for a step of the second over the last round */
 };
 
 struct cpu_plan {

@@ -89,14 +89,15 @@ INLINE vfloat v_load(innorm_dtype dtype, const void *base, int64_t index, int co
     }
 }
 
-/* Brings to L2 the lines of `vectors` vectors from `index` on, which may lie outside the tensor. */
+/* Fetches the lines of `vectors` vectors from `index` on, which may lie outside the tensor. To L1:
+ * a fetch to L2 is slower on Zen 5, and no faster on a Xeon. */
 INLINE void v_prefetch(innorm_dtype dtype, const void *base, int64_t index, int vectors) {
     int bytes = innorm_dtype_bytes(dtype);
     uintptr_t first = (uintptr_t)base + index * bytes;
 #pragma GCC unroll 4
     for (int at = 0; at < vectors * LANES * bytes; at += LINE_BYTES)
         /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        __builtin_prefetch((const void *)(first + at), 0, 2);
+        __builtin_prefetch((const void *)(first + at), 0, 3);
 }
 
 /* Lane i is the sum of v[i]'s lanes, by the same additions for every i. It overwrites v. */

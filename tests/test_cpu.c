@@ -181,6 +181,15 @@ static const struct shape schedules[] = {{700, 5, 4},    {1, 1, 70001}, {1, 3, 9
                                          {1, 1030, 300}, {5, 24, 6007}, {1, 320, 70},
                                          {3, 50, 333},   {5, 1, 300001}};
 
+/* Frees `other`. */
+static void expect_same_bits(const innorm_problem *p, struct outputs one, struct outputs other) {
+    size_t stats = p->n * (p->groups ? p->groups : p->c) * sizeof(float);
+    assert_memory_equal(one.y, other.y, stored_output_bytes(p));
+    assert_memory_equal(one.mean, other.mean, stats);
+    assert_memory_equal(one.rstd, other.rstd, stats);
+    free_outputs(&other);
+}
+
 static void bits_do_not_depend_on_the_thread_count(void **state) {
     (void)state;
     for (int i = 0; i < COUNT(schedules); i++)
@@ -188,17 +197,21 @@ static void bits_do_not_depend_on_the_thread_count(void **state) {
             struct bench_case c = case_of(schedules[i], 0, format);
             c.in_place = true;
             struct inputs in = inputs_of(&c);
-            size_t stats = c.problem.n * c.problem.c * sizeof(float);
             struct outputs one = run(&in, NULL, 1);
-            for (int threads = 2; threads <= 7; threads += 5) {
-                struct outputs many = run(&in, NULL, threads);
-                assert_memory_equal(one.y, many.y, stored_output_bytes(&in.problem));
-                assert_memory_equal(one.mean, many.mean, stats);
-                assert_memory_equal(one.rstd, many.rstd, stats);
-                free_outputs(&many);
-            }
+            for (int threads = 2; threads <= 7; threads += 5)
+                expect_same_bits(&in.problem, one, run(&in, NULL, threads));
             free_outputs(&one);
             expect_right(&in, 3);
+        }
+}
+
+/* The list has each instruction set's streaming stores right after its ordinary ones. */
+static void expect_streaming_keeps_bits(const struct inputs *in, int threads) {
+    for (int i = 1; i < tuning_count; i++)
+        if (strstr(tunings[i], "streaming")) {
+            struct outputs ordinary = run(in, tunings[i - 1], 1);
+            expect_same_bits(&in->problem, ordinary, run(in, tunings[i], threads));
+            free_outputs(&ordinary);
         }
 }
 
@@ -206,16 +219,18 @@ static void bits_do_not_depend_on_the_thread_count(void **state) {
  * rows and groups; the widest groups' totals are in the workspace. */
 static void interleaved_steps_resume_anywhere(void **state) {
     (void)state;
-    static const struct shape shapes[] = {{61, 66, 3},   {21, 66, 9},  {9, 66, 49},  {5, 18, 255},
-                                          {5, 18, 257},  {3, 6, 4099}, {7, 24, 301}, {5, 256, 67},
-                                          {5, 1040, 35}, {3, 2, 70001}};
+    static const struct shape shapes[] = {{61, 66, 5},  {21, 66, 9},   {21, 66, 37}, {9, 66, 97},
+                                          {5, 18, 255}, {5, 18, 257},  {3, 6, 4099}, {7, 24, 301},
+                                          {5, 256, 67}, {5, 1040, 67}, {3, 2, 70001}};
     for (int i = 0; i < COUNT(shapes); i++)
         for (innorm_format format = INNORM_NCHW; format <= INNORM_CHW32; format++)
             for (int threads = 1; threads <= 3; threads++) {
                 struct bench_case c = case_of(shapes[i], 0, format);
                 c.problem.groups = (i + threads) % 3;
                 c.residual = (i + format) % 2;
-                expect_case_right(c, threads);
+                struct inputs in = inputs_of(&c);
+                expect_streaming_keeps_bits(&in, threads);
+                expect_right(&in, threads);
             }
 }
 

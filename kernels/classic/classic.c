@@ -11,8 +11,7 @@
 struct classic_plan {
     innorm_problem problem;
     const struct classic_variant *variant;
-    struct classic_shape shape;    /* all zeros for an empty tensor, or one of few values */
-    struct classic_few_params few; /* all zeros for any other */
+    struct classic_shape loose, aligned; /* by a call's tensors; all zeros for an empty one */
     struct operation op;
     struct backward_calls backward; /* all zeros but in the backward pass, which needs no other */
 };
@@ -31,7 +30,6 @@ static const struct classic_variant *variants_for(const innorm_problem *problem)
     }
 }
 
-/* One shape serves both kernels, since the tensors that choose between them come later. */
 static innorm_status fit_to_device(classic_plan *plan, innorm_message *why) {
     struct gpu_properties gpu;
     innorm_status status = gpu_read_properties(&gpu, why);
@@ -42,7 +40,8 @@ static innorm_status fit_to_device(classic_plan *plan, innorm_message *why) {
     int keepable = given ? 0 : classic_keepable_batches(variant, &plan->problem, &gpu);
     int shared_bytes = classic_shared_bytes(variant, &plan->problem, CLASSIC_THREADS, keepable);
 
-    const void *kernels[] = {variant->plain_kernel, variant->general_kernel};
+    const void *kernels[] = {variant->plain_kernel, variant->general_kernel,
+                             variant->gathered_kernel, variant->few_kernel};
     int blocks = CLASSIC_BLOCKS_PER_SM;
     for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++) {
         int registers;
@@ -54,32 +53,10 @@ static innorm_status fit_to_device(classic_plan *plan, innorm_message *why) {
     if (blocks == 0)
         return innorm_fail(why, INNORM_UNSUPPORTED, "a block of %s does not fit this GPU",
                            variant->name);
-    plan->shape = classic_shape_of(variant, &plan->problem, keepable, blocks * gpu.multiprocessors);
+    int resident = blocks * gpu.multiprocessors;
+    plan->loose = classic_shape_of(variant, &plan->problem, false, keepable, resident);
+    plan->aligned = classic_shape_of(variant, &plan->problem, true, keepable, resident);
     return INNORM_OK;
-}
-
-static bool has_few_values(const innorm_problem *problem) {
-    return problem->spatial <= CLASSIC_FEW &&
-           innorm_stored_elements(problem) / problem->spatial <= INT32_MAX;
-}
-
-static innorm_status plan_few(classic_plan *plan, innorm_message *why) {
-    const innorm_problem *problem = &plan->problem;
-    int64_t instances = innorm_stored_elements(problem) / problem->spatial;
-    plan->few = (struct classic_few_params){
-        .op = plan->op,
-        .instances = (uint32_t)instances,
-        .block_channels = fastdiv_by((uint32_t)innorm_block_channels(problem)),
-        .stored_channels = fastdiv_by((uint32_t)(instances / problem->n)),
-        .channels = (int)problem->c,
-        .spatial = (int)problem->spatial,
-    };
-    struct gpu_properties gpu;
-    int registers;
-    innorm_status status = gpu_read_properties(&gpu, why);
-    return status == INNORM_OK
-               ? gpu_prepare_kernel(plan->variant->few_kernel, &gpu, &registers, why)
-               : status;
 }
 
 static innorm_status plan_backward(classic_plan *plan, innorm_message *why) {
@@ -109,9 +86,7 @@ innorm_status classic_plan_create(const char *variant, const innorm_problem *pro
     if (!made.variant->name)
         return innorm_fail(why, INNORM_INVALID, "there is no classic variant \"%s\"", variant);
     if (innorm_stored_elements(problem) > 0)
-        status = (problem->flags & INNORM_BACKWARD ? plan_backward
-                  : has_few_values(problem)        ? plan_few
-                                                   : fit_to_device)(&made, why);
+        status = (problem->flags & INNORM_BACKWARD ? plan_backward : fit_to_device)(&made, why);
     if (status != INNORM_OK)
         return status;
     *plan = malloc(sizeof made);
@@ -125,81 +100,87 @@ void classic_plan_destroy(classic_plan *plan) {
     free(plan);
 }
 
-static uint32_t blocks_of(const classic_plan *plan) {
-    if (plan->few.instances)
-        return (uint32_t)innorm_ceil_div(plan->few.instances, CLASSIC_FEW_THREADS);
-    return plan->shape.teams * plan->shape.parts.divisor;
+static uint32_t blocks_of(const struct classic_shape *shape) {
+    return shape->teams * shape->parts.divisor;
 }
 
-static bool exchanges(const classic_plan *plan) {
-    return plan->shape.parts.divisor > 1;
+static bool exchanges(const struct classic_shape *shape) {
+    return shape->parts.divisor > 1;
 }
 
 /* Two boards to a team, with a word for each column of each block. */
+static size_t board_words(const classic_plan *plan, const struct classic_shape *shape) {
+    size_t columns = (size_t)CLASSIC_VECTOR * plan->variant->lanes;
+    return exchanges(shape) ? 2 * columns * blocks_of(shape) : 0;
+}
+
+/* Boards keep their phase from call to call, so each shape has its own. */
 size_t classic_workspace_size(const classic_plan *plan) {
     if (is_backward(plan))
         return plan->backward.workspace_bytes;
-    size_t columns = (size_t)CLASSIC_VECTOR * plan->variant->lanes;
-    return exchanges(plan) ? 2 * columns * blocks_of(plan) * sizeof(uint64_t) : 0;
+    return (board_words(plan, &plan->aligned) + board_words(plan, &plan->loose)) * sizeof(uint64_t);
 }
 
 static bool is_aligned(const classic_plan *plan, const innorm_tensors *t) {
     unsigned in_bytes = CLASSIC_VECTOR * innorm_dtype_bytes(plan->problem.dtype);
     unsigned out_bytes = CLASSIC_VECTOR * innorm_dtype_bytes(plan->problem.output_dtype);
-    return (plan->shape.row_stride | plan->shape.sample_stride) % CLASSIC_VECTOR == 0 &&
-           ((uintptr_t)t->x | (uintptr_t)t->residual) % in_bytes == 0 &&
+    return ((uintptr_t)t->x | (uintptr_t)t->residual) % in_bytes == 0 &&
            (uintptr_t)t->y % out_bytes == 0;
 }
 
-static innorm_status run_few(const classic_plan *plan, const innorm_tensors *tensors, void *stream,
-                             innorm_message *why) {
-    struct classic_few_params params = plan->few;
-    operation_bind(&params.op, tensors);
-    struct gpu_grid grid = {.kernel = plan->variant->few_kernel,
-                            .blocks = blocks_of(plan),
-                            .threads = CLASSIC_FEW_THREADS};
-    return gpu_launch(&grid, &params, stream, why);
+static const void *kernel_for(const struct classic_variant *variant,
+                              const struct classic_params *params) {
+    if (params->shape.kind == CLASSIC_FEW)
+        return variant->few_kernel;
+    if (params->shape.kind == CLASSIC_GATHERED)
+        return variant->gathered_kernel;
+    bool plain = params->aligned && !operation_is_general(&params->op);
+    return plain ? variant->plain_kernel : variant->general_kernel;
 }
 
 innorm_status classic_run(const classic_plan *plan, const innorm_tensors *tensors, void *stream,
                           innorm_message *why) {
     if (is_backward(plan))
         return backward_run(&plan->backward, tensors, stream, why);
-    if (plan->few.instances)
-        return run_few(plan, tensors, stream, why);
-    if (plan->shape.slabs == 0)
+    bool aligned = is_aligned(plan, tensors);
+    const struct classic_shape *shape = aligned ? &plan->aligned : &plan->loose;
+    if (shape->slabs == 0)
         return INNORM_OK;
-    struct classic_params params = {plan->op, plan->shape, tensors->workspace,
-                                    is_aligned(plan, tensors)};
+    struct classic_params params = {plan->op, *shape, tensors->workspace,
+                                    aligned && classic_has_vectors(shape)};
+    if (!aligned && exchanges(shape))
+        params.workspace += board_words(plan, &plan->aligned);
     operation_bind(&params.op, tensors);
-    bool plain = params.aligned && !operation_is_general(&params.op);
     struct gpu_grid grid = {
-        .kernel = plain ? plan->variant->plain_kernel : plan->variant->general_kernel,
-        .blocks = blocks_of(plan),
-        .threads = plan->shape.threads,
-        .shared_bytes = classic_shared_bytes(plan->variant, &plan->problem, plan->shape.threads,
-                                             plan->shape.kept_batches),
-        .cooperative = exchanges(plan),
+        .kernel = kernel_for(plan->variant, &params),
+        .blocks = blocks_of(shape),
+        .threads = shape->threads,
+        .shared_bytes = classic_shared_bytes(plan->variant, &plan->problem, shape->threads,
+                                             shape->kept_batches),
+        .cooperative = exchanges(shape),
     };
     return gpu_launch(&grid, &params, stream, why);
 }
 
 void classic_plan_describe(const classic_plan *plan, const innorm_tensors *tensors, char *text,
                            size_t size) {
-    const struct classic_shape *shape = &plan->shape;
     if (is_backward(plan)) {
         backward_describe(&plan->backward, backward_call_of(&plan->backward, tensors), text, size);
         return;
     }
-    if (shape->slabs == 0) {
-        snprintf(text, size, "%" PRIu32 " blocks, a thread to each instance", blocks_of(plan));
+    const struct classic_shape *shape = is_aligned(plan, tensors) ? &plan->aligned : &plan->loose;
+    if (shape->slabs == 0 || shape->kind == CLASSIC_FEW) {
+        snprintf(text, size, "%" PRIu32 " blocks, four instances a thread", blocks_of(shape));
         return;
     }
-    int64_t steps = shape->part_rows * plan->variant->lanes / shape->threads;
-    int64_t batch = plan->variant->batch_steps;
+    int64_t steps = classic_steps(plan->variant, shape);
+    int64_t batch = classic_batch_steps(plan->variant, shape);
     int64_t reread = (innorm_ceil_div(steps, batch) - 1 - shape->kept_batches) * batch;
+    if (shape->instances.sheet_elements.divisor)
+        reread = steps;
     snprintf(text, size,
-             "%" PRIu32 " blocks of %d threads, %" PRIu32 " to a slab; %" PRId64
+             "%" PRIu32 " blocks of %d threads, %" PRIu32 " to a %sslab; %" PRId64
              " pixels a thread, %" PRId64 " read twice",
-             blocks_of(plan), shape->threads, shape->parts.divisor, steps, innorm_max(reread, 0));
+             blocks_of(shape), shape->threads, shape->parts.divisor,
+             shape->kind == CLASSIC_GATHERED ? "gathered " : "", steps, innorm_max(reread, 0));
 }

@@ -3,6 +3,7 @@
 
 #include "classic/compiled.h"
 #include "classic/few.cuh"
+#include "classic/gathered.cuh"
 #include "classic/kernel.cuh"
 #include "classic/variants.h"
 
@@ -15,6 +16,7 @@ template <class In, class Out, class Reduce> classic_variant variant(const char 
             sizeof(Scratch<Reduce::LANES>),
             reinterpret_cast<const void *>(instance_norm<In, Out, Reduce, false>),
             reinterpret_cast<const void *>(instance_norm<In, Out, Reduce, true>),
+            reinterpret_cast<const void *>(gathered_norm<In, Out, Reduce>),
             reinterpret_cast<const void *>(few_values<In, Out>)};
 }
 

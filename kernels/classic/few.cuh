@@ -1,49 +1,44 @@
-/* An instance of no more values than one thread's batch leaves a block nothing to sum, so every
- * variant gives it to one thread. */
+/* An instance of a few values leaves a block nothing to sum, so every variant gives it to one
+ * thread, along with three others. */
 #pragma once
 
-#include "classic/plan.h"
-#include "cuda/epilogue.cuh"
+#include "classic/instances.cuh"
 
 namespace classic {
 
 template <class In, class Out>
 __global__ void __launch_bounds__(CLASSIC_FEW_THREADS)
-    few_values(const __grid_constant__ classic_few_params p) {
+    few_values(const __grid_constant__ classic_params p) {
     const operation &op = p.op;
-    uint32_t instance = blockIdx.x * CLASSIC_FEW_THREADS + threadIdx.x;
-    if (instance >= p.instances)
-        return;
-    const uint32_t apart = p.block_channels.divisor;
-    int64_t first =
-        (int64_t)fast_quotient(instance, p.block_channels) * apart * (p.spatial - 1) + instance;
-    auto value = [&](const void *tensor, int k) {
-        return load_packed<1>(static_cast<const In *>(tensor) + first + (size_t)k * apart);
-    };
-    int channel = fast_remainder(instance, p.stored_channels);
-    Indices at = indices_of(op, fast_quotient(instance, p.stored_channels), channel, p.channels);
-    bool live = channel < p.channels;
-    Affine affine = live ? channel_affine(op, at.weight) : Affine{};
+    uint32_t thread = blockIdx.x * CLASSIC_FEW_THREADS + threadIdx.x, lane = thread % WARP;
+    uint32_t first = (thread - lane) * CLASSIC_VECTOR + lane;
+    Instances<In, Out, 2> mine(p, first, WARP, 0, 1, (int)p.shape.rows);
+    Instance own[CLASSIC_VECTOR];
+    Affine affine[CLASSIC_VECTOR];
+#pragma unroll
+    for (int j = 0; j < CLASSIC_VECTOR; j++) {
+        own[j] = Instance(p, first + j * WARP);
+        affine[j] = channel_affine(op, own[j].weight);
+    }
 
-    if (!op.given_mean) {
-        Moments m = {};
-#pragma unroll 4
-        for (int k = 0; k < p.spatial; k++)
-            m = merge(m, {1, element(value(op.x, k), 0, op.signed_input), 0});
-        affine = normalizer(op, m, affine, live, at.instance);
-    } else if (live) {
-        affine = given_normalizer(op, load_given(op, at.instance, at.instance), affine, true,
-                                  at.instance);
+    if (op.given_mean) {
+#pragma unroll
+        for (int j = 0; j < CLASSIC_VECTOR; j++)
+            affine[j] = own[j].given(op, affine[j], true);
+    } else {
+        Welford sums = mine.read(0, RUN_STEPS);
+        auto normalize = [&](bool saves) {
+#pragma unroll
+            for (int j = 0; j < CLASSIC_VECTOR; j++)
+                affine[j] = normalizer(op, {sums.count, sums.mean.at[j], sums.m2.at[j]}, affine[j],
+                                       saves && own[j].live, own[j].index);
+        };
+        if (op.saves) /* one branch for all four */
+            normalize(true);
+        else
+            normalize(false);
     }
-#pragma unroll 1
-    for (int k = 0; k < p.spatial; k++) {
-        float y[1] = {
-            fmaf(element(value(op.x, k), 0, op.signed_input), affine.gain, affine.offset)};
-        if (op.residual)
-            add_residual(op, value(op.residual, k), y);
-        store_packed(static_cast<Out *>(op.y) + first + (size_t)k * apart,
-                     finish<Out, true>(op, y, !live));
-    }
+    mine.write(affine, !op.given_mean);
 }
 
 } // namespace classic

@@ -1,4 +1,4 @@
-/* The body of every classic variant; plan.h has the terms.
+/* The body of every classic variant where a slab's columns are adjacent; plan.h has the terms.
  *
  * A thread reads its strip a batch at a time into Welford moments. The last batch stays in
  * registers and those before it in shared memory, as far as they fit. Once the slab's moments are
@@ -8,9 +8,6 @@
 #include "classic/statistics.cuh"
 
 namespace classic {
-
-/* Rounding errors build up in fp32 moments, so they go into the block's total this often. */
-constexpr int RUN_STEPS = 256;
 
 /* A block's work on one slab. GENERAL adds unaligned vectors, the residual, given statistics and
  * the smooth activations. */
@@ -59,7 +56,7 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
 
     /* In place of those two. The plan keeps no batch in shared memory. */
     __device__ __forceinline__ void take_given() {
-        strip.load(x(), (batches - 1) * BATCH, held);
+        strip.load(x(), max(batches - 1, 0) * BATCH, held);
         Channel own = own_channel();
         __syncthreads(); /* the last slab's results may still be wanted */
         share(own.live
@@ -158,21 +155,6 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
         }
     }
 
-    /* Element j belongs to column j % 4 of `affine`. */
-    template <int V>
-    __device__ __forceinline__ Packed<Out, V>
-    normalize(Packed<In, V> in, Packed<In, V> extra, const Affine *affine, unsigned padding) const {
-        float y[V];
-#pragma unroll
-        for (int j = 0; j < V; j++) {
-            Affine column = affine[j % CLASSIC_VECTOR];
-            y[j] = fmaf(element(in, j, op.signed_input), column.gain, column.offset);
-        }
-        if (residual())
-            add_residual(op, extra, y);
-        return finish<Out, GENERAL>(op, y, padding);
-    }
-
     /* The pixels at the front of the batch go through the epilogue as one vector, so that they
      * share its branches, and then the rest move up. FRONT is as large as 64 registers allow. */
     __device__ __forceinline__ void write_batch(int b, const Affine *affine) {
@@ -187,7 +169,8 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
             if (residual())
                 strip.load(residual(), first, extra);
             strip.store(static_cast<Out *>(op.y), first,
-                        normalize(joined<FRONT>(held), joined<FRONT>(extra), affine, padding));
+                        normalized<Out, GENERAL>(op, joined<FRONT>(held), joined<FRONT>(extra),
+                                                 affine, padding));
 #pragma unroll
             for (int k = FRONT; k < BATCH; k++)
                 held[k - FRONT] = held[k];
@@ -217,8 +200,9 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
         int64_t at = tail_offset();
         Packed<In, 1> extra = residual() ? load_packed<1>(residual() + at) : Packed<In, 1>{};
         store_packed(static_cast<Out *>(op.y) + at,
-                     normalize(load_packed<1>(x() + at), extra, &scratch.affine[threadIdx.x],
-                               own_column().in_pixel(shape) >= shape.channels));
+                     normalized<Out, GENERAL>(op, load_packed<1>(x() + at), extra,
+                                              &scratch.affine[threadIdx.x],
+                                              own_column().in_pixel(shape) >= shape.channels));
     }
 
     const operation &op;
@@ -234,24 +218,15 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
 template <class In, class Out, class Reduce, bool GENERAL>
 __global__ void __launch_bounds__(CLASSIC_THREADS, CLASSIC_BLOCKS_PER_SM)
     instance_norm(const __grid_constant__ classic_params params) {
-    const classic_shape &shape = params.shape;
-    uint32_t parts = shape.parts.divisor;
-    uint32_t team = fast_quotient(blockIdx.x, shape.parts), index = blockIdx.x - team * parts;
-#pragma unroll 1
-    for (uint32_t round = 0;; round++) {
-        int64_t slab = int64_t(round) * shape.teams + team;
-        if (slab >= shape.slabs)
-            return;
-        Exchange exchange = parts > 1 ? Exchange(params.workspace, team, round, index, parts,
-                                                 Scratch<Reduce::LANES>::COLUMNS)
-                                      : Exchange();
-        Part<In, Out, Reduce, GENERAL> part(params, slab, index);
-        if (GENERAL && params.op.given_mean)
-            part.take_given();
-        else
-            part.agree(part.read(), exchange);
-        part.write();
-    }
+    for_each_part<Reduce::LANES>(params,
+                                 [&](int64_t slab, uint32_t index, const Exchange &exchange) {
+                                     Part<In, Out, Reduce, GENERAL> part(params, slab, index);
+                                     if (GENERAL && params.op.given_mean)
+                                         part.take_given();
+                                     else
+                                         part.agree(part.read(), exchange);
+                                     part.write();
+                                 });
 }
 
 } // namespace classic

@@ -6,7 +6,10 @@
  *
  * Pixels that would fill half the columns or fewer, as in nchw, are folded: a row is then the next
  * `row_stride` elements of a sheet (an instance in nchw, else a sample), so that several columns
- * have one channel. Short sheets get short rows, and a slab has several of them side by side. */
+ * have one channel. Short sheets get short rows, and a slab has several of them side by side.
+ *
+ * Where such adjacent columns would be short, part empty or unaligned, a slab is gathered instead:
+ * its columns are the next 4 * L instances, of whatever samples. */
 #ifndef CLASSIC_PLAN_H
 #define CLASSIC_PLAN_H
 
@@ -19,9 +22,8 @@ extern "C" {
 #endif
 
 enum {
-    CLASSIC_THREADS = 512, /* of a block, unless a batch of fewer takes all its rows */
+    CLASSIC_THREADS = 512, /* of a block, unless fewer suit a short slab */
     CLASSIC_BLOCKS_PER_SM = 2,
-    CLASSIC_FEW = 8, /* the most values of an instance that one thread takes */
     CLASSIC_FEW_THREADS = 256,
     CLASSIC_VECTOR = 4 /* adjacent columns to a thread */
 };
@@ -33,12 +35,24 @@ struct classic_variant {
     int batch_steps;
     int scratch_bytes; /* of shared memory, ahead of the threads' sums and the kept batches */
     const void *plain_kernel;   /* aligned vectors, no residual, a piecewise linear activation */
-    const void *general_kernel; /* anything */
-    const void *few_kernel;     /* see few.cuh */
+    const void *general_kernel; /* any other adjacent columns */
+    const void *gathered_kernel, *few_kernel;
 };
+
+/* In the order that they are stored, padding included. */
+struct classic_instances {
+    uint32_t count;
+    struct fastdiv block_channels, stored_channels;
+    uint32_t block_gap; /* the elements of a block of channels that follow its first pixel */
+    struct fastdiv sheet_elements; /* where each slab is written as one run; otherwise 0 */
+};
+
+enum classic_kind { CLASSIC_ADJACENT, CLASSIC_GATHERED, CLASSIC_FEW /* see few.cuh */ };
 
 /* Distances are in elements. */
 struct classic_shape {
+    enum classic_kind kind;
+    struct classic_instances instances; /* unless the columns are adjacent */
     int64_t slabs, slabs_per_sample;
     int64_t sample_stride, row_stride;
     int64_t rows;
@@ -64,13 +78,6 @@ struct classic_params {
     bool aligned; /* every thread's columns are one aligned vector */
 };
 
-struct classic_few_params {
-    struct operation op;
-    uint32_t instances; /* padding included */
-    struct fastdiv block_channels, stored_channels;
-    int channels, spatial;
-};
-
 /* The most batches that a block may keep in shared memory. */
 int classic_keepable_batches(const struct classic_variant *variant, const innorm_problem *problem,
                              const struct gpu_properties *gpu);
@@ -78,9 +85,18 @@ int classic_keepable_batches(const struct classic_variant *variant, const innorm
 int classic_shared_bytes(const struct classic_variant *variant, const innorm_problem *problem,
                          int threads, int kept_batches);
 
-/* For a problem that is not empty, on a device that holds `resident` blocks at once. */
+/* Whether each thread's adjacent columns are a vector, where the tensors are aligned. */
+bool classic_has_vectors(const struct classic_shape *shape);
+
+/* Of a thread: in a whole part, and in a batch. */
+int64_t classic_steps(const struct classic_variant *variant, const struct classic_shape *shape);
+int classic_batch_steps(const struct classic_variant *variant, const struct classic_shape *shape);
+
+/* For a problem that is not empty, with tensors that are `aligned` to a vector or not, on a device
+ * that holds `resident` blocks at once. */
 struct classic_shape classic_shape_of(const struct classic_variant *variant,
-                                      const innorm_problem *problem, int keepable, int resident);
+                                      const innorm_problem *problem, bool aligned, int keepable,
+                                      int resident);
 
 #ifdef __cplusplus
 }

@@ -9,6 +9,9 @@
 
 namespace classic {
 
+/* Rounding errors build up in fp32 moments, so they go into the block's total this often. */
+constexpr int RUN_STEPS = 256;
+
 /* The head of a block's shared memory. */
 template <int LANES> struct Scratch {
     static constexpr int COLUMNS = CLASSIC_VECTOR * LANES;
@@ -83,6 +86,24 @@ __device__ __forceinline__ void block_merge(const Welford &own, float rows,
         unsigned lane = t / CLASSIC_VECTOR, j = t % CLASSIC_VECTOR;
         Moments run = {rows, scratch.mean[lane].at[j], scratch.m2[lane].at[j]};
         scratch.so_far[t] = merge(scratch.so_far[t], run);
+    }
+}
+
+/* Calls `work` with each slab of this block's team, the block's part, and the team's exchange. */
+template <int LANES, class Work>
+__device__ __forceinline__ void for_each_part(const classic_params &params, Work work) {
+    const classic_shape &shape = params.shape;
+    uint32_t parts = shape.parts.divisor;
+    uint32_t team = fast_quotient(blockIdx.x, shape.parts), part = blockIdx.x - team * parts;
+#pragma unroll 1
+    for (uint32_t round = 0;; round++) {
+        int64_t slab = int64_t(round) * shape.teams + team;
+        if (slab >= shape.slabs)
+            return;
+        work(slab, part,
+             parts > 1
+                 ? Exchange(params.workspace, team, round, part, parts, Scratch<LANES>::COLUMNS)
+                 : Exchange());
     }
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "classic/plan.h"
-#include "cuda/packed.cuh"
+#include "cuda/epilogue.cuh"
 
 namespace classic {
 
@@ -50,12 +50,27 @@ template <int N, class T> __device__ __forceinline__ auto joined(const Pixel<T> 
     return vector;
 }
 
+/* Element j belongs to column j % 4 of `affine`. */
+template <class Out, bool GENERAL, class In, int V>
+__device__ __forceinline__ Packed<Out, V> normalized(const operation &op, Packed<In, V> in,
+                                                     Packed<In, V> residual, const Affine *affine,
+                                                     unsigned padding) {
+    float y[V];
+#pragma unroll
+    for (int j = 0; j < V; j++) {
+        Affine column = affine[j % CLASSIC_VECTOR];
+        y[j] = fmaf(element(in, j, op.signed_input), column.gain, column.offset);
+    }
+    if (GENERAL && op.residual)
+        add_residual(op, residual, y);
+    return finish<Out, GENERAL>(op, y, padding);
+}
+
 struct Strip {
     int64_t start, stride; /* elements to the first pixel, and from each to the next */
     int steps;             /* its pixels; none, in a lane past the last stored column */
     int stored;            /* how many of the four columns exist */
     unsigned padding;      /* a bit for each column that is not a channel */
-    int apart;             /* elements from one of its columns to the next */
     bool aligned;
 
     /* Pixels first, first + 1, ...; those past the end are left as they were. */
@@ -67,7 +82,7 @@ struct Strip {
             for (int k = 0; k < N; k++, from += stride)
                 if (k < steps - first)
                     pixels[k] = load_streaming(from);
-        } else if (is_adjacent()) {
+        } else if (is_whole()) {
 #pragma unroll
             for (int k = 0; k < N; k++, from += stride)
                 if (k < steps - first)
@@ -77,8 +92,8 @@ struct Strip {
             for (int k = 0; k < N; k++, from += stride) {
                 if (2 * k == N && k >= steps - first)
                     break;
-                pixels[k] = load_elements<CLASSIC_VECTOR>(
-                    from, k < steps - first ? ~0u << stored : ~0u, apart);
+                pixels[k] =
+                    load_elements<CLASSIC_VECTOR>(from, k < steps - first ? ~0u << stored : ~0u);
             }
         }
     }
@@ -96,15 +111,15 @@ struct Strip {
         };
         if (aligned)
             each_pixel([&](Pixel<T> pixel) { store_streaming(to, pixel); });
-        else if (is_adjacent())
+        else if (is_whole())
             each_pixel([&](Pixel<T> pixel) { store_adjacent(to, pixel); });
         else
-            each_pixel([&](Pixel<T> pixel) { store_elements(to, pixel, ~0u << stored, apart); });
+            each_pixel([&](Pixel<T> pixel) { store_elements(to, pixel, ~0u << stored); });
     }
 
-    /* Such columns share an address and a predicate. */
-    __device__ __forceinline__ bool is_adjacent() const {
-        return apart == 1 && stored % CLASSIC_VECTOR == 0;
+    /* Such columns share a predicate. */
+    __device__ __forceinline__ bool is_whole() const {
+        return stored % CLASSIC_VECTOR == 0;
     }
 };
 
@@ -139,15 +154,12 @@ __device__ __forceinline__ Strip strip_of(const classic_shape &shape, int64_t sa
     const int step_rows = blockDim.x / LANES, row = threadIdx.x / LANES;
     int64_t column = first_column + threadIdx.x % LANES * CLASSIC_VECTOR;
     Strip strip = {
-        (first_row + row) * shape.row_stride, step_rows * shape.row_stride, 0, 0, 0, 1, aligned};
+        (first_row + row) * shape.row_stride, step_rows * shape.row_stride, 0, 0, 0, aligned};
     if (shape.pixel_columns) {
         FoldedColumn at(shape, sample, (int)column);
         strip.start += at.sheet * shape.sample_stride + at.in_row;
         if (at.exists)
-            strip.stored = shape.row_stride == 1 ? columns_from(at.sheet, shape.sheets)
-                                                 : columns_from(at.in_row, shape.row_stride);
-        if (shape.row_stride == 1)
-            strip.apart = (int)shape.sample_stride;
+            strip.stored = columns_from(at.in_row, shape.row_stride);
         if (shape.pixel_columns > shape.channels)
             strip.padding = 0xfu << columns_from(at.in_pixel(shape), shape.channels) & 0xfu;
     } else {

@@ -46,7 +46,7 @@ static void check_plan(const innorm_problem *problem, const struct gpu_propertie
                          innorm_stored_elements(problem));
         assert_int_equal(s.slabs_per_sample, innorm_ceil_div(s.stored_columns, width));
     }
-    assert_true(s.threads == CLASSIC_THREADS || (parts == 1 && s.kept_batches == 0));
+    assert_true(s.threads == CLASSIC_THREADS || (parts == 1 && s.kept_batches <= s.laborious));
     assert_true(s.kind == CLASSIC_FEW || parts * s.part_rows >= s.rows);
     assert_true(parts == 1 || (parts - 1) * s.part_rows < s.rows);
     assert_in_range(s.teams * parts, 1, parts > 1 ? resident : INT32_MAX);

@@ -23,8 +23,8 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
         first_column = (slab - sample * shape.slabs_per_sample) * COLUMNS;
         int64_t first_row = part * shape.part_rows;
         rows = min(shape.part_rows, shape.rows - first_row);
-        /* A smaller block has one batch. */
-        batches = int(uint64_t(rows + BATCH * STEP_ROWS - 1) / (BATCH * STEP_ROWS));
+        int batch_rows = BATCH * threads() / LANES;
+        batches = int(uint64_t(rows + batch_rows - 1) >> (31 - __clz(batch_rows)));
         strip = strip_of<LANES>(shape, sample, first_column, first_row, rows,
                                 !GENERAL || params.aligned);
     }
@@ -87,6 +87,11 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
         bool live, saves;
     };
 
+    /* A smaller block has one run, and unless GENERAL one batch. */
+    static __device__ __forceinline__ int threads() {
+        return GENERAL ? (int)blockDim.x : CLASSIC_THREADS;
+    }
+
     __device__ __forceinline__ Channel own_channel() const {
         if (!shape.pixel_columns) {
             int64_t channel = first_column + threadIdx.x;
@@ -122,8 +127,8 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
 
     /* Each thread has its own places in shared memory, so they need no barrier. */
     __device__ __forceinline__ In *kept(int b, int k) const {
-        unsigned place = ((batches - 2 - b) * BATCH + k) * CLASSIC_THREADS + threadIdx.x;
-        return reinterpret_cast<In *>(scratch.sums() + CLASSIC_THREADS) + place * CLASSIC_VECTOR;
+        unsigned place = ((batches - 2 - b) * BATCH + k) * threads() + threadIdx.x;
+        return reinterpret_cast<In *>(scratch.sums() + threads()) + place * CLASSIC_VECTOR;
     }
 
     __device__ __forceinline__ Welford read_run(int first, int end) {

@@ -25,7 +25,8 @@ enum {
     CLASSIC_THREADS = 512, /* of a block, unless fewer suit a short slab */
     CLASSIC_BLOCKS_PER_SM = 2,
     CLASSIC_FEW_THREADS = 256,
-    CLASSIC_VECTOR = 4 /* adjacent columns to a thread */
+    CLASSIC_CACHED_STEPS = 32, /* of a gathered thread, that are in cache when read again */
+    CLASSIC_VECTOR = 4         /* adjacent columns to a thread */
 };
 
 /* One reduction, compiled for one pair of dtypes. */
@@ -52,6 +53,7 @@ enum classic_kind { CLASSIC_ADJACENT, CLASSIC_GATHERED, CLASSIC_FEW /* see few.c
 /* Distances are in elements. */
 struct classic_shape {
     enum classic_kind kind;
+    bool laborious;                     /* bound by instructions rather than memory */
     struct classic_instances instances; /* unless the columns are adjacent */
     int64_t slabs, slabs_per_sample;
     int64_t sample_stride, row_stride;
@@ -92,8 +94,18 @@ bool classic_has_vectors(const struct classic_shape *shape);
 int64_t classic_steps(const struct classic_variant *variant, const struct classic_shape *shape);
 int classic_batch_steps(const struct classic_variant *variant, const struct classic_shape *shape);
 
-/* For a problem that is not empty, with tensors that are `aligned` to a vector or not, on a device
- * that holds `resident` blocks at once. */
+int classic_fewest_threads(const struct classic_variant *variant);
+
+/* Each is for a problem that is not empty, on a device that holds `resident` blocks at once.
+ * Columns that are no vectors are `laborious` in any case. */
+struct classic_shape classic_adjacent_shape(const struct classic_variant *variant,
+                                            const innorm_problem *problem, bool laborious,
+                                            int keepable, int resident);
+struct classic_shape classic_gathered_shape(const struct classic_variant *variant,
+                                            const innorm_problem *problem, int resident);
+struct classic_shape classic_few_shape(const innorm_problem *problem);
+
+/* The best of those, in choice.c, for tensors that are `aligned` to a vector or not. */
 struct classic_shape classic_shape_of(const struct classic_variant *variant,
                                       const innorm_problem *problem, bool aligned, int keepable,
                                       int resident);

@@ -54,6 +54,7 @@ static void every_kind_of_slab_takes_every_option(void **state) {
         {"767x2x23", "nhwc", "1 to a gathered slab"},
         {"3x21x4001", "nhwc", "to a gathered slab"},
         {"1x3x4001", "nhwc", "to a slab"},
+        {"5x5x4201", "nchw", "1 to a slab"},
     };
     static const char *const options[] = {
         "'dtype': 'int8', 'activation': 'gelu', 'in_place': true, 'save_stats': true",

@@ -26,7 +26,7 @@ static void check_plan(const innorm_problem *problem, const struct gpu_propertie
     int resident = CLASSIC_BLOCKS_PER_SM * gpu->multiprocessors;
     int keepable = classic_keepable_batches(&variant, problem, gpu);
     struct classic_shape s = classic_shape_of(&variant, problem, aligned, keepable, resident);
-    int64_t parts = s.parts.divisor;
+    int64_t parts = s.parts;
     int64_t width = (int64_t)CLASSIC_VECTOR * lanes;
 
     if (s.kind != CLASSIC_ADJACENT) {

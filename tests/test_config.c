@@ -165,7 +165,7 @@ static void shipped_configs(void **state) {
         {"configs/adain.json", 76, 340},
         {"configs/given.json", 20, 20},
         {"configs/huge.json", 8, 8},
-        {"configs/paths.json", 70, 70},
+        {"configs/paths.json", 76, 76},
         {"configs/activations.json", 72, 72},
         {"configs/batches.json", 16, 16},
         {"configs/cliffs.json", 65, 65},

@@ -34,6 +34,7 @@ static const struct shape {
     {"1x3x200001", "nhwc", 0, 4, "'dtype': 'int8', 'input_scale': 0.1, 'output_scale': 0.05,"},
     {"2x513x1501", "nhwc", 0, 4, "'output_dtype': 'int8', 'output_scale': 0.05,"},
     {"1x3x100001", "nhwc", 0, 4, "'output_dtype': 'int8', 'output_scale': 0.05,"},
+    {"135x33x4001", "nhwc", 0, 20, ""},
     {"1x80x5000", "nhwc", 5, 1, ""},
     {"1x53x334144", "nchw", 0, 20, ""},
     {"30x64x10368", "nhwc", 4, 20, ""},

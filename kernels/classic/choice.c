@@ -10,7 +10,7 @@ enum { FEW_VALUES = 8, FEW_BYTES = 10 };
  * Waits count as instructions too: memory hides more of an adjacent part, the wider its values; L2
  * is slow to take a store to several sheets; and long gathered parts are read twice from memory. */
 enum { BYTE_PART = 900, HALF_PART = 600, FLOAT_PART = 300, FOLDING = 250, GATHERED_PART = 500 };
-enum { VECTOR_VALUE = 8, LABORIOUS_VALUE = 50, GATHERED_VALUE = 36 };
+enum { VECTOR_VALUE = 8, SMOOTH_VALUE = 36, LOOSE_VALUE = 50, GATHERED_VALUE = 36 };
 enum { SCATTERING = 12, UNCACHED_VALUE = 60 };
 
 /* Whether 31 bits count the instances in whole blocks, and reach across a warp's or a slab's. */
@@ -40,25 +40,27 @@ static bool is_cached(const struct classic_variant *variant, const struct classi
 }
 
 static bool suits_runs(const struct classic_variant *variant, const struct classic_shape *shape) {
-    return CLASSIC_VECTOR % shape->row_stride == 0 && shape->parts.divisor == 1 &&
+    return CLASSIC_VECTOR % shape->row_stride == 0 && shape->parts == 1 &&
            !is_short(variant, shape) && is_cached(variant, shape);
 }
 
 static double instructions(const struct classic_variant *variant, const struct classic_shape *shape,
                            int for_a_part, int for_a_value) {
     double values = (double)CLASSIC_VECTOR * (double)classic_steps(variant, shape);
-    return (double)shape->slabs * shape->parts.divisor * shape->threads *
+    return (double)shape->slabs * shape->parts * shape->threads *
            (for_a_part + values * for_a_value);
 }
 
 static double adjacent_instructions(const struct classic_variant *variant,
                                     const struct classic_shape *shape,
-                                    const innorm_problem *problem) {
+                                    const innorm_problem *problem, bool aligned) {
+    int value = !aligned || !classic_has_vectors(shape) ? LOOSE_VALUE
+                : shape->laborious                      ? SMOOTH_VALUE
+                                                        : VECTOR_VALUE;
     int part = has_bytes(problem)              ? BYTE_PART
                : problem->dtype == INNORM_FP32 ? FLOAT_PART
                                                : HALF_PART;
-    return instructions(variant, shape, part + (shape->pixel_columns ? FOLDING : 0),
-                        shape->laborious ? LABORIOUS_VALUE : VECTOR_VALUE);
+    return instructions(variant, shape, part + (shape->pixel_columns ? FOLDING : 0), value);
 }
 
 static double gathered_instructions(const struct classic_variant *variant,
@@ -74,8 +76,8 @@ static double gathered_instructions(const struct classic_variant *variant,
 struct classic_shape classic_shape_of(const struct classic_variant *variant,
                                       const innorm_problem *problem, bool aligned, int keepable,
                                       int resident) {
-    struct operation op = operation_of(problem);
-    bool laborious = !aligned || (has_bytes(problem) && operation_is_general(&op));
+    bool smooth = operation_of(problem).activation > ACTIVATION_LEAKY;
+    bool laborious = !aligned || (has_bytes(problem) && smooth);
     struct classic_shape adjacent =
         classic_adjacent_shape(variant, problem, laborious, keepable, resident);
     if (!can_gather(problem))
@@ -83,11 +85,14 @@ struct classic_shape classic_shape_of(const struct classic_variant *variant,
     if (has_few_values(problem))
         return classic_few_shape(problem);
     struct classic_shape gathered = classic_gathered_shape(variant, problem, resident);
+    /* With most multiprocessors idle, latency counts, not instructions. */
+    if (2 * gathered.slabs * gathered.parts < resident / CLASSIC_BLOCKS_PER_SM)
+        return adjacent;
     if (suits_runs(variant, &gathered))
         gathered.instances.sheet_elements =
             fastdiv_by((uint32_t)(gathered.row_stride * gathered.rows));
     return gathered_instructions(variant, &gathered) <
-                   adjacent_instructions(variant, &adjacent, problem)
+                   adjacent_instructions(variant, &adjacent, problem, aligned)
                ? gathered
                : adjacent;
 }

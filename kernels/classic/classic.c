@@ -41,10 +41,9 @@ static innorm_status fit_to_device(classic_plan *plan, innorm_message *why) {
     int shared_bytes = classic_shared_bytes(variant, &plan->problem, CLASSIC_THREADS, keepable);
 
     const void *kernels[] = {variant->plain_kernel, variant->general_kernel,
-                             variant->gathered_kernel, variant->few_kernel};
-    int blocks = CLASSIC_BLOCKS_PER_SM;
+                             variant->gathered_kernel};
+    int blocks = CLASSIC_BLOCKS_PER_SM, registers;
     for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++) {
-        int registers;
         status = gpu_prepare_kernel(kernels[i], &gpu, &registers, why);
         if (status != INNORM_OK)
             return status;
@@ -56,7 +55,7 @@ static innorm_status fit_to_device(classic_plan *plan, innorm_message *why) {
     int resident = blocks * gpu.multiprocessors;
     plan->loose = classic_shape_of(variant, &plan->problem, false, keepable, resident);
     plan->aligned = classic_shape_of(variant, &plan->problem, true, keepable, resident);
-    return INNORM_OK;
+    return gpu_prepare_kernel(variant->few_kernel, &gpu, &registers, why);
 }
 
 static innorm_status plan_backward(classic_plan *plan, innorm_message *why) {
@@ -101,11 +100,11 @@ void classic_plan_destroy(classic_plan *plan) {
 }
 
 static uint32_t blocks_of(const struct classic_shape *shape) {
-    return shape->teams * shape->parts.divisor;
+    return shape->teams * shape->parts;
 }
 
 static bool exchanges(const struct classic_shape *shape) {
-    return shape->parts.divisor > 1;
+    return shape->parts > 1;
 }
 
 /* Two boards to a team, with a word for each column of each block. */
@@ -176,11 +175,13 @@ void classic_plan_describe(const classic_plan *plan, const innorm_tensors *tenso
     int64_t steps = classic_steps(plan->variant, shape);
     int64_t batch = classic_batch_steps(plan->variant, shape);
     int64_t reread = (innorm_ceil_div(steps, batch) - 1 - shape->kept_batches) * batch;
-    if (shape->instances.sheet_elements.divisor)
-        reread = steps;
+    bool runs = shape->instances.sheet_elements.divisor;
     snprintf(text, size,
-             "%" PRIu32 " blocks of %d threads, %" PRIu32 " to a %sslab; %" PRId64
+             "%" PRIu32 " blocks of %d threads, %" PRIu32 " to a %s; %" PRId64
              " pixels a thread, %" PRId64 " read twice",
-             blocks_of(shape), shape->threads, shape->parts.divisor,
-             shape->kind == CLASSIC_GATHERED ? "gathered " : "", steps, innorm_max(reread, 0));
+             blocks_of(shape), shape->threads, shape->parts,
+             runs                              ? "gathered run"
+             : shape->kind == CLASSIC_GATHERED ? "gathered slab"
+                                               : "slab",
+             steps, runs ? steps : innorm_max(reread, 0));
 }

@@ -66,7 +66,7 @@ __device__ __forceinline__ void gathered_part(const classic_params &p, uint32_t 
                                 (float)min(rows - first * step_rows, RUN_STEPS * step_rows),
                                 scratch);
         Moments column = t < COLUMNS ? scratch.so_far[t] : Moments{};
-        if (p.shape.parts.divisor > 1)
+        if (p.shape.parts > 1)
             column = team_merge(column, exchange, part, p.shape, scratch);
         affine = normalizer(op, column, affine, own.live && part == 0, own.index);
     }

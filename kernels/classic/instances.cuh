@@ -8,8 +8,8 @@ namespace classic {
 
 /* One of the stored instances. Padding, and any past the tensor, borrow the first one's weights. */
 struct Instance {
-    uint32_t index, weight; /* as in Indices */
-    bool live;
+    uint32_t index = 0, weight = 0; /* as in Indices */
+    bool live = false;
 
     Instance() = default;
 

@@ -47,7 +47,7 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
     __device__ __forceinline__ void agree(Moments column, const Exchange &exchange) {
         Channel own = own_channel();
         Affine affine = own.live ? channel_affine(op, own.at.weight) : Affine{};
-        if (shape.parts.divisor > 1)
+        if (shape.parts > 1)
             column = team_merge(column, exchange, part, shape, scratch);
         if (shape.pixel_columns)
             column = merge_columns(column, own_column(), shape, scratch);
@@ -188,7 +188,7 @@ template <class In, class Out, class Reduce, bool GENERAL> class Part {
 
     /* The ragged last row of a folded sheet goes to the last part, a value to a thread. */
     __device__ __forceinline__ bool has_tail() const {
-        return shape.tail && threadIdx.x < COLUMNS && part == shape.parts.divisor - 1 &&
+        return shape.tail && threadIdx.x < COLUMNS && part == shape.parts - 1 &&
                own_column().exists && own_column().in_row < shape.tail;
     }
 

@@ -7,14 +7,16 @@ enum { MAX_KEPT_BYTES = 64 << 10 };
 
 enum { MAX_GRID = 1 << 30 };
 
+enum { SLABS_ABREAST = 16 }; /* of a pixel in one round, past which more gain little */
+
 /* Estimated costs, in the time that a block takes to move one batch on an otherwise idle chip. */
 #define REDUCTION_COST 2.0
 #define EXCHANGE_COST 3.0
 #define COST_PER_PART (1.0 / 64)
 #define CROWDING 2.5 /* how much longer a batch takes with every block moving one */
 
-/* The same for laborious work, in the time that a block takes over one step. */
-#define STEPS_PER_COST 1.5
+/* Those of laborious work, in the time that a block takes over one step. */
+#define STEPS_PER_COST 1.5 /* in one of the units above */
 #define SETUP_STEPS 5.0
 #define REREAD_STEPS 0.3
 #define LONE_BLOCK 1.3 /* how much longer it takes with no other to hide its waits */
@@ -55,14 +57,16 @@ int classic_fewest_threads(const struct classic_variant *variant) {
     return (int)innorm_max(CLASSIC_VECTOR * variant->lanes, 32);
 }
 
-/* Whole pixels, and whole vectors if those fit. It is the shortest with which one batch of the
- * smallest block takes all the rows, so that a slab has as many sheets as it can. */
-static int folded_row(const struct classic_variant *variant, int64_t sheet_elements, int pixel) {
+/* Whole pixels, and whole vectors if those fit, unless laborious work would leave a third of the
+ * columns empty. It is the shortest with which one batch of the smallest block takes all the rows,
+ * so that a slab has as many sheets as it can. */
+static int folded_row(const struct classic_variant *variant, int64_t sheet_elements, int pixel,
+                      bool laborious) {
     int width = CLASSIC_VECTOR * variant->lanes, unit = pixel;
     int64_t rows = (int64_t)variant->batch_steps * classic_fewest_threads(variant) / variant->lanes;
     while (unit % CLASSIC_VECTOR)
         unit += pixel;
-    if (unit > width)
+    if (unit > width || (laborious && 3 * (width / unit * unit) < 2 * width))
         return width / pixel * pixel;
     int units = width / unit;
     while (units > 1 && sheet_elements / (units / 2 * unit) <= rows)
@@ -77,9 +81,10 @@ static struct classic_shape adjacent_slabs(const struct classic_variant *variant
     if (2 * block <= width && problem->format != INNORM_CHW32) {
         int64_t elements = problem->spatial * block,
                 sheets = innorm_stored_elements(problem) / elements;
-        int row = folded_row(variant, elements, (int)block);
+        laborious |= elements % CLASSIC_VECTOR != 0;
+        int row = folded_row(variant, elements, (int)block, laborious);
         return (struct classic_shape){
-            .laborious = laborious || (elements | row) % CLASSIC_VECTOR,
+            .laborious = laborious || row % CLASSIC_VECTOR,
             .slabs = innorm_ceil_div(sheets, width / row),
             .slabs_per_sample = 1,
             .sample_stride = elements,
@@ -135,12 +140,14 @@ static double memory_cost(int64_t slabs, double batches, int parts, int keepable
 }
 
 /* Laborious work takes as long as that of the fullest multiprocessor. */
-static double labour_cost(int64_t slabs, double steps, int parts, double kept_steps, int resident) {
+static double labour_cost(int64_t slabs, int lanes, double steps, int parts, double kept_steps,
+                          int resident) {
     int64_t rounds = parts > 1 ? innorm_ceil_div(slabs, resident / parts) : 1;
     int64_t blocks = innorm_ceil_div(slabs, rounds) * parts;
     double fullest = ceil((double)blocks * CLASSIC_BLOCKS_PER_SM / resident);
     double work = SETUP_STEPS + steps + REREAD_STEPS * fmax(steps - kept_steps, 0);
-    double waits = parts > 1 ? STEPS_PER_COST * (EXCHANGE_COST + parts * COST_PER_PART) : 0;
+    double gathering = fullest * parts * COST_PER_PART * lanes / 16;
+    double waits = parts > 1 ? STEPS_PER_COST * (EXCHANGE_COST + gathering) : 0;
     return (double)rounds * (waits + work * fmax(fullest, LONE_BLOCK));
 }
 
@@ -151,8 +158,8 @@ static double cost_of(const struct classic_variant *variant, const struct classi
                            keepable, resident);
     int kept_steps = shape->kind == CLASSIC_GATHERED ? CLASSIC_CACHED_STEPS
                                                      : (keepable + 1) * variant->batch_steps;
-    return labour_cost(shape->slabs, (double)innorm_ceil_div(steps, parts), parts, kept_steps,
-                       resident);
+    return labour_cost(shape->slabs, variant->lanes, (double)innorm_ceil_div(steps, parts), parts,
+                       kept_steps, resident);
 }
 
 /* Smaller blocks are more at once, which pays where there are slabs for them all, or idle threads.
@@ -171,6 +178,17 @@ static int threads_for(const struct classic_variant *variant, const struct class
     return threads;
 }
 
+/* The slabs of an unaligned pixel share sectors, which L2 moves once if they go in one round. */
+static int64_t most_parts(const struct classic_variant *variant, const struct classic_shape *shape,
+                          int resident) {
+    if (shape->threads < CLASSIC_THREADS)
+        return 1;
+    int64_t width = (int64_t)CLASSIC_VECTOR * variant->lanes;
+    return resident / (shape->laborious
+                           ? innorm_min(innorm_ceil_div(shape->row_stride, width), SLABS_ABREAST)
+                           : 1);
+}
+
 static struct classic_shape shared_out(const struct classic_variant *variant,
                                        struct classic_shape shape, int keepable, int resident) {
     shape.threads = threads_for(variant, &shape, resident);
@@ -178,8 +196,7 @@ static struct classic_shape shared_out(const struct classic_variant *variant,
     int64_t steps = innorm_max(innorm_ceil_div(shape.rows, step_rows), 1);
 
     int best = 1;
-    for (int parts = 2; shape.threads == CLASSIC_THREADS && parts <= innorm_min(resident, steps);
-         parts++)
+    for (int parts = 2; parts <= innorm_min(most_parts(variant, &shape, resident), steps); parts++)
         if (cost_of(variant, &shape, steps, parts, keepable, resident) <
             cost_of(variant, &shape, steps, best, keepable, resident))
             best = parts;
@@ -188,8 +205,9 @@ static struct classic_shape shared_out(const struct classic_variant *variant,
     int64_t parts = innorm_ceil_div(steps, part_steps);
     int64_t rounds = innorm_ceil_div(shape.slabs, parts > 1 ? resident / parts : MAX_GRID);
     shape.part_rows = part_steps * step_rows;
-    shape.parts = fastdiv_by((uint32_t)parts);
+    shape.parts = (uint32_t)parts;
     shape.teams = (uint32_t)innorm_ceil_div(shape.slabs, rounds);
+    shape.adjacent_blocks = fastdiv_by(shape.pixel_columns ? shape.parts : shape.teams);
     shape.kept_batches =
         (int)innorm_min(innorm_ceil_div(part_steps, variant->batch_steps) - 1, keepable);
     return shape;
@@ -211,7 +229,7 @@ struct classic_shape classic_few_shape(const innorm_problem *problem) {
     struct classic_shape shape = gathered_slabs(problem, CLASSIC_VECTOR * CLASSIC_FEW_THREADS);
     shape.kind = CLASSIC_FEW;
     shape.threads = CLASSIC_FEW_THREADS;
-    shape.parts = fastdiv_by(1);
+    shape.parts = 1;
     shape.teams = (uint32_t)shape.slabs;
     return shape;
 }

@@ -68,8 +68,10 @@ struct classic_shape {
 
     int threads;
     int64_t part_rows; /* the last part may have fewer */
-    struct fastdiv parts;
-    uint32_t teams;
+    uint32_t parts, teams;
+    /* Adjacent blocks keep one pace, so those that share sectors meet in L2. They are a folded
+     * slab's parts, and otherwise one part of each team. */
+    struct fastdiv adjacent_blocks;
     int kept_batches; /* in shared memory; one more stays in registers */
 };
 

@@ -93,8 +93,10 @@ __device__ __forceinline__ void block_merge(const Welford &own, float rows,
 template <int LANES, class Work>
 __device__ __forceinline__ void for_each_part(const classic_params &params, Work work) {
     const classic_shape &shape = params.shape;
-    uint32_t parts = shape.parts.divisor;
-    uint32_t team = fast_quotient(blockIdx.x, shape.parts), part = blockIdx.x - team * parts;
+    uint32_t parts = shape.parts;
+    uint32_t far = fast_quotient(blockIdx.x, shape.adjacent_blocks);
+    uint32_t near = fast_remainder(blockIdx.x, shape.adjacent_blocks);
+    uint32_t team = shape.pixel_columns ? far : near, part = shape.pixel_columns ? near : far;
 #pragma unroll 1
     for (uint32_t round = 0;; round++) {
         int64_t slab = int64_t(round) * shape.teams + team;
@@ -112,7 +114,7 @@ template <int LANES>
 __device__ __forceinline__ Moments team_merge(Moments own, const Exchange &exchange, uint32_t part,
                                               const classic_shape &shape, Scratch<LANES> &scratch) {
     constexpr uint32_t COLUMNS = Scratch<LANES>::COLUMNS, GROUPS = CLASSIC_THREADS / COLUMNS;
-    uint32_t t = threadIdx.x, column = t % COLUMNS, parts = shape.parts.divisor;
+    uint32_t t = threadIdx.x, column = t % COLUMNS, parts = shape.parts;
     if (t < COLUMNS)
         exchange.post(part, column, own);
 

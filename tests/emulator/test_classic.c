@@ -16,7 +16,7 @@ static innorm_status run(const void *plan, const innorm_tensors *tensors, innorm
     return classic_run(plan, tensors, NULL, why);
 }
 
-/* The plan's description must have these `words`. */
+/* The plan's description must have these `words`. "to a" alone stands for several to a slab. */
 static void try_variant(const struct host_case *h, const char *variant, const char *words,
                         innorm_status (*runner)(const void *, const innorm_tensors *,
                                                 innorm_message *)) {
@@ -30,7 +30,7 @@ static void try_variant(const struct host_case *h, const char *variant, const ch
     size_t offset = (size_t)h->inputs.of->offset * innorm_dtype_bytes(h->inputs.problem.dtype);
     classic_plan_describe(plan, &(innorm_tensors){.x = memory + offset}, label + used,
                           sizeof label - used);
-    if (!strstr(label, words))
+    if (!strstr(label, words) || (strstr(words, "to a") == words && strstr(label, " 1 to a")))
         fail_msg("%s, %s: no \"%s\"", h->inputs.of->id, label, words);
     run_trial(h, &(struct planned){label, runner, plan, classic_workspace_size(plan)});
     classic_plan_destroy(plan);
@@ -50,10 +50,10 @@ static void every_kind_of_slab_takes_every_option(void **state) {
         {"45x19x13", "nhwc", "1 to a gathered slab"},
         {"9x35x70", "nhwc", "1 to a gathered slab"},
         {"33x17x11", "hwc8", "1 to a gathered slab"},
-        {"131x11x49", "nchw", "1 to a gathered slab"},
-        {"767x2x23", "nhwc", "1 to a gathered slab"},
+        {"131x11x49", "nchw", "1 to a gathered run"},
+        {"767x2x23", "nhwc", "1 to a gathered run"},
         {"3x21x4001", "nhwc", "to a gathered slab"},
-        {"1x3x4001", "nhwc", "to a slab"},
+        {"1x3x40001", "nhwc", "to a slab"},
         {"5x5x4201", "nchw", "1 to a slab"},
     };
     static const char *const options[] = {
@@ -86,7 +86,6 @@ static innorm_status run_after_an_unaligned_call(const void *plan, const innorm_
     classic_plan_describe(plan, &other, unaligned, sizeof unaligned);
     assert_string_not_equal(aligned, unaligned);
     assert_null(strstr(unaligned, " 1 to a"));
-    assert_null(strstr(aligned, " 1 to a"));
     assert_int_equal(run(plan, &other, why), INNORM_OK);
     return run(plan, tensors, why);
 }

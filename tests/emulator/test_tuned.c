@@ -149,6 +149,20 @@ static void keys_overrule_the_best_shape_that_takes_them(void **state) {
     try_pin("held=8", host_case_open("{'shape': '3000x3x20', 'format': 'nhwc'}"));
 }
 
+static void a_retired_pin_says_what_ran_in_its_place(void **state) {
+    (void)state;
+    emulator_reset();
+    struct host_case *h = host_case_open("{'shape': '9x9x3', 'format': 'nchw'}");
+    innorm_plan *plan = plan_for(h, "path=batch:threads=64:group=2");
+    char text[256];
+    innorm_plan_describe(plan, NULL, text, sizeof text);
+    assert_contains(text, "path=batch:threads=64:instance_lanes=1");
+    assert_contains(text, "in place of the pinned shape");
+    try_plan(h, plan);
+    innorm_plan_destroy(plan);
+    host_case_close(h);
+}
+
 /* The last block lacks instances, and a few lanes lack a vector. */
 static void instances_within_a_warp(void **state) {
     (void)state;
@@ -363,6 +377,7 @@ int main(void) {
         cmocka_unit_test(wrapped_sheets),
         cmocka_unit_test(a_wrapped_sheet_makes_good_a_poor_pivot),
         cmocka_unit_test(keys_overrule_the_best_shape_that_takes_them),
+        cmocka_unit_test(a_retired_pin_says_what_ran_in_its_place),
         cmocka_unit_test(instances_within_a_warp),
         cmocka_unit_test(quads_of_tiny_instances),
         cmocka_unit_test(spread_quads),
